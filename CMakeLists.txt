@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.21)
+project(plenor VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PLENOR_TESTS "Build the tests" OFF)
+option(PLENOR_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/Settings.cmake)
+include(cmake/Plugins.cmake)
+
+add_subdirectory(sdk)
+plenor_add_folders(engines plugins apps)
+
+if(PLENOR_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

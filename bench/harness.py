@@ -1,0 +1,79 @@
+"""What every benchmark needs: timing plenor and a peer the same way, and printing a table."""
+
+import json
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+PROGRAM = Path(os.environ.get("PLENOR_PROGRAM", ROOT / "build/bin/plenor"))
+SHARED = ROOT.parent / "shared"
+
+
+def free_blas() -> None:
+    """Restart without the variables that pin OpenBLAS to old kernels, so that NumPy is at its best."""
+    pins = [name for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if name in os.environ]
+    if pins:
+        clean = {name: value for name, value in os.environ.items() if name not in pins}
+        os.execve(sys.executable, [sys.executable, *sys.argv], clean)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One command: seconds as `--timing` reports them, and its peak resident memory in MiB."""
+
+    wall: float
+    cpu: float
+    compute: float
+    memory: float
+
+
+def run(command: Sequence[object]) -> tuple[str, float, float]:
+    """Run any command to its end. Returns its stderr, wall seconds and peak resident MiB."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        timed = ["/usr/bin/time", "-f", "%M", "-o", report.name, *map(str, command)]
+        start = time.perf_counter()
+        done = subprocess.run(timed, capture_output=True, text=True)
+        wall = time.perf_counter() - start
+        if done.returncode != 0:
+            sys.exit(done.stderr)
+        return done.stderr, wall, int(report.read()) / 1024
+
+
+def plenor(*words: object, repeat: int = 1) -> Run:
+    """Run a plenor command. With `repeat`, `compute` is the median of that many."""
+    messages, _, memory = run([PROGRAM, *words, "--timing", "--repeat", repeat])
+    timing = json.loads(messages.splitlines()[-1])
+    return Run(timing["wall"], timing["cpu"], timing["compute"], memory)
+
+
+def median_seconds(work: Callable[[], object], repeat: int) -> float:
+    """The median time of a peer, as `--repeat` takes plenor's."""
+    seconds = []
+    for _ in range(repeat):
+        start = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
+
+
+def print_machine() -> None:
+    listed = subprocess.run([PROGRAM, "devices", "--json"], capture_output=True, check=True)
+    devices = [d for d in json.loads(listed.stdout) if d["kind"] != "host"]
+    names = "; ".join(f"{d['name']} ({d['platform']})" for d in devices)
+    print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores. OpenCL: {names}\n")
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, row by row as the figures arrive."""
+    print("| " + " | ".join(header) + " |\n|" + "---|" * len(header))
+    for row in rows:
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
+    print()
