@@ -210,6 +210,30 @@ typedef struct plenor_footprint {
   uint64_t largest_scratch; /* its largest single buffer; 0 means `scratch` */
 } plenor_footprint;
 
+/* One input of a point step. */
+typedef struct plenor_operand {
+  const char* name; /* in the expression */
+  /* For each of its axes, the domain's axis that it runs along. It repeats along the domain's other
+   * axes, and along those where its own extent is 1. */
+  plenor_shape axes;
+} plenor_operand;
+
+/* Says that a pass has one output, each element of which follows from the inputs' elements at the
+ * same place. The host may then run it in one kernel with its neighbours. The operands are
+ * converted to `working_dtype`, and the result to the output's type: ties go to even, the range
+ * clamps, and NaN gives 0. */
+typedef struct plenor_point {
+  size_t size;
+  const char* expression;          /* scalar OpenCL C, in which `real` is the working type */
+  int32_t working_dtype;           /* PLENOR_FLOAT32 or PLENOR_FLOAT64 */
+  const plenor_operand* operands;  /* one for each input of the pass */
+  const plenor_attribute* numbers; /* a group of reals that the expression may name */
+  /* Optional: the same on the host, for `count` elements of the working type. `self` is the pass's.
+   */
+  plenor_status (*evaluate)(void* self, const void* const* operands, void* results, size_t count,
+                            plenor_error* error);
+} plenor_point;
+
 /* Work over an index space, the domain, which the host cuts into tiles. The callbacks may run on
  * many threads at once, and after the plan that made the pass has returned. */
 typedef struct plenor_pass {
@@ -241,6 +265,11 @@ typedef struct plenor_pass {
                           plenor_error* error);
   /* Optional. Called once, even if add_pass fails. */
   void (*destroy)(void* self);
+
+  /* What map_device needs, such as "cl_khr_fp64", or NULL. On a device without it, the pass runs
+   * on the host. */
+  const char* extension;
+  const plenor_point* point; /* or NULL */
 } plenor_pass;
 
 /* ---- Operations ---- */

@@ -227,6 +227,8 @@ inline std::vector<Value> Job::add_pass(std::unique_ptr<const Pass> pass,
   lent.cost = layout.cost;
   lent.outputs = outputs.data();
   lent.output_count = outputs.size();
+  lent.extension = layout.extension.empty() ? nullptr : layout.extension.c_str();
+  lent.point = layout.point;
   detail::set_callbacks(lent, layout);
   lent.self = const_cast<Pass*>(pass.release());
   abi::call(host().add_pass, job_, &lent, handles.data(), handles.size(), results.data());

@@ -41,6 +41,10 @@ struct Layout {
   bool has_host_map = true;
   bool has_device_map = false;
   std::vector<PassOutput> outputs;
+  /// What the device map needs, such as "cl_khr_fp64". On a device without it, the host map runs.
+  std::string extension;
+  /// Lets the host fuse this pass with its neighbours. It lives in the pass: see point.hpp.
+  const plenor_point* point = nullptr;
 };
 
 /// What a tile touches. It arrives filled in: an array of the domain's shape has the tile's own
