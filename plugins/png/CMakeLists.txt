@@ -1,0 +1,6 @@
+find_package(PNG QUIET)
+if(NOT PNG_FOUND)
+  message(WARNING "libpng is missing (Debian: libpng-dev), so the png plugin is skipped")
+  return()
+endif()
+plenor_add_plugin(png LIBRARIES plenor_format_stamp PNG::PNG)

@@ -1,0 +1,1 @@
+plenor_add_plugin(spad LIBRARIES plenor_format_headers)
