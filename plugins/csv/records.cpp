@@ -1,0 +1,143 @@
+#include "records.hpp"
+
+#include <csv.h>
+
+#include <map>
+#include <memory>
+
+#include "cells.hpp"
+#include "plenor/abi/text_file.hpp"
+
+namespace plenor::csv {
+namespace {
+
+bool is_utf8(std::string_view text) {
+  int awaited = 0;
+  for (const char letter : text) {
+    const auto byte = static_cast<std::uint8_t>(letter);
+    if (((byte & 0xC0U) == 0x80) != (awaited > 0) || byte > 0xF4) return false;
+    awaited = awaited > 0 ? awaited - 1 : int{byte >= 0xC0} + int{byte >= 0xE0} + int{byte >= 0xF0};
+  }
+  return awaited == 0;
+}
+
+/// What Excel's plain "CSV" is in western countries.
+std::string from_windows_1252(std::string_view bytes) {
+  constexpr std::u16string_view from_0x80 =
+      u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
+  std::string text;
+  for (const char letter : bytes) {
+    const auto byte = static_cast<std::uint8_t>(letter);
+    append_utf8(text, byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80U] : byte);
+  }
+  return text;
+}
+
+/// Collects what libcsv finds. Exceptions must not pass through the library.
+struct Collector {
+  char delimiter;
+  std::vector<Record> rows{};
+  Record open{};
+  bool filled = false;
+  bool out_of_memory = false;
+
+  template <class Body>
+  void guard(Body&& body) noexcept {
+    try {
+      body();
+    } catch (const std::bad_alloc&) {
+      out_of_memory = true;
+    }
+  }
+
+  static void add_cell(void* text, std::size_t bytes, void* user) {
+    auto& self = *static_cast<Collector*>(user);
+    if (text == nullptr && self.delimiter == ' ') return;
+    // A lone "" is how a table of one column holds an empty cell.
+    self.filled = text != nullptr && self.open.cells.empty();
+    self.guard([&] {
+      self.open.cells.emplace_back(text == nullptr ? "" : static_cast<const char*>(text), bytes);
+    });
+  }
+
+  static void end_row(int /*terminator*/, void* user) {
+    auto& self = *static_cast<Collector*>(user);
+    for (const std::string& cell : self.open.cells) self.filled = self.filled || !cell.empty();
+    if (self.filled) self.guard([&] { self.rows.push_back(std::move(self.open)); });
+    self.open = {};
+    self.filled = false;
+  }
+};
+
+/// `unclosed` becomes the line of a quotation that never ends, or 0.
+std::vector<Record> split_by(std::string_view text, char delimiter, std::size_t& unclosed) {
+  csv_parser parser{};
+  csv_init(&parser, CSV_EMPTY_IS_NULL);
+  const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, &csv_free);
+  csv_set_delim(&parser, static_cast<unsigned char>(delimiter));
+  csv_set_blk_size(&parser, std::size_t{1} << 16U);
+  Collector found{delimiter};
+  for (std::size_t line = 1; !text.empty(); ++line) {
+    const std::size_t bytes = std::min(text.find('\n'), text.size() - 1) + 1;
+    if (found.open.line == 0) found.open.line = line;
+    const std::size_t taken =
+        csv_parse(&parser, text.data(), bytes, &Collector::add_cell, &Collector::end_row, &found);
+    if (taken != bytes || found.out_of_memory) throw std::bad_alloc();
+    if (trim(text.substr(0, bytes)).empty() && found.open.line == line) found.open.line = 0;
+    text.remove_prefix(bytes);
+  }
+  unclosed = found.open.line;
+  return std::move(found.rows);
+}
+
+/// The one that gives the most rows of one width. A comma also serves in numbers, so it loses ties.
+char likely_delimiter(std::string_view text) {
+  const std::string_view sample = text.substr(0, std::size_t{1} << 16U);
+  char best = ',';
+  std::ptrdiff_t most = 0;
+  for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
+    std::size_t unclosed = 0;
+    const std::vector<Record> rows = split_by(sample, delimiter, unclosed);
+    const std::size_t width = usual_width(rows);
+    const std::ptrdiff_t alike = std::count_if(rows.begin(), rows.end(), [&](const Record& row) {
+      return row.cells.size() == width &&
+             (delimiter != ' ' ||
+              std::all_of(row.cells.begin(), row.cells.end(), looks_like_number));
+    });
+    if (width > 1 && alike > most) {
+      best = delimiter;
+      most = alike;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::size_t usual_width(const std::vector<Record>& rows) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const Record& row : rows) ++counts[row.cells.size()];
+  std::pair<std::size_t, std::size_t> most;
+  for (const auto& [width, count] : counts) most = std::max(most, {count, width});
+  return most.second;
+}
+
+Records split_records(std::string text, char delimiter) {
+  if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
+    fail("line ", std::count(text.data(), text.data() + zero, '\n') + 1,
+         " holds a zero byte, so it is not a text table; save it as CSV");
+  }
+  if (!is_utf8(text)) text = from_windows_1252(text);
+  text += '\n';
+  if (starts_with(lower_case(text.substr(0, 4)), "sep=") && text.find('\n') == 5) {
+    if (delimiter == 0) delimiter = text[4];
+    text.erase(0, 5);
+  }
+  if (delimiter == 0) delimiter = likely_delimiter(text);
+  std::size_t unclosed = 0;
+  Records records{delimiter, split_by(text, delimiter, unclosed)};
+  if (unclosed != 0) fail("a quotation that opens in line ", unclosed, " is never closed");
+  return records;
+}
+
+}  // namespace plenor::csv
