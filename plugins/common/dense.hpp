@@ -88,7 +88,8 @@ struct DenseArray {
 /// Opens the file for each read, so that an idle reader holds no descriptor.
 class DenseReader : public plugin::Reader {
  public:
-  DenseReader(plugin::FileRequest request, Spec described, std::uint64_t offset, bool swapped)
+  DenseReader(plugin::FileRequest request, Spec described, std::uint64_t offset,
+              bool swapped = false)
       : request_(std::move(request)), array_{offset, described.dtype, described.shape, swapped} {
     require_bytes(request_.file().size(), offset, array_.bytes());
     spec = std::move(described);
@@ -103,6 +104,12 @@ class DenseReader : public plugin::Reader {
   plugin::FileRequest request_;
   DenseArray array_;
 };
+
+/// Shared by the formats that can compress without loss.
+inline Parameter compression_option() {
+  return Parameter::choice("compression", "How to compress TIFF and HDF5 (none or deflate) output",
+                           {"none", "deflate", "lzw", "packbits", "zstd"});
+}
 
 /// Hands packed bits to another writer as uint8 zeros and ones.
 class UnpackingWriter : public plugin::Writer {
