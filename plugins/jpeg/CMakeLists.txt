@@ -1,0 +1,6 @@
+find_package(JPEG QUIET)
+if(NOT JPEG_FOUND)
+  message(WARNING "libjpeg is missing (Debian: libjpeg-dev), so the jpeg plugin is skipped")
+  return()
+endif()
+plenor_add_plugin(jpeg LIBRARIES plenor_format_headers JPEG::JPEG)

@@ -1,0 +1,148 @@
+#include "codec.hpp"
+#include "common/dense.hpp"
+#include "common/row_stream.hpp"
+#include "orientation.hpp"
+
+namespace plenor::jpeg {
+namespace {
+
+using formats::Byte;
+using formats::Bytes;
+
+class Decoder : public formats::RowDecoder {
+ public:
+  explicit Decoder(plugin::File file) : file_(std::move(file)) {
+    source_.init_source = source_.term_source = [](j_decompress_ptr) {};
+    source_.fill_input_buffer = fill;
+    source_.skip_input_data = skip;
+    source_.resync_to_restart = jpeg_resync_to_restart;
+    codec_.err = &errors_;
+    codec_.client_data = this;
+    errors_.jump.run([&] {
+      jpeg_create_decompress(&codec_);
+      codec_.src = &source_;
+      jpeg_save_markers(&codec_, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_read_header(&codec_, TRUE);
+    });
+    for (auto* marker = codec_.marker_list; marker != nullptr && orientation_.upright();
+         marker = marker->next) {
+      orientation_ =
+          parse_orientation({reinterpret_cast<char*>(marker->data), marker->data_length});
+    }
+  }
+
+  void decode(Byte* rows, Index count) override {
+    if (codec_.output_scanline == 0) errors_.jump.run([&] { jpeg_start_decompress(&codec_); });
+    Bytes stored(width() * codec_.output_components);
+    const bool direct = orientation_.upright() && !inked();
+    for (Index y = 0; y < count; ++y) {
+      Byte* row = direct ? rows + y * stored.size() : stored.data();
+      errors_.jump.run([&] { jpeg_read_scanlines(&codec_, &row, 1); });
+      if (inked()) to_rgb(row);
+      if (!direct) orientation_.place(row, y, count, width(), channels(), rows);
+    }
+    if (codec_.output_scanline == height())
+      errors_.jump.run([&] { jpeg_finish_decompress(&codec_); });
+  }
+
+  Spec spec() const {
+    const bool transposed = orientation_.transposed;
+    return formats::picture_spec(DType::uint8, transposed ? width() : height(),
+                                 transposed ? height() : width(), channels());
+  }
+  bool upright() const { return orientation_.upright(); }
+  bool inked() const { return codec_.out_color_space == JCS_CMYK; }
+
+  /// What libjpeg holds to decode a file of several scans, such as a progressive one.
+  std::uint64_t coefficient_bytes() {
+    return jpeg_has_multiple_scans(&codec_) == TRUE ? blocks() * sizeof(JBLOCK) : 0;
+  }
+
+  void require_whole() {
+    // Huffman codes spend at least a bit on every block of 8 x 8.
+    if (codec_.arith_code == FALSE && blocks() / 8 > file_.size()) {
+      fail("the file is cut off, or its header is corrupt: it claims ", height(), " x ", width(),
+           " pixels, beyond the limit of what ", file_.size(), " bytes can hold");
+    }
+    // Some cameras append data after the end marker, so it is sought from the back.
+    const std::uint64_t first = offset_ - source_.bytes_in_buffer;
+    std::string piece;
+    for (std::uint64_t end = file_.size(); end > first + 1; end -= piece.size() - 1) {
+      piece.resize(std::min<std::uint64_t>(end - first, 16 << 10));
+      file_.read(end - piece.size(), piece.data(), piece.size());
+      if (piece.rfind("\xFF\xD9") != std::string::npos) return;
+    }
+    fail("the file is cut off: it ends before JPEG's last marker");
+  }
+
+ private:
+  Index height() const { return codec_.image_height; }
+  Index width() const { return codec_.image_width; }
+  Index channels() const { return inked() ? 3 : codec_.num_components; }
+
+  std::uint64_t blocks() const {
+    std::uint64_t count = 0;
+    for (int i = 0; i < codec_.num_components; ++i) {
+      const jpeg_component_info& component = codec_.comp_info[i];
+      count += std::uint64_t{component.width_in_blocks} * component.height_in_blocks;
+    }
+    return count;
+  }
+
+  /// In place. As Adobe set the custom, the file holds how much of each ink is left out.
+  void to_rgb(Byte* row) const {
+    for (Index x = 0; x < width(); ++x) {
+      const int light = row[4 * x + 3];
+      for (int c = 0; c < 3; ++c) row[3 * x + c] = (row[4 * x + c] * light + 127) / 255;
+    }
+  }
+
+  static boolean fill(j_decompress_ptr codec) {
+    auto& self = *static_cast<Decoder*>(codec->client_data);
+    self.errors_.jump.callback([&] {
+      if (self.offset_ >= self.file_.size()) fail("the file is cut off");
+      self.buffer_.resize(std::min<std::uint64_t>(self.file_.size() - self.offset_, 64 << 10));
+      self.file_.read(self.offset_, self.buffer_.data(), self.buffer_.size());
+    });
+    self.offset_ += self.buffer_.size();
+    self.source_.next_input_byte = self.buffer_.data();
+    self.source_.bytes_in_buffer = self.buffer_.size();
+    return TRUE;
+  }
+
+  static void skip(j_decompress_ptr codec, long bytes) {
+    if (bytes <= 0) return;
+    auto& self = *static_cast<Decoder*>(codec->client_data);
+    const std::size_t buffered = std::min<std::size_t>(bytes, self.source_.bytes_in_buffer);
+    self.source_.next_input_byte += buffered;
+    self.source_.bytes_in_buffer -= buffered;
+    self.offset_ += bytes - buffered;
+  }
+
+  plugin::File file_;
+  std::uint64_t offset_ = 0;
+  Bytes buffer_;
+  Errors errors_{"the JPEG data is corrupt or not supported"};
+  jpeg_source_mgr source_{};
+  Owned<jpeg_decompress_struct> codec_;
+  Orientation orientation_;
+};
+
+}  // namespace
+
+std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
+  const plugin::File file = request.file();
+  if (formats::read_head(file, signature.size()) != signature) {
+    fail("it does not start as a JPEG file does");
+  }
+  Decoder header(file);
+  header.require_whole();
+  const Spec spec = header.spec();
+  formats::require_memory(request, header.coefficient_bytes(), "a progressive JPEG");
+  if (!header.upright()) formats::require_memory(request, spec.bytes(), "turning it upright");
+  if (header.inked()) request.warn("its CMYK is read as RGB, without a colour profile");
+  return std::make_unique<formats::RowReader>(
+      spec, !header.upright(), [request] { return std::make_unique<Decoder>(request.file()); });
+}
+
+}  // namespace plenor::jpeg
