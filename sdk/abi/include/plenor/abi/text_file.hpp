@@ -58,8 +58,8 @@ inline std::string normalise_text(std::string bytes) {
   return text;
 }
 
-/// The normalised text of a file. Throws Error, naming it, if it is unreadable or too large.
-inline std::string read_text_file(const std::string& path, std::uintmax_t limit = 256U << 20U) {
+/// A text file as it is stored. Throws Error, naming it, if it is unreadable or too large.
+inline std::string read_file_bytes(const std::string& path, std::uintmax_t limit) {
   std::error_code fault;
   const std::uintmax_t size = std::filesystem::file_size(std::filesystem::u8path(path), fault);
   if (fault) fail(path, ": ", fault.message());
@@ -69,7 +69,12 @@ inline std::string read_text_file(const std::string& path, std::uintmax_t limit 
   if (!stream.read(bytes.data(), static_cast<std::streamsize>(size))) {
     fail(path, ": the file cannot be read");
   }
-  return normalise_text(std::move(bytes));
+  return bytes;
+}
+
+/// The normalised text of a file. Throws as read_file_bytes does.
+inline std::string read_text_file(const std::string& path, std::uintmax_t limit = 256U << 20U) {
+  return normalise_text(read_file_bytes(path, limit));
 }
 
 }  // namespace plenor
