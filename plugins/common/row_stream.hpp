@@ -1,9 +1,12 @@
 // Random access to rows that can only be decoded from the top down.
 #pragma once
 
-#include <cstdio>
+#include <unistd.h>
+
+#include <cstdlib>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "common/bytes.hpp"
@@ -17,31 +20,32 @@ class RowDecoder {
   RowDecoder(const RowDecoder&) = delete;
   RowDecoder& operator=(const RowDecoder&) = delete;
   virtual ~RowDecoder() = default;
-  /// The next `count` rows.
-  virtual void decode(Byte* rows, Index count) = 0;
+  /// The next `count` rows. The file is lent for each call, so that a pause holds no descriptor.
+  virtual void decode(const plugin::File& file, Byte* rows, Index count) = 0;
 };
 
 /// Reading in order costs one pass and no storage. The first step back starts a second pass that
 /// keeps its rows in a temporary file, so no order of reading costs more than two. Not thread-safe.
 class RowStream {
  public:
-  using Start = std::function<std::unique_ptr<RowDecoder>()>;
+  using Start = std::function<std::unique_ptr<RowDecoder>(const plugin::File&)>;
 
-  RowStream(Index height, Index row_bytes, Start start)
-      : height_(height), row_bytes_(row_bytes), start_(std::move(start)) {}
+  RowStream(plugin::FileRequest request, Index height, Index row_bytes, Start start)
+      : request_(std::move(request)),
+        height_(height),
+        row_bytes_(row_bytes),
+        start_(std::move(start)) {}
 
   void read(Index first, Index count, Byte* rows) {
-    if (count == height_ && !spool_) return start_()->decode(rows, count);
+    const plugin::File file = request_.file();
+    if (count == height_) return start_(file)->decode(file, rows, count);
     try {
       if (first < next_ && !spool_) restart_with_spool();
       const Index kept = std::clamp<Index>(next_ - first, 0, count);
-      if (kept > 0) {
-        seek(first);
-        check_spool(std::fread(rows, row_bytes_, kept, spool_.get()) == std::size_t(kept));
-      }
+      if (spool_ && kept > 0) spool_->read(first * row_bytes_, rows, kept * row_bytes_);
       // Rows that are skipped pass through the caller's buffer.
-      while (next_ < first) advance(rows, std::min(count, first - next_));
-      if (kept < count) advance(rows + kept * row_bytes_, count - kept);
+      while (next_ < first) advance(file, rows, std::min(count, first - next_));
+      if (kept < count) advance(file, rows + kept * row_bytes_, count - kept);
     } catch (...) {
       decoder_.reset();
       spool_.reset();
@@ -51,39 +55,37 @@ class RowStream {
   }
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
-
-  static void check_spool(bool done) {
-    if (!done) fail("its decoded rows cannot be kept in a temporary file: ", std::strerror(errno));
-  }
-
-  void seek(Index row) { check_spool(fseeko(spool_.get(), row * row_bytes_, SEEK_SET) == 0); }
-
   void restart_with_spool() {
-    spool_.reset(std::tmpfile());
-    check_spool(spool_ != nullptr);
+    // /tmp often lives in memory, which this file is meant to spare.
+    const char* folder = std::getenv("TMPDIR");
+    if (folder == nullptr || *folder == 0)
+      folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+    std::string path = concat(folder, "/plenor-XXXXXX");
+    const int descriptor = mkstemp(path.data());
+    if (descriptor < 0) fail("no temporary file can be made in ", folder, "; set TMPDIR");
+    close(descriptor);
+    spool_.emplace(request_.host, path, plugin::File::Mode::create);
+    unlink(path.c_str());
     decoder_.reset();
     next_ = 0;
   }
 
-  void advance(Byte* rows, Index count) {
-    if (!decoder_) decoder_ = start_();
-    decoder_->decode(rows, count);
-    if (spool_) {
-      seek(next_);
-      check_spool(std::fwrite(rows, row_bytes_, count, spool_.get()) == std::size_t(count));
-    }
+  void advance(const plugin::File& file, Byte* rows, Index count) {
+    if (!decoder_) decoder_ = start_(file);
+    decoder_->decode(file, rows, count);
+    about("its temporary file", [&] {
+      if (spool_) spool_->write(next_ * row_bytes_, rows, count * row_bytes_);
+    });
     next_ += count;
     if (next_ == height_) decoder_.reset();
   }
 
+  plugin::FileRequest request_;
   Index height_;
   Index row_bytes_;
   Start start_;
   std::unique_ptr<RowDecoder> decoder_;
-  std::unique_ptr<std::FILE, Close> spool_;
+  std::optional<plugin::File> spool_;
   Index next_ = 0;
 };
 
@@ -104,8 +106,9 @@ inline Spec picture_spec(DType dtype, Index height, Index width, Index channels)
 /// Serves a picture in bands of rows, or as one block if its decoder cannot stop half way.
 class RowReader : public plugin::Reader {
  public:
-  RowReader(Spec picture, bool in_one_piece, RowStream::Start start)
-      : rows_(picture.shape[0], row_bytes(picture), std::move(start)) {
+  RowReader(const plugin::FileRequest& request, Spec picture, bool in_one_piece,
+            RowStream::Start start)
+      : rows_(request, picture.shape[0], row_bytes(picture), std::move(start)) {
     constexpr Index band_bytes = 2 << 20;
     block = picture.shape;
     if (!in_one_piece) block[0] = std::clamp<Index>(band_bytes / row_bytes(picture), 1, block[0]);

@@ -110,14 +110,15 @@ Shape block_of_chunks(const plugin::FileRequest& request, hid_t creation, const 
   if (H5Pget_nfilters(creation) == 0 && chunk_bytes > request.memory / 4) return {};
   formats::require_memory(request, chunk_bytes, "each of its compressed chunks");
   for (int axis = block.rank() - 1; axis >= 0; --axis) {
-    const auto times = static_cast<Index>((256U << 10U) / byte_size(spec.dtype, block));
+    const auto times = static_cast<Index>((1U << 20U) / byte_size(spec.dtype, block));
     if (times > 1)
       block[axis] = std::max<Index>(1, std::min(spec.shape[axis], block[axis] * times));
   }
   return block;
 }
 
-/// Data that needs the library: chunked, compact, virtual, or of a type to convert.
+/// Data that needs the library: chunked, compact, virtual, or of a type to convert. The file is
+/// open only during a read.
 class LibraryReader : public plugin::Reader {
  public:
   LibraryReader(plugin::FileRequest request, std::string path, Spec described, const Shape& chunks)
@@ -129,22 +130,16 @@ class LibraryReader : public plugin::Reader {
   void read(const Region& region, void* data) override {
     if (region.empty()) return;
     const Lock lock;
-    if (dataset_ < 0) {
-      const Handle file = H5Fopen(request_.path.c_str(), H5F_ACC_RDONLY, file_access());
-      dataset_ = H5Dopen2(file, path_.c_str(), H5P_DEFAULT);
-    }
-    check(H5Dread(dataset_, native_type(spec.dtype), make_space(region.size),
-                  select(dataset_, region), H5P_DEFAULT, data));
-    // Closed after the last element, so that a long series of files does not pile up descriptors.
-    bool last = true;
-    for (int axis = 0; axis < region.rank(); ++axis) last &= region.end(axis) == spec.shape[axis];
-    if (last) dataset_ = Handle();
+
+    const Handle file = H5Fopen(request_.path.c_str(), H5F_ACC_RDONLY, file_access());
+    const Handle dataset = H5Dopen2(file, path_.c_str(), H5P_DEFAULT);
+    check(H5Dread(dataset, native_type(spec.dtype), make_space(region.size),
+                  select(dataset, region), H5P_DEFAULT, data));
   }
 
  private:
   plugin::FileRequest request_;
   std::string path_;
-  Handle dataset_;
 };
 
 }  // namespace

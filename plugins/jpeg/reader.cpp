@@ -11,7 +11,7 @@ using formats::Bytes;
 
 class Decoder : public formats::RowDecoder {
  public:
-  explicit Decoder(plugin::File file) : file_(std::move(file)) {
+  explicit Decoder(const plugin::File& file) : file_(&file) {
     source_.init_source = source_.term_source = [](j_decompress_ptr) {};
     source_.fill_input_buffer = fill;
     source_.skip_input_data = skip;
@@ -31,7 +31,8 @@ class Decoder : public formats::RowDecoder {
     }
   }
 
-  void decode(Byte* rows, Index count) override {
+  void decode(const plugin::File& file, Byte* rows, Index count) override {
+    file_ = &file;
     if (codec_.output_scanline == 0) errors_.jump.run([&] { jpeg_start_decompress(&codec_); });
     Bytes stored(width() * codec_.output_components);
     const bool direct = orientation_.upright() && !inked();
@@ -60,16 +61,16 @@ class Decoder : public formats::RowDecoder {
 
   void require_whole() {
     // Huffman codes spend at least a bit on every block of 8 x 8.
-    if (codec_.arith_code == FALSE && blocks() / 8 > file_.size()) {
+    if (codec_.arith_code == FALSE && blocks() / 8 > file_->size()) {
       fail("the file is cut off, or its header is corrupt: it claims ", height(), " x ", width(),
-           " pixels, beyond the limit of what ", file_.size(), " bytes can hold");
+           " pixels, beyond the limit of what ", file_->size(), " bytes can hold");
     }
     // Some cameras append data after the end marker, so it is sought from the back.
     const std::uint64_t first = offset_ - source_.bytes_in_buffer;
     std::string piece;
-    for (std::uint64_t end = file_.size(); end > first + 1; end -= piece.size() - 1) {
+    for (std::uint64_t end = file_->size(); end > first + 1; end -= piece.size() - 1) {
       piece.resize(std::min<std::uint64_t>(end - first, 16 << 10));
-      file_.read(end - piece.size(), piece.data(), piece.size());
+      file_->read(end - piece.size(), piece.data(), piece.size());
       if (piece.rfind("\xFF\xD9") != std::string::npos) return;
     }
     fail("the file is cut off: it ends before JPEG's last marker");
@@ -100,9 +101,9 @@ class Decoder : public formats::RowDecoder {
   static boolean fill(j_decompress_ptr codec) {
     auto& self = *static_cast<Decoder*>(codec->client_data);
     self.errors_.jump.callback([&] {
-      if (self.offset_ >= self.file_.size()) fail("the file is cut off");
-      self.buffer_.resize(std::min<std::uint64_t>(self.file_.size() - self.offset_, 64 << 10));
-      self.file_.read(self.offset_, self.buffer_.data(), self.buffer_.size());
+      if (self.offset_ >= self.file_->size()) fail("the file is cut off");
+      self.buffer_.resize(std::min<std::uint64_t>(self.file_->size() - self.offset_, 64 << 10));
+      self.file_->read(self.offset_, self.buffer_.data(), self.buffer_.size());
     });
     self.offset_ += self.buffer_.size();
     self.source_.next_input_byte = self.buffer_.data();
@@ -119,7 +120,7 @@ class Decoder : public formats::RowDecoder {
     self.offset_ += bytes - buffered;
   }
 
-  plugin::File file_;
+  const plugin::File* file_;  ///< of the current call
   std::uint64_t offset_ = 0;
   Bytes buffer_;
   Errors errors_{"the JPEG data is corrupt or not supported"};
@@ -142,7 +143,8 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   if (!header.upright()) formats::require_memory(request, spec.bytes(), "turning it upright");
   if (header.inked()) request.warn("its CMYK is read as RGB, without a colour profile");
   return std::make_unique<formats::RowReader>(
-      spec, !header.upright(), [request] { return std::make_unique<Decoder>(request.file()); });
+      request, spec, !header.upright(),
+      [](const plugin::File& from) { return std::make_unique<Decoder>(from); });
 }
 
 }  // namespace plenor::jpeg

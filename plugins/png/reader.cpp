@@ -26,7 +26,7 @@ void require_end(const plugin::File& file) {
 
 class Decoder : public formats::RowDecoder {
  public:
-  explicit Decoder(plugin::File file) : file_(std::move(file)) {
+  explicit Decoder(const plugin::File& file) : file_(&file) {
     library_.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &jump_, on_error, on_warning);
     library_.info = png_create_info_struct(library_.png);
     if (library_.info == nullptr) throw std::bad_alloc();
@@ -47,7 +47,8 @@ class Decoder : public formats::RowDecoder {
     });
   }
 
-  void decode(Byte* rows, Index count) override {
+  void decode(const plugin::File& file, Byte* rows, Index count) override {
+    file_ = &file;
     const std::size_t row_bytes = png_get_rowbytes(library_.png, library_.info);
     decoded_ += count;
     jump_.run([&] {
@@ -93,15 +94,15 @@ class Decoder : public formats::RowDecoder {
     }
     constexpr std::uint64_t best_deflate_ratio = 1032;
     if (png_get_rowbytes(library_.png, library_.info) * height() / best_deflate_ratio >
-        file_.size()) {
+        file_->size()) {
       fail("its header is corrupt: it claims ", height(), " x ", width(),
-           " pixels, beyond the limit of what ", file_.size(), " bytes can hold");
+           " pixels, beyond the limit of what ", file_->size(), " bytes can hold");
     }
   }
 
   static void fill(png_structp png, png_bytep data, std::size_t bytes) {
     auto& self = *static_cast<Decoder*>(png_get_io_ptr(png));
-    self.jump_.callback([&] { self.file_.read(self.offset_, data, bytes); });
+    self.jump_.callback([&] { self.file_->read(self.offset_, data, bytes); });
     self.offset_ += bytes;
   }
 
@@ -113,7 +114,7 @@ class Decoder : public formats::RowDecoder {
     return optional ? 1 : -1;
   }
 
-  plugin::File file_;
+  const plugin::File* file_;  ///< of the current call
   std::uint64_t offset_ = 0;
   formats::Jump jump_{"the PNG data is corrupt"};
   Library library_;
@@ -136,7 +137,8 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   if (header.animated()) request.warn("it is an animation, of which only the still image is read");
   if (header.interlaced()) formats::require_memory(request, spec.bytes(), "an interlaced PNG");
   return std::make_unique<formats::RowReader>(
-      spec, header.interlaced(), [request] { return std::make_unique<Decoder>(request.file()); });
+      request, spec, header.interlaced(),
+      [](const plugin::File& from) { return std::make_unique<Decoder>(from); });
 }
 
 }  // namespace plenor::png

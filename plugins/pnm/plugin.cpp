@@ -14,15 +14,15 @@ Byte level_of(Index bit) { return bit == 0 ? 255 : 0; }
 
 class TextDecoder : public formats::RowDecoder {
  public:
-  TextDecoder(const plugin::File& file, Header header)
-      : header_(std::move(header)), words_(file, header_.size) {}
+  explicit TextDecoder(Header header) : header_(std::move(header)), offset_(header_.size) {}
 
-  void decode(Byte* rows, Index count) override {
+  void decode(const plugin::File& file, Byte* rows, Index count) override {
+    Words words(file, offset_);
     for (Index i = 0; i < count * header_.spec.shape.strides()[0]; ++i) {
-      const std::string word = header_.is_bitmap() ? words_.next(1) : words_.next();
+      const std::string word = header_.is_bitmap() ? words.next(1) : words.next();
       const Index value = parse_number<Index>(word).value_or(-1);
       if (value < 0 || value > header_.largest) {
-        fail("the data is corrupt: before byte ", words_.offset(),
+        fail("the data is corrupt: before byte ", words.offset(),
              " stands something other than a number from 0 to ", header_.largest);
       }
       if (header_.spec.dtype == DType::uint16) {
@@ -31,11 +31,12 @@ class TextDecoder : public formats::RowDecoder {
         rows[i] = header_.is_bitmap() ? level_of(value) : value;
       }
     }
+    offset_ = words.offset();
   }
 
  private:
   Header header_;
-  Words words_;
+  std::uint64_t offset_;
 };
 
 class BinaryReader : public plugin::Reader {
@@ -84,9 +85,9 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   const plugin::File file = request.file();
   const Header header = read_header(file);
   if (header.is_text()) {
-    return std::make_unique<formats::RowReader>(header.spec, false, [request, header] {
-      return std::make_unique<TextDecoder>(request.file(), header);
-    });
+    return std::make_unique<formats::RowReader>(
+        request, header.spec, false,
+        [header](const plugin::File&) { return std::make_unique<TextDecoder>(header); });
   }
   if (Words(file, header.size + header.data_bytes()).peek() == 'P') {
     request.warn("it holds several pictures, of which only the first is read");

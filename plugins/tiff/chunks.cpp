@@ -81,31 +81,27 @@ void select_page(Tiff& tiff, const Page& page) {
 
 class InflateStream : public formats::RowDecoder {
  public:
-  InflateStream(plugin::File file, const Page& page, Index strip)
-      : file_(std::move(file)),
-        page_(page),
-        strip_(strip),
-        unread_(page.chunks[strip]),
-        rows_left_(page.rows_in(strip)) {
+  InflateStream(const Page& page, Index strip)
+      : page_(page), strip_(strip), unread_(page.chunks[strip]), rows_left_(page.rows_in(strip)) {
     if (inflateInit(&stream_) != Z_OK) throw std::bad_alloc();
   }
   ~InflateStream() override { inflateEnd(&stream_); }
 
-  void decode(Byte* rows, Index count) override {
+  void decode(const plugin::File& file, Byte* rows, Index count) override {
     const Index bytes = count * page_.row_bytes();
-    if (fill(rows, bytes) < bytes) fail_to_inflate(page_, strip_);
+    if (fill(file, rows, bytes) < bytes) fail_to_inflate(page_, strip_);
     restore(page_, rows, count);
     rows_left_ -= count;
     // The checksum follows whatever padding the writer added.
     std::array<Byte, 4096> padding{};
-    while (rows_left_ == 0 && !ended_) fill(padding.data(), padding.size());
+    while (rows_left_ == 0 && !ended_) fill(file, padding.data(), padding.size());
   }
 
  private:
-  Index fill(Byte* data, Index bytes) {
+  Index fill(const plugin::File& file, Byte* data, Index bytes) {
     stream_.next_out = data;
     while (!ended_ && stream_.next_out < data + bytes) {
-      if (stream_.avail_in == 0) refill();
+      if (stream_.avail_in == 0) refill(file);
       stream_.avail_out = std::min<Index>(data + bytes - stream_.next_out, 1 << 30);
       const int status = inflate(&stream_, Z_NO_FLUSH);
       ended_ = status == Z_STREAM_END;
@@ -114,15 +110,14 @@ class InflateStream : public formats::RowDecoder {
     return stream_.next_out - data;
   }
 
-  void refill() {
+  void refill(const plugin::File& file) {
     const Extent piece{unread_.offset, std::min<std::uint64_t>(unread_.bytes, stored_.size())};
-    read_stored(file_, page_, piece, stored_.data());
+    read_stored(file, page_, piece, stored_.data());
     unread_ = {unread_.offset + piece.bytes, unread_.bytes - piece.bytes};
     stream_.next_in = stored_.data();
     stream_.avail_in = piece.bytes;
   }
 
-  plugin::File file_;
   const Page& page_;
   Index strip_;
   Extent unread_;
@@ -142,7 +137,7 @@ class ScanlineStream : public formats::RowDecoder {
     select_page(tiff_, page);
   }
 
-  void decode(Byte* rows, Index count) override {
+  void decode(const plugin::File& /*file*/, Byte* rows, Index count) override {
     for (Index y = 0; y < count; ++y) {
       tiff_.check(TIFFReadScanline(tiff_, rows + y * row_bytes_, row_++, plane_) == 1);
     }
@@ -217,7 +212,7 @@ Tiff& ChunkDecoder::turn_to(const Page& page) {
 
 std::unique_ptr<formats::RowDecoder> stream_strip(const plugin::File& file, const Page& page,
                                                   Index strip) {
-  if (page.deflated()) return std::make_unique<InflateStream>(file, page, strip);
+  if (page.deflated()) return std::make_unique<InflateStream>(page, strip);
   return std::make_unique<ScanlineStream>(file, page, strip);
 }
 

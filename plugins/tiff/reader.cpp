@@ -17,9 +17,10 @@ using formats::Bytes;
 /// A strip that is too large to decode in one piece.
 struct LongStrip {
   LongStrip(const plugin::FileRequest& request, const Page& of, Index number)
-      : page(&of), strip(number), rows(of.rows_in(number), of.row_bytes(), [&request, &of, number] {
-          return stream_strip(request.file(), of, number);
-        }) {}
+      : page(&of),
+        strip(number),
+        rows(request, of.rows_in(number), of.row_bytes(),
+             [&of, number](const plugin::File& file) { return stream_strip(file, of, number); }) {}
 
   const Page* page;
   Index strip;
@@ -166,6 +167,8 @@ class TiffReader : public plugin::Reader {
     Index height = page.tiled ? page.chunk_height : page.chunk_height * times;
     const Index width = page.tiled ? page.chunk_width * times : page.width;
     if (is_streamed(page)) height = std::max<Index>(1, 2 * block_bytes / page.row_bytes());
+    // Threads would only overtake each other on a stream.
+    concurrent = !is_streamed(page);
     const Shape wanted =
         series_.samples_first ? Shape{1, 1, height, width} : Shape{1, height, width, stored_[3]};
     block = spec.shape;
