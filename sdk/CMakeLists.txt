@@ -3,3 +3,30 @@ add_library(plenor_abi INTERFACE)
 add_library(plenor::abi ALIAS plenor_abi)
 target_include_directories(plenor_abi INTERFACE abi/include math/include)
 target_compile_features(plenor_abi INTERFACE cxx_std_17)
+
+# plenor_add_library(NAME): the folder NAME as the shared library plenor::NAME.
+function(plenor_add_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/src/*.cpp)
+  add_library(plenor_${name} SHARED ${sources})
+  add_library(plenor::${name} ALIAS plenor_${name})
+  target_include_directories(plenor_${name} PUBLIC ${name}/include PRIVATE ${name}/src)
+  set_target_properties(plenor_${name} PROPERTIES
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}
+    VISIBILITY_INLINES_HIDDEN ON
+    WINDOWS_EXPORT_ALL_SYMBOLS ON)
+endfunction()
+
+find_package(Boost 1.70 REQUIRED)
+find_package(pugixml REQUIRED)
+
+plenor_add_library(math)
+
+plenor_add_library(core)
+target_link_libraries(plenor_core
+  PUBLIC plenor::abi Threads::Threads
+  PRIVATE Boost::headers pugixml::pugixml ${CMAKE_DL_LIBS})
+target_compile_definitions(plenor_core PRIVATE BOOST_DLL_USE_STD_FS PLENOR_VERSION="${PROJECT_VERSION}")
+
+plenor_add_library(acc)
+target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)

@@ -97,6 +97,20 @@ plenor_status guard(plenor_error* error, Body&& body) noexcept {
   return PLENOR_FAILED;
 }
 
+template <auto Function>
+struct Guarded;
+
+template <class... Arguments, void (*Function)(Arguments...)>
+struct Guarded<Function> {
+  static plenor_status entry(Arguments... arguments, plenor_error* error) {
+    return guard(error, [&] { Function(arguments...); });
+  }
+};
+
+/// A function that throws, as one that takes an error last and returns a status.
+template <auto Function>
+constexpr auto guarded = &Guarded<Function>::entry;
+
 /// Text from the other side, where NULL means none.
 inline std::string text(const char* text) { return text != nullptr ? text : ""; }
 

@@ -1,0 +1,26 @@
+// The caller's window on a job.
+#pragma once
+
+#include <set>
+
+#include "plenor/acc/accelerator.hpp"
+#include "plenor/acc/value.hpp"
+#include "plenor/core/monitor.hpp"
+
+namespace plenor {
+
+/// A Monitor that also sees early results. One job at a time.
+class Observer : public Monitor {
+ public:
+  /// An output that a plan published early, which may be pending. On any of the job's threads.
+  std::function<void(const std::string& output, const Value&)> on_preview;
+  /// A copy of a sum over tiles so far, a few times a second. On any of the job's threads.
+  std::function<void(const Value&)> on_partial_sum;
+
+  /// Those that ran a pass which has kernels. Read it once the job has ended.
+  std::set<const Accelerator*> accelerators;
+  /// Set while a plan reports its own progress, which hides that of its passes.
+  bool plan_reports = false;
+};
+
+}  // namespace plenor

@@ -1,0 +1,122 @@
+#include "plenor/acc/analyser.hpp"
+
+#include "analyser/evaluation.hpp"
+#include "boundary/job_handle.hpp"
+#include "files/output_file.hpp"
+#include "plenor/core/system.hpp"
+#include "plenor/plugin/job.hpp"
+
+namespace plenor {
+namespace {
+
+Settings completed(Settings settings) {
+  if (settings.threads <= 0) settings.threads = usable_cores();
+  if (settings.memory == 0) settings.memory = usable_memory() / 2;
+  return settings;
+}
+
+/// The call, and those that made its first input.
+Attributes provenance(const Call& call, const Attributes& parameters) {
+  constexpr std::size_t longest_history = 32;
+  std::vector<std::string> files;
+  for (const Argument& argument : call.arguments) {
+    if (!argument.value.origin().empty()) files.push_back(argument.value.origin());
+  }
+  Attributes made_by = Attributes::group(
+      {{"operation", call.operation}, {"version", version()}, {"parameters", parameters}});
+  if (!files.empty()) made_by.set("inputs", files);
+  if (call.arguments.empty()) return made_by;
+
+  Attributes last = call.arguments.front().value.spec().attributes["made_by"];
+  if (!last.is_group()) return made_by;
+  Attributes earlier =
+      last["earlier"].type() == Attributes::Type::list ? last["earlier"] : Attributes();
+  last.erase("earlier");
+  if (earlier.size() < longest_history) earlier.push_back(last);
+  return made_by.set("earlier", earlier);
+}
+
+}  // namespace
+
+Workshop::Workshop(const Registry& loaded, const Settings& given)
+    : registry(loaded),
+      settings(completed(given)),
+      budget(settings.memory),
+      files(registry, settings.memory),
+      crew(registry, settings) {}
+
+Analyser::Analyser(const Registry& registry, const Settings& settings)
+    : workshop_(std::make_unique<Workshop>(registry, settings)) {}
+
+Analyser::~Analyser() = default;
+
+const Registry& Analyser::registry() const { return workshop_->registry; }
+
+const Files& Analyser::files() const { return workshop_->files; }
+
+std::size_t Analyser::peak_memory() const { return workshop_->budget.peak(); }
+
+std::vector<Value> Analyser::plan(const Call& call, Observer& observer) const {
+  const Monitor::Timed timed(observer, Phase::compute);
+  PlannedCall planned = plan_call(call, *workshop_, observer, 0);
+  Attributes made_by = provenance(call, planned.parameters);
+  for (std::size_t i = 0; i < planned.outputs.size(); ++i) {
+    Value& output = planned.outputs[i];
+    Spec spec = output.spec();
+    spec.attributes.set("made_by", made_by.set("output", planned.output_names[i]));
+    output = output.relabelled(std::move(spec)).with_origin("");
+  }
+  return std::move(planned.outputs);
+}
+
+std::vector<Value> Analyser::add_pass(std::unique_ptr<const plugin::Pass> pass,
+                                      const std::vector<Value>& inputs, Observer& observer) const {
+  JobHandle handle(*workshop_, observer, 0);
+  std::vector<plugin::Value> lent;
+  lent.reserve(inputs.size());
+  for (const Value& input : inputs) lent.emplace_back(ValueHandle::make(input));
+  std::vector<Value> outputs;
+  for (const plugin::Value& output : plugin::Job(&handle).add_pass(std::move(pass), lent)) {
+    outputs.push_back(ValueHandle::of(output.get()).value());
+  }
+  return outputs;
+}
+
+Value Analyser::load(const Value& value, Observer& observer) const {
+  return Evaluation(*workshop_, observer).hold(value, Evaluation::Holding::callers);
+}
+
+Value Analyser::keep(const Value& value, Observer& observer) const {
+  return Evaluation(*workshop_, observer).hold(value, Evaluation::Holding::working);
+}
+
+void Analyser::read(const Value& array, const Region& region, void* data,
+                    Observer& observer) const {
+  Evaluation(*workshop_, observer).read(array, region, data);
+}
+
+void Analyser::save(const std::vector<Destination>& destinations, const Attributes& format_options,
+                    Observer& observer) const {
+  OutputFiles files(registry(), format_options, workshop_->settings.memory, observer);
+  for (const Destination& destination : destinations) files.add(destination);
+
+  Evaluation evaluation(*workshop_, observer);
+  for (std::size_t i = 0; i < destinations.size(); ++i) {
+    const Value& value = destinations[i].value;
+    if (value.spec().kind == Kind::array) {
+      evaluation.stream(value, files.sink(i), i + 1 < destinations.size());
+    } else {
+      files.write_content(i, keep(value, observer).content());
+    }
+    files.finish(i);
+  }
+  observer.throw_if_cancelled();
+  files.commit();
+}
+
+Value Analyser::run(const Call& call) const {
+  Observer observer;
+  return load(plan(call, observer).front(), observer);
+}
+
+}  // namespace plenor

@@ -1,0 +1,202 @@
+#include "analyser/evaluation.hpp"
+
+#include "analyser/buffer.hpp"
+#include "analyser/scheduler.hpp"
+#include "values/storages.hpp"
+
+namespace plenor {
+namespace {
+
+/// A value that is used twice is pulled twice, so chains that fork and join grow exponentially.
+constexpr int most_maps_per_tile = 32;
+
+bool is_pullable(const Value& value) { return value.pending() && value.node()->pullable; }
+
+Value as(const Value& data, const Value& named) {
+  return data.relabelled(named.spec()).with_origin(named.origin());
+}
+
+}  // namespace
+
+bool Evaluation::fits_in_memory(const Spec& spec) const {
+  return spec.bytes() <= workshop_.room() / 3;
+}
+
+Value Evaluation::make_array(const Spec& spec, Holding holding, bool zeroed) {
+  if (holding == Holding::working && !fits_in_memory(spec)) return {spec, spilled_storage(spec)};
+  const std::shared_ptr<std::byte> memory = holding == Holding::working
+                                                ? workshop_.budget.allocate(spec.bytes())
+                                                : workshop_.budget.allocate_uncounted(spec.bytes());
+  if (zeroed) {
+    const Monitor::Timed timed(observer_, Phase::compute);
+    std::memset(memory.get(), 0, spec.bytes());
+  }
+  return Value::wrap(spec, memory.get(), memory);
+}
+
+Value Evaluation::hold(const Value& value, Holding holding) {
+  Value source = value;
+  if (value.pending() && !is_pullable(value)) {
+    source = as(*complete(value, holding), value);
+    if (holding == Holding::working) return source;
+  }
+  if (source.spec().kind != Kind::array) return source;
+
+  const Region whole = Region::whole(source.shape());
+  if (!source.pending()) {
+    const Storage& storage = *source.storage();
+    // A writable storage is in memory or spilled already: a copy would gain nothing.
+    if (storage.address(whole) != nullptr || (holding == Holding::working && storage.writable())) {
+      return source;
+    }
+    source = copied(source, "reading");
+  }
+  const Value held = make_array(value.spec(), holding, false);
+  try_pull(source, whole, placing_sink(held.storage()), true);
+  return held.with_origin(value.origin());
+}
+
+void Evaluation::read(const Value& array, const Region& region, void* data) {
+  require_inside(array.spec(), region);
+  if (is_pullable(array)) {
+    const auto target =
+        dense_storage(array.dtype(), region, borrowed(static_cast<std::byte*>(data)));
+    try_pull(array, region, placing_sink(target), true);
+    return;
+  }
+  const Value stored = array.pending() ? hold(array, Holding::working) : array;
+  const Monitor::Timed timed(observer_,
+                             stored.storage()->in_memory() ? Phase::compute : Phase::read);
+  stored.read(region, data);
+}
+
+void Evaluation::stream(const Value& array, const std::shared_ptr<Sink>& sink, bool needed_again) {
+  const Region whole = Region::whole(array.shape());
+  const bool any_order = sink->block().rank() == 0;
+  Value source = array;
+  if (is_pullable(array)) {
+    const bool free_to_choose = workshop_.settings.tile.rank() == 0;
+    if ((any_order || free_to_choose) && try_pull(array, whole, sink, any_order)) return;
+    source = hold(array, Holding::working);
+  } else if (array.pending()) {
+    const Node& node = *array.node();
+    const bool covers = node.outputs[array.output()].combine == PLENOR_PLACE &&
+                        node.regions.front() == Region::whole(node.domain);
+    const bool direct = any_order && covers && !(needed_again && fits_in_memory(array.spec()));
+    const std::optional<Value> held = complete(array, Holding::working, direct ? sink : nullptr);
+    if (!held) return;
+    source = *held;
+  }
+  try_pull(copied(source, "writing"), whole, sink, true);
+}
+
+std::optional<Value> Evaluation::complete(const Value& value, Holding holding,
+                                          const std::shared_ptr<Sink>& sink) {
+  Node& node = *value.node();
+  const std::lock_guard lock(node.mutex);
+  if (node.results[value.output()]) return node.results[value.output()];
+
+  const Step step = make_step(value.node());
+  Task task{step, node.regions, Sinks(node.outputs.size())};
+  std::vector<std::optional<Value>> results = node.results;
+  std::vector<Attributes> tables(node.outputs.size());
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    const NodeOutput& output = node.outputs[i];
+    const Holding its_holding = i == value.output() ? holding : Holding::working;
+    if (results[i]) continue;
+    if (i == value.output() && sink) {
+      task.sinks[i] = sink;
+    } else if (output.combine == PLENOR_APPEND) {
+      task.sinks[i] = appending_sink(tables[i] = output.columns);
+    } else if (output.combine == PLENOR_ADD) {
+      results[i] = make_array(output.spec, its_holding, true);
+      task.sinks[i] = adding_sink(*results[i], partial_sum_reporter(*results[i]));
+    } else if (output.combine == PLENOR_REDUCE) {
+      results[i] = make_array(output.spec, Holding::callers, true);
+      task.sinks[i] = reducing_sink(node, i, *results[i]);
+    } else {
+      const Region domain = Region::whole(node.domain);
+      results[i] =
+          make_array(output.spec, its_holding, node.regions.front() != domain || domain.empty());
+      task.sinks[i] = placing_sink(results[i]->storage());
+    }
+  }
+  run(task, true);
+
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    if (!tables[i].is_none()) results[i] = Value(node.outputs[i].spec, std::move(tables[i]));
+  }
+  node.results = std::move(results);
+  // Otherwise a plan that loops would hold every earlier round.
+  if (!sink) node.inputs.clear();
+  return node.results[value.output()];
+}
+
+std::function<void()> Evaluation::partial_sum_reporter(const Value& sum) {
+  using Clock = std::chrono::steady_clock;
+  if (!observer_.on_partial_sum || !sum.storage()->in_memory()) return [] {};
+  return [this, sum, last = Clock::now()]() mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(300)) return;
+    const Value copy = Value::zeros(sum.spec());
+    const Region whole = Region::whole(sum.shape());
+    sum.read(whole, copy.storage()->address(whole));
+    observer_.on_partial_sum(copy);
+    last = Clock::now();
+  };
+}
+
+bool Evaluation::try_pull(const Value& array, const Region& region,
+                          const std::shared_ptr<Sink>& sink, bool must_fit) {
+  if (region.empty()) return true;
+  const Step step = make_step(array.node());
+  Task task{step, {step.pulled(region)}, Sinks(step.node->outputs.size())};
+  task.sinks[array.output()] = sink;
+  return run(task, must_fit);
+}
+
+Step Evaluation::make_step(const std::shared_ptr<Node>& node) {
+  Step step{node, {}};
+  for (const Value& input : node->inputs) {
+    Feed& feed = step.feeds.emplace_back(Feed{input, nullptr});
+    if (is_pullable(input)) feed.producer = std::make_unique<Step>(make_step(input.node()));
+    if (feed.producer && step.maps + feed.producer->maps <= most_maps_per_tile) {
+      step.maps += feed.producer->maps;
+    } else if (feed.producer) {
+      feed.value = make_array(input.spec(), Holding::working, false);
+      Task task{
+          *feed.producer, {Region::whole(input.shape())}, Sinks(input.node()->outputs.size())};
+      task.sinks[input.output()] = placing_sink(feed.value.storage());
+      run(task, true);
+      feed.producer.reset();
+    } else if (input.pending()) {
+      feed.value = hold(input, Holding::working);
+    }
+  }
+  return step;
+}
+
+bool Evaluation::run(const Task& task, bool must_fit) {
+  const Node& node = *task.step.node;
+  const bool needs_device = task.step.needs_device();
+  std::vector<Worker*> workers{&workshop_.crew.host()};
+  if (needs_device || node.pass.map_device != nullptr) workers = workshop_.crew.chosen(observer_);
+  if (needs_device) {
+    workers.erase(std::remove(workers.begin(), workers.end(), &workshop_.crew.host()),
+                  workers.end());
+    if (workers.empty()) fail("this operation has only kernels, so it cannot run on host");
+  }
+
+  const Monitor::Timed timed(observer_, node.phase);
+  const Tiling tiling = choose_tiling(task, workers, workshop_);
+  if (tiling.shortfall && must_fit) {
+    throw Error(
+        Status::out_of_memory,
+        concat("the smallest tile for ", node.label, " needs ", bytes_text(*tiling.shortfall),
+               ", which is more than the device or the budget of ",
+               bytes_text(workshop_.budget.limit()), " has left; raise --memory"));
+  }
+  run_tiles(task, tiling, workshop_, observer_);
+  return !tiling.shortfall;
+}
+
+}  // namespace plenor

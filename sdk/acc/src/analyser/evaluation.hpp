@@ -1,0 +1,43 @@
+// Computing pending values: what is pulled through a chain, and what is held in between.
+#pragma once
+
+#include "analyser/tiling.hpp"
+
+namespace plenor {
+
+/// For one thread, which is in no timed phase.
+class Evaluation {
+ public:
+  enum class Holding {
+    working,  ///< inside the budget, or else in a temporary file
+    callers,  ///< in memory, outside the budget
+  };
+
+  Evaluation(Workshop& workshop, Observer& observer) : workshop_(workshop), observer_(observer) {}
+
+  /// The value, computed or decoded, and held.
+  Value hold(const Value& value, Holding holding);
+  void read(const Value& array, const Region& region, void* data);
+  /// Sends all of an array to a writer's sink. If it is `needed_again` and fits, it is held too.
+  void stream(const Value& array, const std::shared_ptr<Sink>& sink, bool needed_again);
+
+ private:
+  /// Runs a pass that is not pullable, unless the output is there already. With a sink, the output
+  /// goes there and is not held.
+  std::optional<Value> complete(const Value& value, Holding holding,
+                                const std::shared_ptr<Sink>& sink = {});
+  /// Computes a region of a pullable value. False if no tile that the sink allows fits.
+  bool try_pull(const Value& array, const Region& region, const std::shared_ptr<Sink>& sink,
+                bool must_fit);
+  Step make_step(const std::shared_ptr<Node>& node);
+  bool run(const Task& task, bool must_fit);
+
+  bool fits_in_memory(const Spec& spec) const;
+  Value make_array(const Spec& spec, Holding holding, bool zeroed);
+  std::function<void()> partial_sum_reporter(const Value& sum);
+
+  Workshop& workshop_;
+  Observer& observer_;
+};
+
+}  // namespace plenor

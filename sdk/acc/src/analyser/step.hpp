@@ -1,0 +1,38 @@
+// A pass, with the chain of pullable passes that feed it tile by tile.
+#pragma once
+
+#include <vector>
+
+#include "analyser/node.hpp"
+
+namespace plenor {
+
+struct Step;
+
+/// One input of a step: a stored array, or an output of an earlier step.
+struct Feed {
+  Value value;
+  std::unique_ptr<Step> producer;
+};
+
+struct Step {
+  std::shared_ptr<Node> node;
+  std::vector<Feed> feeds;
+  /// The maps that one tile of this step runs, its own included.
+  int maps = 1;
+
+  /// The region that the step computes when `wanted` is pulled from it.
+  Region pulled(const Region& wanted) const {
+    return wanted.aligned(node->grain).clipped(node->domain);
+  }
+
+  /// Whether any step of the chain has no host map.
+  bool needs_device() const {
+    return node->pass.map_host == nullptr ||
+           std::any_of(feeds.begin(), feeds.end(), [](const Feed& feed) {
+             return feed.producer && feed.producer->needs_device();
+           });
+  }
+};
+
+}  // namespace plenor

@@ -1,0 +1,290 @@
+#include "analyser/tiling.hpp"
+
+#include <numeric>
+
+namespace plenor {
+namespace {
+
+constexpr double mebibyte = 1 << 20;
+/// Less work than this is not worth another thread.
+constexpr double least_work = 2e5;
+
+/// What one tile costs, with the steps that it pulls.
+struct Load {
+  double touched = 0;    ///< bytes of all its blocks and scratch
+  double allocated = 0;  ///< the part that counts against the budget
+  double largest = 0;    ///< its largest buffer
+  double work = 0;
+
+  /// `in_place`: the block needs no memory on the host.
+  void add_block(DType dtype, const Region& region, bool in_place, const plenor_device& device) {
+    const auto bytes = static_cast<double>(byte_size(dtype, region.size));
+    touched += bytes;
+    allocated += (in_place ? 0 : bytes) + (device.shares_memory != 0 ? 0 : bytes);
+    largest = std::max(largest, bytes);
+  }
+
+  void raise_to(const Load& other) {
+    touched = std::max(touched, other.touched);
+    allocated = std::max(allocated, other.allocated);
+    largest = std::max(largest, other.largest);
+    work = std::max(work, other.work);
+  }
+};
+
+/// Finds a tile size by halving: first for speed, then for parallel work, then to fit.
+class Planner {
+ public:
+  Planner(const Task& task, const std::vector<Worker*>& workers, Workshop& workshop)
+      : task_(task),
+        node_(*task.step.node),
+        workers_(workers),
+        workshop_(workshop),
+        probed_(*std::max_element(task.regions.begin(), task.regions.end(),
+                                  [](auto& a, auto& b) { return a.volume() < b.volume(); })),
+        grain_(node_.grain) {
+    for (const auto& sink : task.sinks) {
+      if (sink && sink->block().rank() > 0) block_ = sink->block();
+    }
+    for (int axis = 0; axis < block_.rank(); ++axis) {
+      const bool whole = std::max(grain_[axis], block_[axis]) >= node_.domain[axis];
+      grain_[axis] =
+          whole ? std::max<Index>(node_.domain[axis], 1) : std::lcm(grain_[axis], block_[axis]);
+    }
+    whole_ = probed_.aligned(grain_).size;
+  }
+
+  Tiling plan() {
+    if (probed_.empty()) return {};
+    std::vector<Worker*> lanes = all_lanes();
+    const Shape wanted = wanted_tile();
+    Shape tile = wanted;
+    // Rather than fail, run fewer tiles at once.
+    while (!shrink_to_fit(tile = wanted, lanes.size())) {
+      if (lanes.size() == 1) return {{}, 0, {}, static_cast<std::uint64_t>(load(tile).allocated)};
+      lanes.resize(lanes.size() / 2);
+    }
+    lanes.resize(std::min<std::size_t>(lanes.size(), count(tile)));
+    return {grids(tile), node_.pass.chunk_axis < 0 ? 0 : tile[node_.pass.chunk_axis], lanes, {}};
+  }
+
+ private:
+  /// A device has at least two, so that one can read or write while another computes.
+  std::vector<Worker*> all_lanes() const {
+    const int threads = workshop_.settings.threads;
+    std::vector<Worker*> lanes;
+    for (int round = 0; round < std::max(threads, 2); ++round) {
+      for (Worker* worker : workers_) {
+        const int feeders = node_.pullable ? std::clamp(threads / 2, 2, 8) : 2;
+        if (round < (worker->is_host() ? threads : feeders)) lanes.push_back(worker);
+      }
+    }
+    return lanes;
+  }
+
+  Shape wanted_tile() const {
+    if (workshop_.settings.tile.rank() > 0) return legal(forced_tile());
+    const Shape preferred = node_.preferred_tile(workers_.front()->device());
+    Shape tile = legal(preferred.rank() > 0 ? preferred : whole_);
+    if (preferred.rank() == 0) shrink_for_speed(tile);
+    spread(tile, preferred.rank() > 0);
+    return tile;
+  }
+
+  Shape forced_tile() const {
+    const Shape& forced = workshop_.settings.tile;
+    Shape tile = whole_;
+    int next = forced.rank() - 1;
+    for (int axis = tile.rank() - 1; axis >= 0; --axis) {
+      if (grain_[axis] < node_.domain[axis]) tile[axis] = forced[std::max(next--, 0)];
+    }
+    return tile;
+  }
+
+  /// The nearest size that respects the grain and a writer's order.
+  Shape legal(Shape tile) const {
+    for (int axis = 0; axis < tile.rank(); ++axis) {
+      tile[axis] = may_cut(tile, axis)
+                       ? round_up(std::clamp<Index>(tile[axis], 1, whole_[axis]), grain_[axis])
+                       : whole_[axis];
+    }
+    return tile;
+  }
+
+  /// Tiles visit a writer's blocks in order only if they are one block thick before the cut.
+  bool may_cut(const Shape& tile, int axis) const {
+    for (int before = 0; before < axis && block_.rank() > 0; ++before) {
+      if (std::min(tile[before], node_.domain[before]) > block_[before]) return false;
+    }
+    return true;
+  }
+
+  std::optional<Shape> halved(Shape tile, int axis) const {
+    if (tile[axis] <= grain_[axis] || !may_cut(tile, axis)) return std::nullopt;
+    tile[axis] = round_up(divide_up(tile[axis], 2), grain_[axis]);
+    return tile;
+  }
+
+  /// Halves the slowest axis for which `helps(smaller)`.
+  template <class Helps>
+  bool halve_first(Shape& tile, const Helps& helps) const {
+    for (int axis = 0; axis < tile.rank(); ++axis) {
+      const std::optional<Shape> smaller = halved(tile, axis);
+      if (smaller && helps(*smaller)) {
+        tile = *smaller;
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// Modest tiles stay in the caches, keep the resident size low and let Ctrl-C through.
+  void shrink_for_speed(Shape& tile) const {
+    const Worker& worker = *workers_.front();
+    const bool shares = worker.device().shares_memory != 0;
+    const double most_work = worker.is_host() ? 2e8 : 2e9;
+    while (true) {
+      const Load now = load(tile);
+      const double for_device = !shares ? 128 : now.allocated > 0 ? 32 : 256;
+      const bool too_large = now.touched > (worker.is_host() ? 8 : for_device) * mebibyte;
+      const bool too_long = now.work > most_work;
+      // Stop where halos, not the tile, make up the load.
+      const auto helps = [&](const Shape& smaller) {
+        const Load then = load(smaller);
+        return (too_large && then.touched <= 0.76 * now.touched) ||
+               (too_long && then.work <= 0.76 * now.work);
+      };
+      if (!(too_large || too_long) || !halve_first(tile, helps)) return;
+    }
+  }
+
+  /// Gives every host thread and device something to do; several tiles each even out their speeds.
+  void spread(Shape& tile, bool preferred) const {
+    Index takers = 0;
+    for (const Worker* worker : workers_)
+      takers += worker->is_host() ? workshop_.settings.threads : 1;
+    const Index wanted = takers == 1 || preferred ? takers : 2 * takers;
+    while (count(tile) < wanted && load(tile).work * chunks(tile) >= 2 * least_work &&
+           halve_first(tile, [&](const Shape& smaller) { return count(smaller) > count(tile); })) {
+    }
+  }
+
+  bool fits(const Shape& tile, std::size_t lanes) const {
+    const auto at_once = static_cast<double>(std::min<Index>(lanes, count(tile)));
+    const Load need = load(tile);
+    // Tiles that were not probed may need a little more.
+    if (need.allocated * at_once > 0.9 * static_cast<double>(workshop_.room())) return false;
+    return std::all_of(workers_.begin(), workers_.end(), [&](const Worker* worker) {
+      const plenor_device& device = worker->device();
+      return worker->is_host() ||
+             (need.largest <= static_cast<double>(device.largest_buffer) &&
+              need.touched * at_once <= 0.8 * static_cast<double>(device.memory));
+    });
+  }
+
+  /// Halves the axis that saves the most, preferring slow ones, whose tiles are unbroken in memory.
+  bool shrink_to_fit(Shape& tile, std::size_t lanes) const {
+    while (!fits(tile, lanes)) {
+      const double now = load(tile).touched;
+      double best = 0;
+      for (int axis = 0; axis < tile.rank(); ++axis) {
+        if (const auto smaller = halved(tile, axis))
+          best = std::max(best, now - load(*smaller).touched);
+      }
+      const auto helps = [&](const Shape& smaller) {
+        return now - load(smaller).touched >= 0.7 * best;
+      };
+      if (!halve_first(tile, helps)) return false;
+    }
+    return true;
+  }
+
+  std::vector<TileGrid> grids(Shape tile) const {
+    std::vector<TileGrid> grids;
+    if (node_.pass.chunk_axis >= 0) tile[node_.pass.chunk_axis] = max_elements;
+    grids.reserve(task_.regions.size());
+    for (const Region& region : task_.regions) {
+      grids.emplace_back(region, tile, region.aligned(grain_).start);
+    }
+    return grids;
+  }
+
+  Index count(const Shape& tile) const {
+    Index tiles = 0;
+    for (const TileGrid& grid : grids(tile)) tiles += grid.count();
+    return tiles;
+  }
+
+  double chunks(const Shape& tile) const {
+    const int axis = node_.pass.chunk_axis;
+    return axis < 0 ? 1 : static_cast<double>(divide_up(whole_[axis], tile[axis]));
+  }
+
+  /// The most of the first, a middle and the last tile, on any worker.
+  Load load(const Shape& tile) const {
+    const Shape origin = probed_.aligned(grain_).start;
+    const TileGrid grid(probed_, tile, origin);
+    Region middle{origin, tile};
+    for (int axis = 0; axis < tile.rank(); ++axis) {
+      middle.start[axis] += (divide_up(whole_[axis], tile[axis]) - 1) / 2 * tile[axis];
+    }
+    Load most;
+    for (const Worker* worker : workers_) {
+      const auto probe = [&](const Region& region) {
+        Load one;
+        add_step(one, task_.step, region, *worker, &task_.sinks);
+        most.raise_to(one);
+      };
+      probe(grid[0]);
+      if (grid.count() > 1) probe(grid[grid.count() - 1]);
+      if (grid.count() > 2) probe(middle.intersection(probed_));
+    }
+    return most;
+  }
+
+  void add_step(Load& load, const Step& step, const Region& region, const Worker& worker,
+                const Sinks* sinks) const {
+    const Node& node = *step.node;
+    const plenor_device& device = worker.device();
+    const Touch touch = node.touch(
+        region, node.pass.map_device != nullptr ? device : workshop_.crew.host().device());
+    load.work += static_cast<double>(region.volume()) * node.pass.cost;
+    load.touched += static_cast<double>(touch.scratch);
+    load.allocated += static_cast<double>(touch.scratch);
+    load.largest = std::max(load.largest, static_cast<double>(touch.largest_scratch));
+    for (std::size_t i = 0; i < step.feeds.size(); ++i) {
+      const Feed& feed = step.feeds[i];
+      const Region& read = touch.inputs[i];
+      if (read.empty()) continue;
+      if (feed.producer)
+        add_step(load, *feed.producer, feed.producer->pulled(read), worker, nullptr);
+      if (!feed.producer || feed.producer->pulled(read) != read) {
+        const bool in_place = !feed.producer && feed.value.storage()->address(read) != nullptr;
+        load.add_block(feed.value.dtype(), read, in_place, device);
+      }
+    }
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+      if (node.outputs[i].spec.kind != Kind::array) continue;
+      const bool in_place =
+          sinks != nullptr && (*sinks)[i] && (*sinks)[i]->address(touch.outputs[i]) != nullptr;
+      load.add_block(node.outputs[i].spec.dtype, touch.outputs[i], in_place, device);
+    }
+  }
+
+  const Task& task_;
+  const Node& node_;
+  const std::vector<Worker*>& workers_;
+  Workshop& workshop_;
+  Region probed_;
+  Shape grain_;
+  Shape block_;
+  Shape whole_;
+};
+
+}  // namespace
+
+Tiling choose_tiling(const Task& task, const std::vector<Worker*>& workers, Workshop& workshop) {
+  return Planner(task, workers, workshop).plan();
+}
+
+}  // namespace plenor

@@ -1,0 +1,24 @@
+// What all the jobs of one Analyser share.
+#pragma once
+
+#include "devices/crew.hpp"
+#include "plenor/core/memory.hpp"
+
+namespace plenor {
+
+struct Workshop {
+  Workshop(const Registry& loaded, const Settings& given);
+
+  const Registry& registry;
+  const Settings settings;  ///< with the zeros replaced
+  const MemoryBudget budget;
+  const Files files;
+  Crew crew;
+
+  /// The working memory that is free for tiles and results.
+  std::size_t room() const {
+    return budget.available() - std::min(budget.available(), files.cache_bytes());
+  }
+};
+
+}  // namespace plenor

@@ -1,0 +1,105 @@
+#include "boundary/job_handle.hpp"
+
+#include "boundary/host_table.hpp"
+#include "plenor/acc/calls.hpp"
+#include "plenor/core/parameters.hpp"
+
+namespace plenor {
+namespace {
+
+constexpr int deepest_call = 32;
+
+void check_kinds(const OperationDescriptor& operation, const std::vector<Argument>& arguments) {
+  for (const Argument& argument : arguments) {
+    const Kind kind = find_input(operation, argument.input).kind;
+    const Value& value = argument.value;
+    if (value.spec().kind != kind) {
+      fail(value.origin().empty() ? operation.name : value.origin(), ": the input '",
+           argument.input, "' must be ",
+           kind == Kind::array ? "an image or array" : concat("a ", kind), ", not this ",
+           value.spec());
+    }
+  }
+}
+
+}  // namespace
+
+ValueHandle::ValueHandle(Value value)
+    : plenor_value{}, value_(std::move(value)), spec_view_(value_.spec()) {
+  size = sizeof(plenor_value);
+  host = &host_table();
+  spec = spec_view_.get();
+  origin = value_.origin().c_str();
+}
+
+ValueHandle& ValueHandle::of(plenor_value* handle) {
+  if (handle == nullptr) fail("a plugin passed no value where one is needed");
+  return *static_cast<ValueHandle*>(handle);
+}
+
+const plenor_attribute* ValueHandle::lend_content(const Value& computed) {
+  computed.content();
+  std::call_once(lent_, [&] { content_view_.emplace(computed_.emplace(computed).content()); });
+  return content_view_->get();
+}
+
+JobHandle::JobHandle(Workshop& shared, Observer& watching, int nesting)
+    : plenor_job{}, workshop(shared), observer(watching), depth(nesting) {
+  size = sizeof(plenor_job);
+  host = &host_table();
+}
+
+JobHandle::~JobHandle() {
+  if (reports) observer.plan_reports = false;
+}
+
+void JobHandle::report(double fraction) {
+  observer.throw_if_cancelled();
+  if (!observer.plan_reports) reports = observer.plan_reports = true;
+  if (reports) observer.progress(operation, fraction);
+}
+
+PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, int depth) {
+  if (depth > deepest_call) fail(call.operation, ": operations call each other without end");
+  const OperationEntry& entry = workshop.registry.operation(call.operation);
+  const OperationDescriptor& operation = entry.descriptor;
+  PlannedCall planned{check_parameters(operation.parameters, call.parameters)};
+
+  std::vector<std::string> given;
+  std::vector<std::shared_ptr<plenor_value>> handles;
+  std::vector<plenor_argument> arguments;
+  for (const Argument& argument : call.arguments) {
+    given.push_back(argument.input);
+    handles.emplace_back(ValueHandle::make(argument.value), host_table().release);
+    arguments.push_back({argument.input.c_str(), argument.label.c_str(), handles.back().get()});
+  }
+  check_inputs(operation, given);
+  check_kinds(operation, call.arguments);
+
+  std::vector<const char*>& wanted = planned.output_names;
+  for (const std::string& name : call.outputs.empty() ? std::vector{std::string()} : call.outputs) {
+    wanted.push_back(find_output(operation, name).name.c_str());
+  }
+
+  const abi::AttributesView parameters(planned.parameters);
+  JobHandle job(workshop, observer, depth);
+  job.operation = operation.name;
+  job.parameters = parameters.get();
+  job.arguments = arguments.data();
+  job.argument_count = arguments.size();
+  job.wanted = wanted.data();
+  job.wanted_count = wanted.size();
+  abi::call(entry.functions->plan, entry.functions->self, static_cast<plenor_job*>(&job));
+
+  for (const char* name : wanted) {
+    const auto found = job.outputs.find(name);
+    if (found == job.outputs.end() ||
+        found->second.spec().kind != find_output(operation, name).kind) {
+      fail(operation.name, " did not make its output '", name, "' as it describes it");
+    }
+    planned.outputs.push_back(found->second);
+  }
+  return planned;
+}
+
+}  // namespace plenor

@@ -1,0 +1,133 @@
+#include "devices/crew.hpp"
+
+#include <tuple>
+
+namespace plenor {
+namespace {
+
+using Accelerators = std::vector<std::shared_ptr<Accelerator>>;
+
+bool is_usable(const plenor_device& device) { return *device.unusable == '\0'; }
+
+/// A GPU with its own memory beats one without, which beats a CPU.
+auto rank(const plenor_device& device) {
+  return std::tuple(device.kind != PLENOR_CPU, device.shares_memory == 0, device.compute_units);
+}
+
+/// The usable devices that `wanted` accepts, best first and without the host.
+template <class Wanted>
+Accelerators ranked(const Devices& devices, const Wanted& wanted) {
+  Accelerators found;
+  std::copy_if(devices.accelerators.begin() + 1, devices.accelerators.end(),
+               std::back_inserter(found),
+               [&](const auto& one) { return is_usable(one->device()) && wanted(*one); });
+  std::stable_sort(found.begin(), found.end(), [](const auto& a, const auto& b) {
+    return rank(a->device()) > rank(b->device());
+  });
+  return found;
+}
+
+Accelerators all_usable(const Devices& devices) {
+  return ranked(devices, [](const Accelerator&) { return true; });
+}
+
+std::string why_none(const Devices& devices) {
+  std::vector<std::string> reasons = devices.problems;
+  for (const auto& accelerator : devices.accelerators) {
+    const plenor_device& device = accelerator->device();
+    if (!is_usable(device)) reasons.push_back(concat(device.name, ": ", device.unusable));
+  }
+  return join(reasons, "; ");
+}
+
+Accelerators by_indices(const Devices& devices, const std::string& indices) {
+  Accelerators found;
+  for (const std::string_view piece : split(indices, ",")) {
+    const auto index = parse_number<std::size_t>(piece);
+    if (!index || *index >= devices.accelerators.size()) {
+      refuse("--device: there is no device '", piece, "'; `plenor devices` lists 0 to ",
+             devices.accelerators.size() - 1);
+    }
+    const auto& accelerator = devices.accelerators[*index];
+    if (!is_usable(accelerator->device())) {
+      fail("--device: device ", *index, " is unusable: ", accelerator->device().unusable);
+    }
+    if (std::count(found.begin(), found.end(), accelerator) == 0) found.push_back(accelerator);
+  }
+  return found;
+}
+
+Accelerators by_name(const Devices& devices, const std::string& name) {
+  const std::string word = lower_case(name);
+  const Accelerators found = ranked(devices, [&](const Accelerator& accelerator) {
+    const plenor_device& device = accelerator.device();
+    return word == accelerator.family() || word == kind_name(device) ||
+           lower_case(concat(device.name, ' ', device.platform)).find(word) != std::string::npos;
+  });
+  if (!found.empty()) return {found.front()};
+  if (word == "opencl") fail("--device opencl: ", why_none(devices));
+  refuse("--device: no usable device matches '", name, "'; see `plenor devices`");
+}
+
+}  // namespace
+
+Worker::Worker(std::shared_ptr<Accelerator> accelerator, const Settings& settings)
+    : accelerator_(std::move(accelerator)), device_(accelerator_->device()) {
+  if (is_host() || settings.kernels == "auto") return;
+  device_.variant = settings.kernels == "gpu" ? PLENOR_GPU : PLENOR_CPU;
+  if (device_.variant == PLENOR_GPU) device_.shares_memory = 0;
+}
+
+std::unique_ptr<Queue> Worker::borrow_queue() {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) return accelerator_->open_queue();
+  std::unique_ptr<Queue> queue = std::move(idle_.back());
+  idle_.pop_back();
+  return queue;
+}
+
+void Worker::give_back(std::unique_ptr<Queue> queue) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(queue));
+}
+
+Crew::Crew(const Registry& registry, const Settings& settings)
+    : registry_(registry), settings_(settings), host_(registry.host(), settings) {
+  const std::string& device = settings.device;
+  if (settings.kernels != "auto" && settings.kernels != "cpu" && settings.kernels != "gpu") {
+    refuse("--kernels: '", settings.kernels, "' is none of auto, cpu, gpu");
+  }
+  if (device == "host") {
+    choose({});
+  } else if (device == "all") {
+    choose(all_usable(registry.devices()));
+  } else if (device.find_first_not_of("0123456789, ") == std::string::npos) {
+    choose(by_indices(registry.devices(), device));
+  } else if (device != "auto") {
+    choose(by_name(registry.devices(), device));
+  }
+}
+
+void Crew::choose(const Accelerators& accelerators) {
+  for (const auto& accelerator : accelerators) {
+    const bool host = accelerator->device().kind == PLENOR_HOST;
+    chosen_.push_back(host ? &host_ : &devices_.emplace_back(accelerator, settings_));
+  }
+  if (chosen_.empty()) chosen_.push_back(&host_);
+}
+
+const std::vector<Worker*>& Crew::chosen(Monitor& monitor) {
+  const std::lock_guard lock(mutex_);
+  if (chosen_.empty()) {
+    const Monitor::Timed timed(monitor, Phase::build);
+    Accelerators best = all_usable(registry_.devices());
+    if (best.empty()) {
+      monitor.log(Level::note, "running on host: " + why_none(registry_.devices()));
+    }
+    best.resize(std::min<std::size_t>(best.size(), 1));
+    choose(best);
+  }
+  return chosen_;
+}
+
+}  // namespace plenor

@@ -1,0 +1,51 @@
+// The accelerators that one Analyser works with.
+#pragma once
+
+#include <deque>
+
+#include "plenor/acc/analyser.hpp"
+
+namespace plenor {
+
+/// An accelerator as the settings present it, with queues to lend. Thread-safe.
+class Worker {
+ public:
+  Worker(std::shared_ptr<Accelerator> accelerator, const Settings& settings);
+
+  Accelerator& accelerator() const { return *accelerator_; }
+  const plenor_device& device() const { return device_; }
+  bool is_host() const { return device_.kind == PLENOR_HOST; }
+
+  std::unique_ptr<Queue> borrow_queue();
+  /// Only a queue on which nothing has failed is given back.
+  void give_back(std::unique_ptr<Queue> queue);
+
+ private:
+  std::shared_ptr<Accelerator> accelerator_;
+  plenor_device device_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Queue>> idle_;
+};
+
+/// Thread-safe.
+class Crew {
+ public:
+  /// Throws Error if the settings name a device that is not there.
+  Crew(const Registry& registry, const Settings& settings);
+
+  Worker& host() { return host_; }
+  /// Those for passes that have kernels, best first. With "auto", drivers start at the first call.
+  const std::vector<Worker*>& chosen(Monitor& monitor);
+
+ private:
+  void choose(const std::vector<std::shared_ptr<Accelerator>>& accelerators);
+
+  const Registry& registry_;
+  const Settings& settings_;
+  Worker host_;
+  std::mutex mutex_;
+  std::deque<Worker> devices_;
+  std::vector<Worker*> chosen_;
+};
+
+}  // namespace plenor

@@ -1,0 +1,127 @@
+#include <future>
+#include <map>
+#include <thread>
+#include <utility>
+
+#include "devices/accelerators.hpp"
+#include "plenor/abi/error.hpp"
+
+namespace plenor {
+namespace {
+
+class PluginQueue : public Queue {
+ public:
+  PluginQueue(const plenor_accelerator& family, std::size_t number) : family_(family) {
+    abi::call(family.open_queue, family.self, number, &queue_);
+  }
+  PluginQueue(const PluginQueue&) = delete;
+  PluginQueue& operator=(const PluginQueue&) = delete;
+  ~PluginQueue() override { family_.close_queue(queue_); }
+
+  Memory allocate(std::size_t bytes, void* host_memory, bool read_only) override {
+    void* buffer = nullptr;
+    abi::call(family_.allocate, queue_, bytes, host_memory, read_only ? 1 : 0, &buffer);
+    return {buffer, [this](void* released) {
+              // The host memory behind it is reused next, so no kernel may still be running.
+              abi::ErrorSlot error;
+              const plenor_status status = abi::guard(&error, [&] { wait(); });
+              if (status != PLENOR_OK) late_failure_ = error.message();
+              family_.release(released);
+            }};
+  }
+  void expose(void* buffer) override {
+    wait();
+    abi::call(family_.expose, queue_, buffer);
+  }
+  void upload(void* buffer, std::size_t offset, const void* data, std::size_t bytes) override {
+    abi::call(family_.upload, queue_, buffer, offset, data, bytes);
+  }
+  void download(void* buffer, std::size_t offset, void* data, std::size_t bytes) override {
+    abi::call(family_.download, queue_, buffer, offset, data, bytes);
+  }
+  void clear(void* buffer, std::size_t /*bytes*/) override {
+    busy_ = true;
+    abi::call(family_.clear, queue_, buffer);
+  }
+  std::uint64_t group_limit(void* program, const char* kernel) override {
+    std::uint64_t limit = 0;
+    abi::call(family_.group_limit, queue_, program, kernel, &limit);
+    return limit;
+  }
+  double launch(const plenor_launch& launch) override {
+    double compiling = 0;
+    busy_ = true;
+    abi::call(family_.launch, queue_, &launch, &compiling);
+    return compiling;
+  }
+  void wait() override {
+    if (!late_failure_.empty()) throw Error(Status::device_failed, late_failure_);
+    if (std::exchange(busy_, false)) abi::call(family_.wait, queue_);
+  }
+
+ private:
+  const plenor_accelerator& family_;
+  void* queue_ = nullptr;
+  bool busy_ = false;
+  /// Met where nothing may be thrown, and reported by the next wait.
+  std::string late_failure_;
+};
+
+class PluginAccelerator : public Accelerator {
+ public:
+  PluginAccelerator(const plenor_accelerator& family, std::size_t number,
+                    const plenor_device& device)
+      : family_(family), number_(number), device_(device) {}
+
+  const plenor_device& device() const override { return device_; }
+  std::string family() const override { return family_.name; }
+  std::unique_ptr<Queue> open_queue() override {
+    return std::make_unique<PluginQueue>(family_, number_);
+  }
+
+  void* build(const char* source, const char* options, Monitor& monitor) override {
+    using namespace std::chrono_literals;
+    const std::shared_future<void*> program = find_or_start(source, options);
+    if (program.wait_for(0s) != std::future_status::ready) {
+      const Monitor::Timed timed(monitor, Phase::build, Phase::compute);
+      while (program.wait_for(20ms) != std::future_status::ready) monitor.throw_if_cancelled();
+    }
+    return program.get();
+  }
+
+ private:
+  using Programs = std::map<std::string, std::shared_future<void*>, std::less<>>;
+
+  std::shared_future<void*> find_or_start(const char* source, const char* options) {
+    const std::lock_guard lock(mutex_);
+    Programs& programs = programs_by_options_[options];
+    const auto found = programs.find(std::string_view(source));
+    if (found != programs.end()) return found->second;
+
+    // The thread owns all that it uses, so that nobody has to wait for it.
+    std::packaged_task<void*()> task([family = &family_, number = number_,
+                                      text = std::string(source), flags = std::string(options)] {
+      void* program = nullptr;
+      abi::call(family->build, family->self, number, text.c_str(), flags.c_str(), &program);
+      return program;
+    });
+    std::shared_future<void*> program = task.get_future();
+    std::thread(std::move(task)).detach();
+    return programs[source] = program;
+  }
+
+  const plenor_accelerator& family_;
+  std::size_t number_;
+  const plenor_device& device_;
+  std::mutex mutex_;
+  std::map<std::string, Programs> programs_by_options_;
+};
+
+}  // namespace
+
+std::shared_ptr<Accelerator> plugin_accelerator(const plenor_accelerator& family,
+                                                std::size_t number, const plenor_device& device) {
+  return std::make_shared<PluginAccelerator>(family, number, device);
+}
+
+}  // namespace plenor

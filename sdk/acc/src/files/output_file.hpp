@@ -1,0 +1,47 @@
+// The files of one save, which appear together or not at all.
+#pragma once
+
+#include <list>
+
+#include "analyser/sinks.hpp"
+#include "plenor/acc/analyser.hpp"
+#include "plenor/core/pending_file.hpp"
+
+namespace plenor {
+
+/// Whether an output path stands for a folder: it has no extension, or ends in a slash.
+bool names_folder(const std::string& path);
+
+class FileSink;
+
+/// Errors name the file. Files are numbered as they were added.
+class OutputFiles {
+ public:
+  OutputFiles(const Registry& registry, const Attributes& format_options, std::size_t memory,
+              Monitor& monitor);
+
+  /// Starts a file. Throws Error if its format refuses the value, or the disk lacks room.
+  void add(const Destination& destination);
+  std::shared_ptr<Sink> sink(std::size_t file) const;
+  void write_content(std::size_t file, const Attributes& content) const;
+  void finish(std::size_t file) const;
+  void commit();
+
+ private:
+  struct Pending {
+    Pending(const std::string& path, PendingFile::Type type) : name(path), file(path, type) {}
+    std::string name;
+    PendingFile file;
+  };
+
+  const Registry& registry_;
+  const Attributes& format_options_;
+  std::size_t memory_;
+  Monitor& monitor_;
+  std::uint64_t promised_bytes_ = 0;
+  /// Before the sinks, so that writers close before their files are removed.
+  std::list<Pending> pending_;
+  std::vector<std::shared_ptr<FileSink>> sinks_;
+};
+
+}  // namespace plenor

@@ -1,0 +1,33 @@
+// Outputs that appear whole or not at all.
+#pragma once
+
+#include <string>
+
+namespace plenor {
+
+/// A file or folder that is written under a hidden name beside its target, and takes the target's
+/// place on commit. Without a commit it is removed, and the target stays as it was.
+class PendingFile {
+ public:
+  enum class Type { file, folder };
+
+  /// Throws Error if the target cannot be written. A folder is only ever replaced if it is empty,
+  /// or holds nothing but what an earlier PendingFile put there.
+  PendingFile(const std::string& target, Type type);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  /// Where to write. Nothing is there at first.
+  const std::string& path() const { return temporary_; }
+  /// The folder that holds the target.
+  std::string folder() const;
+  void commit();
+
+ private:
+  std::string target_;
+  std::string temporary_;
+  Type type_;
+};
+
+}  // namespace plenor

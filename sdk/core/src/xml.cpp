@@ -1,0 +1,205 @@
+#include "plenor/core/xml.hpp"
+
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "plenor/abi/descriptor_tree.hpp"
+#include "plenor/abi/text_file.hpp"
+
+namespace plenor {
+namespace {
+
+using Type = Attributes::Type;
+
+constexpr int form_version = 1;
+constexpr int deepest = 64;
+
+/// Names places in a text by line.
+class Places {
+ public:
+  Places(std::string_view text, std::string source) : source_(std::move(source)) {
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text[at] == '\n') breaks_.push_back(static_cast<std::ptrdiff_t>(at));
+    }
+  }
+  std::string operator()(std::ptrdiff_t offset) const {
+    const auto before = std::lower_bound(breaks_.begin(), breaks_.end(), offset) - breaks_.begin();
+    return concat(source_, ':', before + 1);
+  }
+
+ private:
+  std::string source_;
+  std::vector<std::ptrdiff_t> breaks_;
+};
+
+XmlElement copy_element(const pugi::xml_node& node, const Places& places, int depth) {
+  XmlElement element{node.name(), {}, {}, {}, places(node.offset_debug())};
+  if (depth > deepest) fail(element.place, ": elements are nested more than ", deepest, " deep");
+  for (const pugi::xml_attribute& attribute : node.attributes()) {
+    if (element.find(attribute.name()) != nullptr) {
+      fail(element.place, ": '", attribute.name(), "' is given twice");
+    }
+    element.attributes.emplace_back(attribute.name(), attribute.value());
+  }
+  for (const pugi::xml_node& child : node.children()) {
+    if (child.type() == pugi::node_element) {
+      element.children.push_back(copy_element(child, places, depth + 1));
+    } else {
+      element.text += child.value();
+    }
+  }
+  return element;
+}
+
+bool is_plain_name(const std::string& name) {
+  const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+  return !name.empty() && is_letter(name[0]) && std::all_of(name.begin(), name.end(), [&](char c) {
+    return is_letter(c) || (c >= '0' && c <= '9') || c == '_' || c == '-';
+  });
+}
+
+void write_value(pugi::xml_node node, const Attributes& value) {
+  const bool implied = value.is_text() || (value.is_group() && value.size() > 0);
+  if (!implied) node.append_attribute("type") = to_string(value.type()).c_str();
+  if (value.type() == Type::texts) {
+    for (const std::string& text : value.texts()) write_value(node.append_child("item"), text);
+  } else if (value.is_group() || value.type() == Type::list) {
+    for (const auto& [name, member] : value.members()) {
+      const bool plain = is_plain_name(name);
+      pugi::xml_node child = node.append_child(plain ? name.c_str() : "item");
+      if (!plain && value.is_group()) child.append_attribute("name") = name.c_str();
+      write_value(child, member);
+    }
+  } else if (const std::string text = to_string(value); trim(text) != text) {
+    node.append_attribute("value") = text.c_str();
+  } else {
+    node.text() = text.c_str();
+  }
+}
+
+template <class Number>
+Number read_number(std::string_view text, const XmlElement& element) {
+  const std::optional<Number> number = parse_number<Number>(text);
+  if (!number) fail(element.place, ": '", text, "' is not a number of the stated type");
+  return *number;
+}
+
+template <class Number>
+std::vector<Number> read_numbers(std::string_view text, const XmlElement& element) {
+  std::vector<Number> numbers;
+  if (text.empty()) return numbers;
+  for (const auto piece : split(text, ",")) numbers.push_back(read_number<Number>(piece, element));
+  return numbers;
+}
+
+bool is_member(const std::string& attribute, bool root) {
+  return attribute != "name" && attribute != "type" && attribute != "value" &&
+         !(root && (attribute == "version" || attribute.rfind("xmlns", 0) == 0));
+}
+
+const std::string& member_name(const XmlElement& element) {
+  return element.find("name") != nullptr ? *element.find("name") : element.name;
+}
+
+Attributes read_value(const XmlElement& element, bool root);
+
+Attributes read_group(const XmlElement& element, bool root) {
+  if (!trim(element.text).empty()) {
+    fail(element.place, ": stray text '", trim(element.text), "' in <", element.name, '>');
+  }
+  Attributes group = Attributes::group();
+  for (const auto& [name, text] : element.attributes) {
+    if (is_member(name, root)) group.set(name, text);
+  }
+  for (const XmlElement& child : element.children) {
+    const std::string& name = member_name(child);
+    if (group.has(name)) fail(child.place, ": '", name, "' is given twice");
+    group.set(name, read_value(child, false));
+  }
+  return group;
+}
+
+Attributes read_value(const XmlElement& element, bool root) {
+  const bool has_members =
+      std::any_of(element.attributes.begin(), element.attributes.end(),
+                  [&](const auto& attribute) { return is_member(attribute.first, root); });
+  Type type = root || has_members || !element.children.empty() ? Type::group : Type::text;
+  if (const std::string* stated = element.find("type")) {
+    about(element.place + ": the type", [&] { abi::from_tree(*stated, type); });
+  }
+  const std::string* value = element.find("value");
+  const std::string text = value != nullptr ? *value : std::string(trim(element.text));
+  Attributes list = Attributes::list();
+  std::vector<std::string> texts;
+  switch (type) {
+    case Type::none: return {};
+    case Type::boolean:
+      if (text != "true" && text != "false") fail(element.place, ": expected true or false");
+      return text == "true";
+    case Type::integer: return read_number<std::int64_t>(text, element);
+    case Type::real: return read_number<double>(text, element);
+    case Type::text: return text;
+    case Type::integers: return read_numbers<std::int64_t>(text, element);
+    case Type::reals: return read_numbers<double>(text, element);
+    case Type::texts:
+      for (const auto& child : element.children) texts.push_back(read_value(child, false).text());
+      return texts;
+    case Type::list:
+      for (const auto& child : element.children) list.push_back(read_value(child, false));
+      return list;
+    default: return read_group(element, root);
+  }
+}
+
+}  // namespace
+
+const std::string* XmlElement::find(std::string_view attribute) const {
+  for (const auto& [key, value] : attributes) {
+    if (key == attribute) return &value;
+  }
+  return nullptr;
+}
+
+XmlElement parse_xml(const std::string& text, const std::string& source) {
+  const Places places(text, source);
+  pugi::xml_document document;
+  const pugi::xml_parse_result result = document.load_buffer(text.data(), text.size());
+  if (!result) fail(places(result.offset), ": malformed XML: ", lower_case(result.description()));
+  const pugi::xml_node root = document.document_element();
+  if (const pugi::xml_node more = root.next_sibling()) {
+    fail(places(more.offset_debug()), ": malformed XML: more follows the end of <", root.name(),
+         '>');
+  }
+  return copy_element(root, places, 0);
+}
+
+XmlElement read_xml(const std::string& path) { return parse_xml(read_text_file(path), path); }
+
+std::string to_xml(const Attributes& attributes, const std::string& root) {
+  pugi::xml_document document;
+  pugi::xml_node node = document.append_child(root.c_str());
+  node.append_attribute("version") = form_version;
+  if (attributes.is_text()) node.append_attribute("type") = "text";
+  write_value(node, attributes);
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+Attributes from_xml(const XmlElement& root) {
+  const std::string* stamp = root.find("version");
+  if (stamp != nullptr && parse_number<int>(*stamp) != form_version) {
+    fail(root.place, ": the file is of version ", *stamp, ", and this plenor reads version ",
+         form_version);
+  }
+  return read_value(root, true);
+}
+
+const std::string& place_of(const XmlElement& parent, const std::string& member) {
+  for (const XmlElement& child : parent.children) {
+    if (member_name(child) == member) return child.place;
+  }
+  return parent.place;
+}
+
+}  // namespace plenor
