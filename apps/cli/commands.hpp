@@ -1,0 +1,31 @@
+// The commands. Each returns its exit status, or throws Error.
+#pragma once
+
+#include "session.hpp"
+
+namespace plenor::cli {
+
+int run_operation(const Invocation& invocation, const OperationDescriptor& operation);
+int convert(const Invocation& invocation);
+int info(const Invocation& invocation);
+int list(const Invocation& invocation);
+int devices(const Invocation& invocation);
+int help(const Invocation& invocation);
+
+struct Command {
+  const char* name;
+  const char* usage;  ///< what follows the name
+  const char* summary;
+  int (*run)(const Invocation& invocation);
+};
+
+inline constexpr std::array commands{
+    Command{"list", "[--json]", "List the operations and formats, and any rejected plugins", &list},
+    Command{"help", "[OP | options | FORMAT]", "Show the parameters and an example", &help},
+    Command{"devices", "[--json]", "List the devices, with the indices for --device", &devices},
+    Command{"info", "FILE [--json]", "Show a file's format, shape, type and attributes", &info},
+    Command{"convert", "IN -o OUT", "Copy to another format, or refuse if values would be lost",
+            &convert},
+};
+
+}  // namespace plenor::cli

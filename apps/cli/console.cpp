@@ -1,0 +1,99 @@
+#include "console.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+
+#include "plenor/core/system.hpp"
+
+namespace plenor::cli {
+namespace {
+
+// A signal handler can reach nothing but globals.
+std::atomic<Monitor*> interruptible = nullptr;
+std::atomic<std::time_t> first_signal = 0;
+
+void on_signal(int /*number*/) {
+  std::time_t first = 0;
+  const std::time_t now = std::time(nullptr);
+  if (!first_signal.compare_exchange_strong(first, now) && now > first + 1) std::_Exit(130);
+  if (Monitor* monitor = interruptible) monitor->cancel();
+}
+
+void install_handlers() {
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, &on_signal);
+  // Going over a limit on file sizes is then an ordinary error.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+std::string duration_text(double seconds) {
+  const auto whole = static_cast<long long>(std::ceil(seconds));
+  if (whole < 60) return fmt::format("{} s", whole);
+  if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+  return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+}  // namespace
+
+void say(const std::string& message) { fmt::print(stderr, "plenor: {}\n", message); }
+
+Console::Console(Monitor& monitor, bool quiet) : monitor_(monitor) {
+  monitor.on_message = [this](Level level, const std::string& message) {
+    if (!said_.insert(message).second) return;
+    erase_bar();
+    say(level == Level::warning ? "warning: " + message : message);
+  };
+  if (!quiet && terminal_width() > 0) {
+    monitor.on_progress = [this](const std::string& stage, double fraction) {
+      show_progress(stage, fraction);
+    };
+  }
+}
+
+Console::~Console() {
+  erase_bar();
+  monitor_.on_message = nullptr;
+  monitor_.on_progress = nullptr;
+}
+
+void Console::erase_bar() {
+  if (bar_visible_) std::fputs("\r\x1b[K", stderr);
+  bar_visible_ = false;
+}
+
+void Console::show_progress(const std::string& stage, double fraction) {
+  const Clock::time_point now = Clock::now();
+  if (stage != stage_ || fraction < fraction_ || rate_start_fraction_ == 0) {
+    stage_ = stage;
+    rate_start_ = now;
+    rate_start_fraction_ = fraction;
+  }
+  fraction_ = fraction;
+  if (now - drawn_ < std::chrono::milliseconds(100)) return;
+  drawn_ = now;
+
+  std::string left;
+  if (fraction > rate_start_fraction_) {
+    const double taken = std::chrono::duration<double>(now - rate_start_).count();
+    left = duration_text(taken * (1 - fraction) / (fraction - rate_start_fraction_)) + " left";
+  }
+  const int columns = terminal_width();
+  const int width = std::clamp(columns - static_cast<int>(stage.size()) - 30, 0, 40);
+  const std::string done(static_cast<std::size_t>(fraction * width), '#');
+  const std::string line =
+      fmt::format("{} [{:<{}}] {:3.0f}%  {}", stage, done, width, 100 * fraction, left);
+  fmt::print(stderr, "\r{:.{}}\x1b[K", line, std::max(columns - 1, 1));
+  bar_visible_ = true;
+}
+
+Interruption::Interruption(Monitor& monitor) {
+  interruptible = &monitor;
+  install_handlers();
+}
+
+Interruption::~Interruption() { interruptible = nullptr; }
+
+}  // namespace plenor::cli

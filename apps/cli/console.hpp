@@ -1,0 +1,52 @@
+// Messages and the progress bar, on stderr.
+#pragma once
+
+#include <chrono>
+#include <set>
+#include <string>
+
+#include "plenor/core/monitor.hpp"
+
+namespace plenor::cli {
+
+/// Prints "plenor: " and the message on a line of stderr.
+void say(const std::string& message);
+
+/// Shows what a monitor reports, for as long as it lives.
+class Console {
+ public:
+  /// There is no bar if `quiet`, or off a terminal.
+  Console(Monitor& monitor, bool quiet);
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+  ~Console();
+
+  void erase_bar();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void show_progress(const std::string& stage, double fraction);
+
+  Monitor& monitor_;
+  std::set<std::string> said_;
+  std::string stage_;
+  double fraction_ = 0;
+  /// The rate is measured from the first progress on, so that builds do not count.
+  Clock::time_point rate_start_;
+  double rate_start_fraction_ = 0;
+  Clock::time_point drawn_ = Clock::now();
+  bool bar_visible_ = false;
+};
+
+/// Makes Ctrl-C and SIGTERM cancel a monitor, for as long as it lives. If the job has not ended a
+/// second later, another signal ends the process at once.
+class Interruption {
+ public:
+  explicit Interruption(Monitor& monitor);
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  ~Interruption();
+};
+
+}  // namespace plenor::cli

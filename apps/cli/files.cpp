@@ -1,0 +1,53 @@
+// plenor info and plenor convert
+#include "commands.hpp"
+#include "plenor/abi/descriptor_tree.hpp"
+#include "printing.hpp"
+
+namespace plenor::cli {
+
+int info(const Invocation& invocation) {
+  Session session(invocation, {});
+  if (session.arguments().positional.size() != 1 || !session.arguments().outputs.empty()) {
+    refuse("usage: plenor info FILE [--json]");
+  }
+  const auto [value, format] = session.open(session.arguments().positional.front());
+  const bool as_json = session.option("json").boolean();
+  const Spec& spec = value.spec();
+  Attributes facts =
+      Attributes::group({{"format", format->descriptor.name}, {"kind", to_string(spec.kind)}});
+  if (spec.kind == Kind::array) {
+    facts.set("shape", as_json ? abi::to_tree(spec.shape) : to_string(spec.shape))
+        .set("dtype", to_string(spec.dtype))
+        .set("axes", spec.axes)
+        .set("bytes", as_json ? Attributes(spec.bytes()) : bytes_text(spec.bytes()));
+  } else if (spec.kind == Kind::table) {
+    Words columns;
+    for (const auto& column : value.content().members()) columns.push_back(column.name);
+    facts.set("rows", value.content().rows()).set("columns", columns);
+  }
+  if (as_json || spec.attributes.size() > 0) {
+    facts.set("attributes", spec.attributes.is_none() ? Attributes::group() : spec.attributes);
+  }
+  print_tree(facts, as_json);
+  return 0;
+}
+
+int convert(const Invocation& invocation) {
+  Session session(invocation, {});
+  const Arguments& arguments = session.arguments();
+  if (arguments.positional.size() != 1 || arguments.outputs.empty()) {
+    refuse("usage: plenor convert IN -o OUT");
+  }
+  for (const std::string& path : arguments.outputs) require_writable(invocation.registry, path);
+  const Value value = session.open(arguments.positional.front()).value;
+  const Attributes& name = value.spec().attributes["made_by"]["output"];
+  std::vector<Destination> destinations;
+  for (const std::string& path : arguments.outputs) {
+    destinations.push_back({path, name.is_text() ? name.text() : "", value});
+  }
+  session.save(destinations, session.observer());
+  session.finish();
+  return 0;
+}
+
+}  // namespace plenor::cli

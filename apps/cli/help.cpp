@@ -1,0 +1,101 @@
+// plenor help
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "plenor/core/parameters.hpp"
+#include "printing.hpp"
+
+namespace plenor::cli {
+namespace {
+
+std::string upper_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return text;
+}
+
+void print_parameters(const char* title, const std::vector<Parameter>& parameters) {
+  if (!parameters.empty()) fmt::print("\n{}\n", title);
+  for (const Parameter& parameter : parameters) {
+    const std::string form = form_of(parameter);
+    const std::string rules = rules_of(parameter);
+    print_entry(flag_of(parameter.name) + (form.empty() ? "" : " " + form),
+                parameter.summary + (rules.empty() ? "" : " (" + rules + ")"));
+  }
+}
+
+std::string usage_of(const Input& input) {
+  std::string name = upper_case(input.name);
+  switch (input.use) {
+    case Input::Use::optional: return '[' + name + ']';
+    case Input::Use::repeated: return name + "...";
+    case Input::Use::named: return flag_of(input.name) + " FILE";
+    default: return name;
+  }
+}
+
+void print_operation(const OperationDescriptor& operation) {
+  std::string usage = "plenor " + operation.name;
+  for (const Input& input : operation.inputs) {
+    if (input.use != Input::Use::named) usage += ' ' + usage_of(input);
+  }
+  const bool prints = operation.outputs.front().kind != Kind::array;
+  fmt::print("Usage: {} {} [--PARAMETER VALUE]...\n\n", usage, prints ? "[-o OUT]" : "-o OUT");
+  print_entry("", operation.summary, 0);
+  if (!operation.details.empty()) print_entry("", '\n' + operation.details, 0);
+  if (!operation.inputs.empty()) fmt::print("\nInputs\n");
+  for (const Input& input : operation.inputs) print_entry(usage_of(input), input.summary);
+  fmt::print("\nOutputs (-o FILE takes the first that its format holds; -o NAME=FILE any)\n");
+  for (const Output& output : operation.outputs) print_entry(output.name, output.summary);
+  print_parameters("Parameters", operation.parameters);
+  if (!operation.example.command.empty()) {
+    fmt::print("\nExample\n  plenor {} {}\n", operation.name, operation.example.command);
+  }
+  fmt::print("\n`plenor help options` shows the options of every operation.\n");
+}
+
+void print_format(const FormatDescriptor& format) {
+  print_parameters(concat("Options of the format ", format.name).c_str(), format.options);
+}
+
+void print_overview() {
+  fmt::print("plenor runs imaging operations on any CPU or GPU.\n\nUsage\n");
+  constexpr std::size_t indent = 42;
+  print_entry("plenor OP INPUT... -o OUT [OPTION]...",
+              "Run an operation; OUT's extension picks the format", indent);
+  for (const Command& command : commands) {
+    print_entry(concat("plenor ", command.name, ' ', command.usage), command.summary, indent);
+  }
+  print_entry("plenor --version", "Show the version", indent);
+  fmt::print("\nExit status: 0 done, 1 failed, 2 wrong call, 130 interrupted.\n");
+}
+
+}  // namespace
+
+int help(const Invocation& invocation) {
+  const Registry& registry = invocation.registry;
+  if (invocation.words.size() > 1) refuse("usage: plenor help [OP]");
+  if (invocation.words.empty()) {
+    print_overview();
+    return 0;
+  }
+  const std::string& topic = invocation.words.front();
+  for (const Command& command : commands) {
+    if (topic != command.name) continue;
+    fmt::print("Usage: plenor {} {}\n\n{}\n", command.name, command.usage, command.summary);
+    return 0;
+  }
+  if (topic == "options") print_parameters("Options of every operation", common_options());
+  bool found = topic == "options";
+  for (const FormatEntry& entry : registry.formats()) {
+    const FormatDescriptor& format = entry.descriptor;
+    if (topic == format.name) fmt::print("{} ({})\n", format.summary, join(format.extensions, " "));
+    if (topic == format.name || topic == "options") print_format(format);
+    found = found || topic == format.name;
+  }
+  if (!found) print_operation(registry.operation(topic).descriptor);
+  return 0;
+}
+
+}  // namespace plenor::cli

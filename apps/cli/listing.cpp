@@ -1,0 +1,86 @@
+// plenor list and plenor devices
+#include <fmt/core.h>
+
+#include "commands.hpp"
+#include "plenor/abi/descriptor_tree.hpp"
+#include "plenor/core/parameters.hpp"
+#include "printing.hpp"
+
+namespace plenor::cli {
+namespace {
+
+bool wants_json(const Invocation& invocation) {
+  const std::vector parameters{Parameter::flag("json", "")};
+  const Arguments arguments = parse_arguments(invocation.words, parameters);
+  if (!arguments.positional.empty() || !arguments.outputs.empty()) {
+    refuse("this command takes nothing but --json");
+  }
+  return check_parameters(parameters, arguments.given(parameters))["json"].boolean();
+}
+
+template <class Entry>
+Attributes descriptors(const std::deque<Entry>& entries) {
+  Attributes trees = Attributes::list();
+  for (const Entry& entry : entries) {
+    trees.push_back(abi::to_tree(entry.descriptor).set("engine", entry.plugin));
+  }
+  return trees;
+}
+
+}  // namespace
+
+int list(const Invocation& invocation) {
+  const Registry& registry = invocation.registry;
+  if (wants_json(invocation)) {
+    Attributes rejected = Attributes::list();
+    for (const auto& [path, reason] : registry.rejected()) {
+      rejected.push_back(Attributes::group({{"path", path}, {"reason", reason}}));
+    }
+    print_tree(Attributes::group({{"operations", descriptors(registry.operations())},
+                                  {"formats", descriptors(registry.formats())},
+                                  {"rejected", rejected}}),
+               true);
+    return 0;
+  }
+  fmt::print("Operations\n");
+  for (const OperationEntry& entry : registry.operations()) {
+    print_entry(entry.descriptor.name, entry.descriptor.summary);
+  }
+  fmt::print("\nFormats\n");
+  for (const FormatEntry& entry : registry.formats()) {
+    const FormatDescriptor& format = entry.descriptor;
+    const char* only = format.writes.empty() ? "; read only" : format.reads ? "" : "; write only";
+    print_entry(format.name, concat(format.summary, " (", join(format.extensions, " "), only, ')'));
+  }
+  if (!registry.rejected().empty()) fmt::print("\nRejected\n");
+  for (const auto& [path, reason] : registry.rejected()) print_entry(path, reason);
+  return 0;
+}
+
+int devices(const Invocation& invocation) {
+  const bool as_json = wants_json(invocation);
+  const Devices& found = invocation.registry.devices();
+  Attributes rows = Attributes::list();
+  for (const auto& accelerator : found.accelerators) {
+    const plenor_device& device = accelerator->device();
+    const std::string reason = device.unusable;
+    if (!as_json) {
+      fmt::print("{}  {:<4}  {} ({}), {} compute units, {}{}\n", rows.size(), kind_name(device),
+                 device.name, device.platform, device.compute_units, bytes_text(device.memory),
+                 reason.empty() ? "" : "; unusable: " + reason);
+    }
+    rows.push_back(Attributes::group({{"index", rows.size()},
+                                      {"name", device.name},
+                                      {"platform", device.platform},
+                                      {"kind", kind_name(device)},
+                                      {"memory", device.memory},
+                                      {"compute_units", device.compute_units},
+                                      {"usable", reason.empty()},
+                                      {"reason", reason}}));
+  }
+  if (as_json) print_tree(rows, true);
+  for (const std::string& problem : found.problems) say(problem);
+  return 0;
+}
+
+}  // namespace plenor::cli
