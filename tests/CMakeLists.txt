@@ -1,2 +1,34 @@
 # Tests mirror the source tree. A folder's *.cpp files become one GoogleTest program, and each
 # test_*.py file one CTest test that pytest runs.
+
+find_package(GTest REQUIRED)
+find_program(PLENOR_PYTHON python HINTS ${PROJECT_BINARY_DIR}/venv/bin REQUIRED
+  DOC "A Python that has tests/requirements.txt")
+include(GoogleTest)
+
+add_library(plenor_test_support STATIC support/harness.cpp)
+target_include_directories(plenor_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(plenor_test_support PUBLIC plenor::acc GTest::gtest_main)
+# Tests spend their time in the libraries; optimising them would only slow the build.
+target_compile_options(plenor_test_support PUBLIC $<$<CONFIG:Release>:-O1>)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX "^support/")
+foreach(source ${sources})
+  get_filename_component(folder ${source} DIRECTORY)
+  string(REPLACE "/" "_" target test_${folder})
+  if(NOT TARGET ${target})
+    add_executable(${target})
+    target_link_libraries(${target} PRIVATE plenor_test_support)
+    set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  endif()
+  target_sources(${target} PRIVATE ${source})
+endforeach()
+
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(script ${scripts})
+  add_test(NAME ${script} COMMAND ${PLENOR_PYTHON} -B -m pytest ${script}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${script} PROPERTIES ENVIRONMENT PLENOR_PROGRAM=$<TARGET_FILE:plenor_cli>)
+endforeach()
