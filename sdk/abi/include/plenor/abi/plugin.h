@@ -213,8 +213,8 @@ typedef struct plenor_footprint {
 /* One input of a point step. */
 typedef struct plenor_operand {
   const char* name; /* in the expression */
-  /* For each of its axes, the domain's axis that it runs along. It repeats along the domain's other
-   * axes, and along those where its own extent is 1. */
+  /* For each of its axes, the domain's axis that it runs along, in rising order. It repeats along
+   * the domain's other axes, and along those where its own extent is 1. */
   plenor_shape axes;
 } plenor_operand;
 
@@ -228,9 +228,9 @@ typedef struct plenor_point {
   int32_t working_dtype;           /* PLENOR_FLOAT32 or PLENOR_FLOAT64 */
   const plenor_operand* operands;  /* one for each input of the pass */
   const plenor_attribute* numbers; /* a group of reals that the expression may name */
-  /* Optional: the same on the host, for `count` elements of the working type. `self` is the pass's.
-   */
-  plenor_status (*evaluate)(void* self, const void* const* operands, void* results, size_t count,
+  /* Optional: the same on the host. `self` is the pass's. There is a row for each operand, then for
+   * each number; each row, and `results`, has `count` elements of the working type. */
+  plenor_status (*evaluate)(void* self, const void* const* rows, void* results, size_t count,
                             plenor_error* error);
 } plenor_point;
 
@@ -269,7 +269,7 @@ typedef struct plenor_pass {
   /* What map_device needs, such as "cl_khr_fp64", or NULL. On a device without it, the pass runs
    * on the host. */
   const char* extension;
-  const plenor_point* point; /* or NULL */
+  const plenor_point* point; /* or NULL. It lives, with all that it points to, until `destroy`. */
 } plenor_pass;
 
 /* ---- Operations ---- */

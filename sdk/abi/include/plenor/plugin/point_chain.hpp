@@ -1,0 +1,184 @@
+// Point steps that feed one another, and their kernel. Operations use point.hpp, which makes a
+// chain of one step; the host joins such chains.
+#pragma once
+
+#include <functional>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "plenor/abi/spec.hpp"
+
+namespace plenor::plugin {
+
+/// A step on the host, over `count` elements of the working type: see plenor_point::evaluate.
+using PointFunction =
+    std::function<void(DType working, const void* const* rows, void* results, std::size_t count)>;
+
+struct PointChain {
+  /// These keep a kernel's arguments within the 1024 bytes that every device takes.
+  static constexpr std::size_t max_sources = 8;
+  static constexpr std::size_t max_numbers = 64;
+
+  /// An array that the chain reads.
+  struct Source {
+    DType dtype;
+    Shape shape;
+    Shape axes;  ///< as in plenor_operand
+
+    /// Its own axis that runs along an axis of the domain, or -1 if it repeats there.
+    int axis_along(const Shape& domain, int domain_axis) const {
+      for (int axis = 0; axis < axes.rank(); ++axis) {
+        if (axes[axis] == domain_axis && shape[axis] == domain[domain_axis]) return axis;
+      }
+      return -1;
+    }
+  };
+  struct Operand {
+    std::string name;
+    bool is_step;  ///< it is an earlier step's result, not a source
+    std::size_t number;
+  };
+  struct Step {
+    std::string expression;
+    std::vector<Operand> operands;
+    Attributes numbers;
+    DType working;
+    DType result;
+    PointFunction on_host;
+  };
+
+  std::vector<Source> sources;
+  std::vector<Step> steps;  ///< the last one gives the output
+
+  std::size_t number_count() const {
+    std::size_t count = 0;
+    for (const Step& step : steps) count += step.numbers.size();
+    return count;
+  }
+  bool uses_doubles() const {
+    const auto wide_source = [](const Source& source) { return source.dtype == DType::float64; };
+    const auto wide_step = [](const Step& step) {
+      return step.working == DType::float64 || step.result == DType::float64;
+    };
+    return std::any_of(sources.begin(), sources.end(), wide_source) ||
+           std::any_of(steps.begin(), steps.end(), wide_step);
+  }
+  bool runs_on_host() const {
+    return std::all_of(steps.begin(), steps.end(),
+                       [](const Step& step) { return static_cast<bool>(step.on_host); });
+  }
+};
+
+namespace detail {
+
+/// Statements that return the real `v` as `step.result`, exactly as plenor::saturate does.
+inline std::string rounding_text(const PointChain::Step& step) {
+  const char* type = traits(step.result).opencl;
+  return visit_dtype(step.result, [&](auto zero) {
+    using Limits = std::numeric_limits<decltype(zero)>;
+    if constexpr (!Limits::is_integer) {
+      return concat("  return (", type, ")v;\n");
+    } else {
+      const std::string high = concat('(', type, ')', +Limits::max(), Limits::is_signed ? "" : "U");
+      const std::string low = Limits::is_signed ? concat("(-", high, " - 1)") : "0";
+      const bool single = step.working == DType::float32;
+      if (Limits::digits > (single ? 16 : 32)) {
+        return concat("  return v >= (real)", high, " ? ", high, " : v <= (real)", low, " ? ", low,
+                      " : v == v ? (", type, ")rint(v) : 0;\n");
+      }
+      // Adding this number drops the fraction. CPU drivers do not vectorise convert_T_sat_rte.
+      const char* shift = single ? "0x1.8p23f" : "0x1.8p52";
+      return concat(Limits::is_signed ? "  v = v == v ? v : 0;\n" : "", "  v = v > (real)", low,
+                    " ? v : (real)", low, ";\n  v = v < (real)", high, " ? v : (real)", high,
+                    ";\n  return (", type, ")((v + ", shift, ") - ", shift, ");\n");
+    }
+  });
+}
+
+inline std::string function_text(const PointChain::Step& step, std::size_t number) {
+  const char* real = traits(step.working).opencl;
+  std::vector<std::string> arguments;
+  arguments.reserve(step.operands.size() + step.numbers.size());
+  for (const auto& operand : step.operands) arguments.push_back(concat(real, ' ', operand.name));
+  for (const auto& member : step.numbers.members()) {
+    arguments.push_back(concat(real, ' ', member.name));
+  }
+  const char* type = traits(step.result).opencl;
+  return concat("#define real ", real, '\n', type, " rounded", number, "(real v) {\n",
+                rounding_text(step), "}\n", type, " step", number, '(', join(arguments, ", "),
+                ") {\n  return rounded", number, '(', step.expression, ");\n}\n#undef real\n");
+}
+
+/// The statements for one element. Each step's result passes through its own type, so it rounds
+/// and saturates as if it had been stored.
+inline std::string element_text(const PointChain& chain, const Shape& domain) {
+  std::string text;
+  for (std::size_t i = 0; i < chain.sources.size(); ++i) {
+    const PointChain::Source& source = chain.sources[i];
+    const bool along_row = source.axis_along(domain, domain.rank() - 1) >= 0;
+    text += concat("const ", traits(source.dtype).opencl, " source", i, " = in", i, "[AT(", i,
+                   along_row ? ") + x];\n" : ")];\n");
+  }
+  std::size_t numbers = 0;
+  for (std::size_t i = 0; i < chain.steps.size(); ++i) {
+    const PointChain::Step& step = chain.steps[i];
+    std::vector<std::string> arguments;
+    arguments.reserve(step.operands.size() + step.numbers.size());
+    for (const auto& operand : step.operands) {
+      arguments.push_back(concat(operand.is_step ? "result" : "source", operand.number));
+    }
+    for (std::size_t n = 0; n < step.numbers.size(); ++n) {
+      arguments.push_back(concat(step.working == DType::float32 ? "as_float((uint)" : "as_double(",
+                                 "numbers.bits[", numbers++, "])"));
+    }
+    text += concat("const ", traits(step.result).opencl, " result", i, " = step", i, '(',
+                   join(arguments, ", "), ");\n");
+  }
+  return concat(text, "out[AT(SOURCES) + x] = result", chain.steps.size() - 1, ";\n");
+}
+
+// A group takes a strip of a row. On a CPU it is one item, whose loop becomes vector code; on a GPU
+// neighbouring items touch neighbouring elements. Sizes and numbers are arguments, so new ones need
+// no build.
+inline constexpr const char* point_kernel_head = R"(
+#pragma OPENCL FP_CONTRACT OFF
+typedef struct { long first, row, plane; } Walk;
+typedef struct { long width, height, strip, rows; Walk walks[SOURCES + 1]; } Geometry;
+typedef struct { ulong bits[NUMBERS]; } Numbers;
+#define AT(i) (at.walks[i].first + y * at.walks[i].row + z * at.walks[i].plane)
+)";
+inline constexpr const char* point_kernel_loop = R"(Geometry at, Numbers numbers) {
+  const long z = get_global_id(2), top = get_global_id(1) * at.rows;
+  const long left = get_group_id(0) * at.strip, right = min(left + at.strip, at.width);
+  for (long y = top; y < min(top + at.rows, at.height); ++y) {
+#if GPU
+    for (long x = left + get_local_id(0); x < right; x += get_local_size(0)) {
+#else
+#ifdef __clang__
+#pragma clang loop vectorize_width(32)
+#endif
+    for (long x = left; x < right; ++x) {
+#endif
+)";
+
+}  // namespace detail
+
+/// OpenCL C for the kernel `points`, over a domain of the given shape.
+inline std::string kernel_text(const PointChain& chain, const Shape& domain) {
+  std::string text = chain.uses_doubles() ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "";
+  text += concat("#define SOURCES ", PointChain::max_sources, "\n#define NUMBERS ",
+                 PointChain::max_numbers, detail::point_kernel_head);
+  for (std::size_t i = 0; i < chain.steps.size(); ++i) {
+    text += detail::function_text(chain.steps[i], i);
+  }
+  text += concat("kernel void points(global ", traits(chain.steps.back().result).opencl,
+                 "* restrict out, ");
+  for (std::size_t i = 0; i < PointChain::max_sources; ++i) {
+    const DType dtype = i < chain.sources.size() ? chain.sources[i].dtype : DType::uint8;
+    text += concat("global const ", traits(dtype).opencl, "* restrict in", i, ", ");
+  }
+  return concat(text, detail::point_kernel_loop, detail::element_text(chain, domain), "}}}\n");
+}
+
+}  // namespace plenor::plugin
