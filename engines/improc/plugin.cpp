@@ -1,8 +1,14 @@
+#include "operations.hpp"
 #include "plenor/plugin/entry.hpp"
 
 PLENOR_PLUGIN("improc", plugin) {
   // Neighbourhood filters and resizing.
 
   // Operations on single pixels, and on images as a whole.
-  static_cast<void>(plugin);
+  using namespace plenor::improc;
+  for (const auto operation :
+       {add, subtract, multiply, divide, expression, threshold, rescale, gray, crop, bin, project,
+        integral, statistics, histogram, label, measure, psnr, ssim}) {
+    plugin.add(operation());
+  }
 }

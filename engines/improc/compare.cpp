@@ -1,0 +1,242 @@
+// How alike two images are: PSNR and SSIM.
+#include <numeric>
+
+#include "distribution.hpp"
+#include "kernels.hpp"
+#include "operations.hpp"
+#include "plenor/math/metrics.hpp"
+#include "plenor/plugin/point.hpp"
+
+namespace plenor::improc {
+namespace {
+
+using namespace plugin;
+
+/// A separable window, and the factor on the variances measured in it.
+struct Window {
+  std::vector<double> weights;
+  double unbias = 1;
+
+  static Window uniform() { return {std::vector(7, 1.0 / 7), 49.0 / 48}; }
+  static Window gaussian() {
+    Window window;
+    for (int x = -5; x <= 5; ++x) window.weights.push_back(std::exp(-x * x / (2 * 1.5 * 1.5)));
+    const double total = std::accumulate(window.weights.begin(), window.weights.end(), 0.0);
+    for (double& weight : window.weights) weight /= total;
+    return window;
+  }
+
+  Index taps() const { return static_cast<Index>(weights.size()); }
+};
+
+/// The similarity in each window that lies inside two float32 images.
+class Comparing final : public Pass {
+ public:
+  Comparing(const Spec& image, int y, Window window, double range)
+      : y_(y), window_(std::move(window)), ssim_(range), map_(image) {
+    for (const int axis : {y, y + 1}) map_ = with_extent(map_, axis, image.shape[axis] - margin());
+  }
+
+  Layout layout() const override {
+    Layout layout = layout_over("comparing", map_.shape);
+    layout.pullable = true;
+    layout.cost = 30;
+    layout.outputs = {{map_}};
+    return layout;
+  }
+
+  void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
+    Region read = region;
+    read.size[y_ + 1] += margin();
+    for (int i = 0; i < 4 && !is_host(device); ++i) footprint.allocates<float>(read.volume());
+    read.size[y_] += margin();
+    footprint.reads(0, read);
+    footprint.reads(1, read);
+  }
+
+  void map_host(Tile& tile) const override {
+    const Planes in(tile.input().region.size, y_);
+    const Index count = in.width * in.channels;
+    auto* out = tile.output().data<float>();
+    for (Index row = 0; row < in.count * in.height; ++row) {
+      if (row % in.height + margin() >= in.height) continue;
+      std::vector<Means> columns(count);
+      for (Index k = 0; k < window_.taps(); ++k) {
+        const float* as = tile.input(0).data<float>() + (row + k) * count;
+        const float* bs = tile.input(1).data<float>() + (row + k) * count;
+        for (Index i = 0; i < count; ++i) {
+          const double a = as[i];
+          const double b = bs[i];
+          columns[i].add(window_.weights[k], {a, b, a * a, b * b, a * b});
+        }
+      }
+      for (Index i = 0; i < count - margin() * in.channels; ++i) {
+        Means m;
+        for (Index k = 0; k < window_.taps(); ++k)
+          m.add(window_.weights[k], columns[i + k * in.channels]);
+        const double unbias = window_.unbias;
+        *out++ =
+            static_cast<float>(ssim_(m.a, m.b, unbias * (m.aa - m.a * m.a),
+                                     unbias * (m.bb - m.b * m.b), unbias * (m.ab - m.a * m.b)));
+      }
+    }
+  }
+
+  void map_device(Tile& tile) const override {
+    const SharedWork work(tile, kernels::ssim, Defines()("TAPS", window_.taps()));
+    const Planes in(tile.input().region.size, y_);
+    const Index count = in.width * in.channels;
+    const Index rows = in.height - margin();
+    std::array<Buffer, 4> sums;
+    for (Buffer& buffer : sums) buffer = tile.allocate<float>(in.count * rows * count);
+    std::array<float, 11> weights{};
+    std::copy(window_.weights.begin(), window_.weights.end(), weights.begin());
+    work.share("down", {count, rows, in.count}, tile.input(0), tile.input(1), sums[0], sums[1],
+               sums[2], sums[3], count, in.height, weights);
+    const Index inside = count - margin() * in.channels;
+    work.share("across", {inside, rows * in.count}, sums[0], sums[1], sums[2], sums[3],
+               tile.output(), inside, in.channels, weights, static_cast<float>(window_.unbias),
+               static_cast<float>(ssim_.c1), static_cast<float>(ssim_.c2));
+  }
+
+ private:
+  struct Means {
+    double a = 0, b = 0, aa = 0, bb = 0, ab = 0;
+
+    void add(double weight, const Means& other) {
+      a += weight * other.a;
+      b += weight * other.b;
+      aa += weight * other.aa;
+      bb += weight * other.bb;
+      ab += weight * other.ab;
+    }
+  };
+
+  Index margin() const { return window_.taps() - 1; }
+
+  int y_;
+  Window window_;
+  Ssim<double> ssim_;
+  Spec map_;
+};
+
+struct Images {
+  explicit Images(Job& job) : reference(image_input(job, "reference")), image(image_input(job)) {
+    if (reference.shape() != image.shape()) {
+      fail(reference.origin("the reference"), " is ", reference.shape(), ", but ",
+           image.origin("the image"), " is ", image.shape());
+    }
+  }
+
+  /// The span of values that the images could take.
+  double range(Job& job) const {
+    if (!job.parameter("range").is_none()) return job.parameter("range").real();
+    if (is_narrow(reference.dtype())) {
+      return range_of(reference.dtype()).high - range_of(reference.dtype()).low;
+    }
+    const Moments values = moments_of(job, reference);
+    if (!(values.max > values.min)) {
+      refuse(reference.origin("the reference"),
+             " is blank, so give the span of values with --range");
+    }
+    return values.max - values.min;
+  }
+
+  Value reference;
+  Value image;
+};
+
+Moments finite_moments(Job& job, const Value& values, const char* what) {
+  const Moments moments = moments_of(job, values);
+  if (const Index ignored = values.shape().volume() - moments.count; ignored > 0) {
+    job.warn(concat(ignored, ' ', what, " hold NaN or infinity, and are left out"));
+  }
+  return moments;
+}
+
+Value table_of(Job& job, std::initializer_list<std::pair<const char*, double>> columns) {
+  Attributes table;
+  for (const auto& [name, value] : columns) table.set(name, std::vector{value});
+  return job.make_content(Spec::table(), table);
+}
+
+void plan_psnr(Job& job) {
+  const Images images(job);
+  const double range = images.range(job);
+  const DType a = images.reference.dtype();
+  const DType b = images.image.dtype();
+  const DType exact = traits(a).bytes == 1 && traits(b).bytes == 1 ? DType::int16
+                      : fits_float32(a) && fits_float32(b)         ? DType::float32
+                                                                   : DType::float64;
+  const Value errors =
+      add_point(job, {"a - b", on_host([](auto x, auto y) { return x - y; }), {}, exact},
+                {{"a", images.reference}, {"b", images.image}});
+  const double error = finite_moments(job, errors, "pixels").mean_square();
+  job.set_output(
+      "score",
+      table_of(job, {{"psnr", plenor::psnr(error, range)}, {"mse", error}, {"range", range}}));
+}
+
+void plan_ssim(Job& job) {
+  const Images images(job);
+  const int y = row_axis(images.reference);
+  const Window window =
+      job.parameter("window").text() == "gaussian" ? Window::gaussian() : Window::uniform();
+  if (std::min(images.image.shape()[y], images.image.shape()[y + 1]) < window.taps()) {
+    fail(images.image.origin(), " is ", images.image.shape(), ", which is smaller than the ",
+         window.taps(), " x ", window.taps(), " window");
+  }
+  const double range = images.range(job);
+  const Value reference = converted(job, images.reference, DType::float32);
+  const Value map = job.add<Comparing>({reference, converted(job, images.image, DType::float32)},
+                                       reference.spec(), y, window, range);
+  job.set_output("map", map);
+  if (!job.wants("score")) return;
+  job.set_output("score", table_of(job, {{"ssim", finite_moments(job, map, "windows").mean()},
+                                         {"range", range}}));
+}
+
+OperationDescriptor comparison(const char* name, const char* summary, const char* columns) {
+  OperationDescriptor about;
+  about.name = name;
+  about.summary = summary;
+  about.inputs = {{"reference", "The true image or stack"}, {"image", "One of the same size"}};
+  about.outputs = {{"score", columns, Kind::table}};
+  about.parameters = {
+      Parameter::real("range",
+                      "The span of possible values. By default that of an 8- or 16-bit reference's "
+                      "type, and otherwise its greatest value minus its least")
+          .above(0)
+          .optional()};
+  about.example = {"original.png compressed.jpg",
+                   std::vector(2, Spec::array(DType::uint8, {37, 53}))};
+  about.agreement = {Agreement::Rule::relative, 1e-5};
+  return about;
+}
+
+}  // namespace
+
+Operation psnr() {
+  OperationDescriptor about =
+      comparison("improc.psnr", "Gives the peak signal-to-noise ratio between two images",
+                 "psnr, mse and range");
+  about.details =
+      "In decibels, from the mean square error over all planes and channels. It is infinite for "
+      "equal images.";
+  return {about, plan_psnr};
+}
+
+Operation ssim() {
+  OperationDescriptor about = comparison(
+      "improc.ssim", "Gives the structural similarity between two images", "ssim and range");
+  about.details =
+      "The mean over every window that lies inside a plane and channel. It is 1 for equal images.";
+  about.outputs.push_back({"map", "float32: the similarity in each window"});
+  about.parameters.push_back(Parameter::choice(
+      "window",
+      "7 x 7 with sample variances, or the 11 x 11 with a sigma of 1.5 of Wang and others",
+      {"uniform", "gaussian"}));
+  return {about, plan_ssim};
+}
+
+}  // namespace plenor::improc

@@ -1,0 +1,67 @@
+// Histograms of the runs of an (outer, length, inner) block, several of which may share one.
+//
+// A CPU core counts into a table of its own, without atomics. A GPU group counts in local memory
+// if the table fits there. `total` then adds the 32-bit tables into the 64-bit result.
+
+#include "improc/shares.cl"
+
+#define LOCAL_CELLS 4096
+
+// Without EDGE there is a bin for each value. With it, bin b runs from edges[b] up to, but not
+// including, edges[b + 1]: arithmetic only guesses the bin, so every device finds the same one.
+#ifdef EDGE
+int bin_of(EDGE value, global const EDGE* edges, int bins, EDGE scale) {
+  if (!(value >= edges[0] && value < edges[bins])) return -1;
+  const EDGE guess = (value - edges[0]) * scale;
+  int bin = guess < bins ? (int)guess : bins - 1;
+  while (value < edges[bin]) --bin;
+  while (value >= edges[bin + 1]) ++bin;
+  return bin;
+}
+#else
+#define EDGE float
+#define bin_of(value, edges, bins, scale) ((int)(value) - (LOWEST))
+#define BY_VALUE
+#endif
+
+kernel void count(global const T* restrict in, global const long* group_of_run,
+                  global const EDGE* all_edges, global uint* restrict tables, long outer,
+                  long length, long inner, int bins, long cells, long copies) {
+  const long share = (outer * length + get_num_groups(0) - 1) / get_num_groups(0);
+  const long begin = get_group_id(0) * share, end = min(begin + share, outer * length);
+  global uint* table = tables + get_group_id(0) % copies * cells;
+#if GPU
+  local uint near[LOCAL_CELLS];
+  const int near_cells = cells <= LOCAL_CELLS ? cells : 0;
+  for (int cell = ITEM; cell < near_cells; cell += ITEMS) near[cell] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+#define TALLY(cell) near_cells > 0 ? atomic_inc(near + (cell)) : atomic_inc(table + (cell))
+#else
+#define TALLY(cell) ++table[cell]
+#endif
+  for (long row = begin / length; row * length < end; ++row) {
+    const long from = max(begin, row * length), to = min(end, (row + 1) * length);
+    for (long channel = 0; channel < inner; ++channel) {
+      const long group = group_of_run[row * inner + channel];
+#ifndef BY_VALUE
+      global const EDGE* edges = all_edges + group * (bins + 1);
+      const EDGE scale = bins / (edges[bins] - edges[0]);
+#endif
+      for (long i = from + ITEM; i < to; i += ITEMS) {
+        const int bin = bin_of(in[i * inner + channel], edges, bins, scale);
+        if (bin >= 0) TALLY(group * bins + bin);
+      }
+    }
+  }
+#if GPU
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int cell = ITEM; cell < near_cells; cell += ITEMS) atomic_add(table + cell, near[cell]);
+#endif
+}
+
+kernel void total(global const uint* restrict tables, global long* restrict counts, long cells,
+                  long copies) {
+  for (long copy = 0; copy < copies; ++copy) {
+    FOR_SHARE(cell, cells) { counts[cell] += tables[copy * cells + cell]; }
+  }
+}
