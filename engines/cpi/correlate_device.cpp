@@ -1,0 +1,266 @@
+// Correlation on a device: packs each chunk of frames, and counts by the method that suits it.
+#include <numeric>
+
+#include "correlation.hpp"
+#include "kernels.hpp"
+
+namespace plenor::cpi {
+namespace {
+
+using namespace plugin;
+using Count = std::uint32_t;
+
+// These mirror kernels_cl/cpi.
+constexpr Index strip_pixels = 512;
+constexpr Index event_batch = 16;
+constexpr Index event_slack = 8;
+
+struct FramesArgument {
+  std::int64_t frame_bytes;
+  std::int32_t row_bytes, left, width, pixels, frames, packed;
+};
+
+struct TallyArgument {
+  std::int32_t pixels_a, pixels_b, adds, finishes;
+  Count frames;
+  float scale;
+};
+
+struct BinsArgument {
+  std::int32_t width, pixels, bin;
+};
+
+/// The longest chunk that 16-bit frame numbers and counters can take.
+constexpr Index longest_chunk = 65536 - frame_grain;
+/// Above this share of lit pixels, `auto` never lists events.
+constexpr double most_events = 0.55;
+/// Pairs of pixels times frames (or events) in one launch, for each compute unit.
+constexpr double launch_work = 1e11;
+
+std::int32_t narrow(Index value) { return static_cast<std::int32_t>(value); }
+Index words_for(Index frames) { return round_up(frames, frame_grain) / 32; }
+Index strip_words(Index pixels, Index frames) {
+  return round_up(pixels, strip_pixels) / 32 * (words_for(frames) * 32 + 1);
+}
+bool is_binned(const Acquisition& acquisition) { return acquisition.a.bin * acquisition.b.bin > 1; }
+
+/// One sensor's band on the device. Pixels are unbinned here.
+class Side {
+ public:
+  Side(Tile& tile, const Sensor& sensor, const Band& band)
+      : sensor_(sensor),
+        band_(band),
+        pixels(sensor.unbinned_pixels(band)),
+        padded(round_up(pixels, strip_pixels)),
+        sums(tile.allocate<Count>(padded + 1)),
+        totals_(padded) {
+    std::vector<std::uint32_t> live(padded / 32);
+    for (Index pixel = 0; pixel < pixels; ++pixel) {
+      live[pixel / 32] |= (sensor.is_live(band, pixel) ? 1U : 0U) << pixel % 32;
+    }
+    live_ = tile.upload(live);
+  }
+
+  /// Queues the packing of a chunk into `histories`.
+  void pack(Tile& tile, const Program& program, const Block& block) {
+    const Shape bytes = in_bytes(block.dtype, block.region).size;
+    const Index words = words_for(bytes[0]);
+    if (histories.get() == nullptr) histories = tile.allocate<std::uint32_t>(padded * words);
+    const FramesArgument frames{bytes[1] * bytes[2],
+                                narrow(bytes[2]),
+                                narrow(sensor_.left - block.region.start[2]),
+                                narrow(sensor_.unbinned_columns()),
+                                narrow(pixels),
+                                narrow(bytes[0]),
+                                block.dtype == DType::bit ? 1 : 0};
+    const bool gpu = wants_gpu_kernels(tile.device());
+    tile.clear(sums);
+    program.launch("pack", {gpu ? padded : padded / strip_pixels, words}, gpu ? 64 : 1, block,
+                   frames, live_, narrow(words), histories, sums);
+    program.launch("sum_histories", gpu ? padded : padded / 16, gpu ? 64 : 1, histories,
+                   narrow(words), sums);
+  }
+
+  /// Returns how often each pixel fired in the packed chunk, and leaves the totals in `sums`.
+  std::vector<Count> tally(Tile& tile) {
+    std::vector<Count> fired = tile.download<Count>(sums, padded + 1);
+    if (fired.back() != 0) fail_too_deep(sensor_);
+    fired.resize(pixels);
+    for (Index pixel = 0; pixel < pixels; ++pixel) totals_[pixel] += fired[pixel];
+    if (chunks_++ > 0) tile.upload(sums, totals_.data(), padded);
+    return fired;
+  }
+
+  std::vector<std::uint64_t> binned_totals() const {
+    std::vector<std::uint64_t> binned(band_.pixels());
+    for (Index pixel = 0; pixel < pixels; ++pixel) binned[sensor_.bin_of(pixel)] += totals_[pixel];
+    return binned;
+  }
+
+  BinsArgument bins() const {
+    return {narrow(band_.columns), narrow(band_.pixels()), narrow(sensor_.bin)};
+  }
+
+ private:
+  const Sensor& sensor_;
+  Band band_;
+
+ public:
+  const Index pixels;
+  const Index padded;
+  Buffer histories;
+  /// One for each padded pixel, then a flag for values above 1.
+  Buffer sums;
+
+ private:
+  std::vector<Count> totals_;
+  Index chunks_ = 0;
+  Buffer live_;
+};
+
+class Correlator {
+ public:
+  Correlator(const Correlation& correlation, Tile& tile, double share)
+      : correlation_(correlation),
+        tile_(tile),
+        share_(share),
+        gpu_(wants_gpu_kernels(tile.device())),
+        program_(
+            tile.build(kernels::correlate, Defines()("GPU", gpu_)("EVENT_PIXELS", event_pixels()))),
+        a_(tile, correlation.acquisition.a, correlation.box(tile.region()).a),
+        b_(tile, correlation.acquisition.b, correlation.box(tile.region()).b) {}
+
+  Sums run(BufferRef gamma) {
+    const Index total = correlation_.acquisition.frames;
+    const bool binned = is_binned(correlation_.acquisition);
+    const Buffer unbinned = binned ? tile_.allocate<Count>(a_.pixels * b_.pixels) : Buffer();
+    tally_ = {narrow(a_.pixels),
+              narrow(b_.pixels),
+              0,
+              0,
+              static_cast<Count>(total),
+              static_cast<float>(1 / (static_cast<double>(total) * static_cast<double>(total)))};
+    for (Index done = 0; tile_.next_chunk(); tally_.adds = 1) {
+      frames_ = tile_.chunk().size.back();
+      done += frames_;
+      tally_.finishes = done == total && !binned ? 1 : 0;
+      add_chunk(binned ? BufferRef(unbinned) : gamma);
+    }
+    Sums sums{a_.binned_totals(), b_.binned_totals()};
+    if (binned) finish_bins(unbinned, sums, gamma);
+    return sums;
+  }
+
+ private:
+  Index event_pixels() const { return gpu_ ? 1 : 64; }
+  std::int32_t words() const { return narrow(words_for(frames_)); }
+
+  void add_chunk(BufferRef counts) {
+    if (frames_ > longest_chunk) refuse("--tile: a chunk holds at most ", longest_chunk, " frames");
+    a_.pack(tile_, program_, tile_.input(0));
+    b_.pack(tile_, program_, tile_.input(1));
+    const std::vector<Count> fired = a_.tally(tile_);
+    b_.tally(tile_);
+    const double events = std::accumulate(fired.begin(), fired.end(), 0.0) / a_.pixels;
+    if (prefers_events(events / frames_)) {
+      count_events(fired, events, counts);
+    } else {
+      count_densely(counts);
+    }
+  }
+
+  /// Compares the cost for one pixel of A and one frame, in that of a dense pair.
+  bool prefers_events(double lit) const {
+    if (correlation_.method != Method::automatic) return correlation_.method == Method::events;
+    const double listing = 1000;
+    const double adding = gpu_ ? 4 : 1.5;
+    return lit <= most_events && lit * (listing + adding * b_.padded) < b_.pixels;
+  }
+
+  /// Calls `launch(first, end)` for runs of A's pixels that are short enough for one launch.
+  template <class Launch>
+  void in_launches(double frames_per_pixel, Launch launch) {
+    const double work = launch_work * std::max(1U, tile_.device().compute_units);
+    const double most = work / ((frames_per_pixel + frame_grain) * b_.padded);
+    const Index step = round_up(even_pieces(a_.pixels, static_cast<Index>(most)), 64);
+    for (Index first = 0; first < a_.pixels; first += step) {
+      const Index end = std::min(first + step, a_.pixels);
+      launch(narrow(first), narrow(end));
+      report_chunk(tile_, static_cast<double>(end) / a_.pixels, share_);
+    }
+  }
+
+  void count_densely(BufferRef counts) {
+    const Items group = gpu_ ? Items(16, 4) : Items(1);
+    in_launches(frames_, [&](std::int32_t first, std::int32_t end) {
+      const Items items(divide_up(b_.pixels, 64) * group.counts[0],
+                        divide_up(end - first, 32) * group.counts[1]);
+      program_.launch("correlate_dense", items, group, a_.histories, b_.histories, words(), first,
+                      end, tally_, a_.sums, b_.sums, counts);
+    });
+  }
+
+  void count_events(const std::vector<Count>& fired, double mean, BufferRef counts) {
+    std::vector<std::uint32_t> starts{0};
+    for (const Count count : fired) {
+      starts.push_back(starts.back() + round_up(count, event_batch) + event_slack);
+    }
+    const Buffer lists = tile_.upload(starts);
+    const Buffer events = tile_.allocate<std::uint16_t>(starts.back());
+    const Buffer strips = tile_.allocate<std::uint32_t>(strip_words(b_.pixels, frames_));
+    const Index strip_count = b_.padded / strip_pixels;
+    const Index lanes = gpu_ ? 16 : 1;
+    program_.launch("list_events", a_.pixels, gpu_ ? 64 : 16, a_.histories, words(),
+                    narrow(a_.pixels), lists, events);
+    program_.launch("make_strips", {strip_count * lanes, words()}, {lanes, gpu_ ? 4 : 1},
+                    b_.histories, words(), strips);
+    in_launches(mean, [&](std::int32_t first, std::int32_t end) {
+      program_.launch("correlate_events",
+                      {lanes, divide_up(end - first, event_pixels()), strip_count},
+                      {lanes, gpu_ ? 4 : 1}, lists, events, strips, words(), first, end, tally_,
+                      a_.sums, b_.sums, counts);
+    });
+  }
+
+  void finish_bins(const Buffer& counts, const Sums& sums, BufferRef gamma) {
+    const Buffer sums_a = tile_.upload(sums.a);
+    const Buffer sums_b = tile_.upload(sums.b);
+    program_.launch("finish_bins", {b_.bins().pixels, a_.bins().pixels}, 64, counts, a_.bins(),
+                    b_.bins(), tally_, sums_a, sums_b, gamma);
+  }
+
+  const Correlation& correlation_;
+  Tile& tile_;
+  double share_;
+  bool gpu_;
+  Program program_;
+  Side a_;
+  Side b_;
+  TallyArgument tally_{};
+  Index frames_ = 0;  ///< of the current chunk
+};
+
+}  // namespace
+
+void declare_device_scratch(const Correlation& correlation, const Box& box, Index frames,
+                            Footprint& footprint) {
+  const Index pixels_a = correlation.acquisition.a.unbinned_pixels(box.a);
+  const Index pixels_b = correlation.acquisition.b.unbinned_pixels(box.b);
+  for (const Index pixels : {pixels_a, pixels_b}) {
+    footprint.allocates<std::uint32_t>(round_up(pixels, strip_pixels) * words_for(frames));
+    footprint.allocates<std::uint64_t>(2 * round_up(pixels, strip_pixels));  // sums and the like
+  }
+  if (is_binned(correlation.acquisition)) footprint.allocates<Count>(pixels_a * pixels_b);
+  if (correlation.method == Method::dense) return;
+  const double lit = correlation.method == Method::events ? 1 : most_events;
+  footprint.allocates<std::uint16_t>(
+      pixels_a * (static_cast<Index>(lit * frames) + event_batch + event_slack));
+  footprint.allocates<std::uint32_t>(strip_words(pixels_b, frames));
+}
+
+Sums correlate_on_device(const Correlation& correlation, Tile& tile, BufferRef gamma,
+                         double share) {
+  return Correlator(correlation, tile, share).run(gamma);
+}
+
+}  // namespace plenor::cpi

@@ -1,0 +1,13 @@
+// Correlation plenoptic imaging: from the frames of two sensors to images focused at any depth.
+#pragma once
+
+#include "plenor/plugin/operation.hpp"
+
+namespace plenor::cpi {
+
+plugin::Operation simulate();
+plugin::Operation correlate();
+plugin::Operation refocus();
+plugin::Operation reconstruct();
+
+}  // namespace plenor::cpi

@@ -1,0 +1,28 @@
+// The planes to focus on: the parameters that choose them, and the rays that reach them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "plenor/plugin/operation.hpp"
+
+namespace plenor::cpi {
+
+/// The ray through pixel j of A and pixel k of B crosses the plane at output pixel p·j + q·k, along
+/// either axis, with all three counted from their region's centre.
+struct Plane {
+  double z = 0;
+  double p = 0;
+  double q = 0;
+
+  /// The half-width of the tent that spreads a ray over output pixels.
+  double reach() const { return std::max(std::abs(p), std::abs(q)); }
+};
+
+std::vector<Parameter> plane_parameters();
+
+/// For a Γ of pixels binned like this. Throws Error, naming the flag or the file and line.
+std::vector<Plane> read_planes(const plugin::Job& job, Index bin_a, Index bin_b);
+
+}  // namespace plenor::cpi

@@ -1,0 +1,9 @@
+#include "operations.hpp"
+#include "plenor/plugin/entry.hpp"
+
+PLENOR_PLUGIN("cpi", plugin) {
+  plugin.add(plenor::cpi::simulate());
+  plugin.add(plenor::cpi::correlate());
+  plugin.add(plenor::cpi::refocus());
+  plugin.add(plenor::cpi::reconstruct());
+}

@@ -1,0 +1,74 @@
+// Dense correlation: a one-bit matrix product of the histories, at a cost that ignores the data.
+// A history's length is a multiple of sixteen words.
+#include "cpi/covariance.cl"
+#include "cpi/pack.cl"
+
+#if GPU
+
+// A group of 16 x 4 items takes 32 pixels of A and 64 of B through local memory. An item keeps
+// 8 x 4 counts in registers, so twelve local reads feed 32 products.
+kernel void correlate_dense(global const uint* histories_a, global const uint* histories_b,
+                            int words, int first_a, int end_a, Tally tally,
+                            global const uint* sums_a, global const uint* sums_b,
+                            global uint* tile) {
+  local uint near_a[2][16][16];
+  local uint near_b[4][16][16];
+  const int x = get_local_id(0);
+  const int y = get_local_id(1);
+  const int a = first_a + get_group_id(1) * 32;
+  const int b = get_group_id(0) * 64;
+  uint counts[8][4] = {{0}};
+  for (int word = 0; word < words; word += 16) {
+    for (int w = y; w < 16; w += 4) {
+      UNROLLED for (int i = 0; i < 2; ++i) {
+        near_a[i][w][x] = histories_a[history_at(a + i * 16 + x, word + w, words)];
+      }
+      UNROLLED for (int j = 0; j < 4; ++j) {
+        near_b[j][w][x] = histories_b[history_at(b + j * 16 + x, word + w, words)];
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int w = 0; w < 16; ++w) {
+      UNROLLED for (int i = 0; i < 8; ++i) {
+        const uint fired = near_a[y >> 1][w][(y & 1) * 8 + i];
+        UNROLLED for (int j = 0; j < 4; ++j) counts[i][j] += popcount(fired & near_b[j][w][x]);
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  UNROLLED for (int i = 0; i < 8; ++i) {
+    if (a + y * 8 + i >= end_a) continue;
+    UNROLLED for (int j = 0; j < 4; ++j) {
+      record(counts[i][j], a + y * 8 + i, b + j * 16 + x, tally, sums_a, sums_b, tile);
+    }
+  }
+}
+
+#else
+
+// An item takes 32 pixels of A and 64 of B. The lanes are pixels of B, so nothing is summed across
+// them, and the adder tree leaves one word in sixteen to be counted.
+kernel void correlate_dense(global const uint* histories_a, global const uint* histories_b,
+                            int words, int first_a, int end_a, Tally tally,
+                            global const uint* sums_a, global const uint* sums_b,
+                            global uint* tile) {
+  const int first = first_a + get_global_id(1) * 32;
+  const int first_b = get_global_id(0) * 64;
+  for (int b = first_b; b < min(first_b + 64, tally.pixels_b); b += 16) {
+    global const Word* of_b = (global const Word*)(histories_b + history_at(b, 0, words));
+    for (int a = first; a < min(first + 32, end_a); ++a) {
+      global const uint* of_a = histories_a + history_at(a, 0, words);
+      Word counter[4] = {(Word)0, (Word)0, (Word)0, (Word)0};
+      Word count = 0;
+      for (size_t word = 0; word < (size_t)words; word += 16) {
+        Word both[16];
+        UNROLLED for (int i = 0; i < 16; ++i) both[i] = of_b[word + i] & of_a[(word + i) * 16];
+        count += count_bits(add_sixteen(counter, both));
+      }
+      UNROLLED for (int k = 3; k >= 0; --k) count = count * 2 + count_bits(counter[k]);
+      record(count, a, b, tally, sums_a, sums_b, tile);
+    }
+  }
+}
+
+#endif

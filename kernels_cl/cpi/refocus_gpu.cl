@@ -1,0 +1,99 @@
+// Refocusing on a GPU. Γ is read once, in coalesced rows, and all gathering is from local memory.
+//
+// In reduce_x a group takes four slabs, as the lanes of a float4, through local memory a patch at a
+// time, and its items share out the lines of every plane. It leaves `sums` as [slab][plane][x]. In
+// spread_y each output pixel then gathers along its own line through the slabs.
+#include "cpi/lines.cl"
+
+INLINE float4 sum_line(local const float4* patch, Plane plane, Crossing cross, long start) {
+  const int2 steps = steps_within(plane, start, cross.samples, cross.steps);
+  long position = start + steps.x * plane.per_step;
+  float4 sum = 0;
+  for (int step = steps.x; step < steps.y; ++step, position += plane.per_step) {
+    const int cell = whole_part(position) * cross.sample_pitch + step * cross.step_pitch;
+    sum += mix(patch[cell], patch[cell + cross.sample_pitch], fraction_of(position));
+  }
+  return sum;
+}
+
+kernel void reduce_x(global const float* gamma, Box box, global const Plane* planes, Batch batch,
+                     global float* unused, global float* sums) {
+  local float4 cells[PATCH_CELLS];
+  local float4* patch = cells + PATCH_CORNER;
+  const int item = get_local_id(0);
+  const int items = get_local_size(0);
+  const int first = get_group_id(0) * SLABS;
+  const int lines = batch.planes * batch.width;
+  sums += (size_t)first * lines;
+  global const float* from[SLABS];
+  UNROLLED for (int s = 0; s < SLABS; ++s) {
+    from[s] = gamma + slab_at(box, batch.first_slab + min(first + s, batch.slabs - 1));
+  }
+  for (int i = item; i < PATCH_CELLS; i += items) cells[i] = 0;
+
+  for (int xa = 0; xa < box.columns_a; xa += PATCH) {
+    for (int xb = 0; xb < box.columns_b; xb += PATCH) {
+      barrier(CLK_LOCAL_MEM_FENCE);
+      for (int i = item; i < PATCH * PATCH; i += items) {
+        const int j = i / PATCH;
+        const int k = i % PATCH;
+        const size_t at = (size_t)(xa + j) * box.rows_b * box.columns_b + xb + k;
+        float4 cell = 0;
+        if (xa + j < box.columns_a && xb + k < box.columns_b) {
+          cell = (float4)(from[0][at], from[1][at], from[2][at], from[3][at]);
+        }
+        patch[j * PITCH + k] = cell;
+      }
+      barrier(CLK_LOCAL_MEM_FENCE);
+
+      for (int line = item; line < lines; line += items) {
+        const Plane plane = planes[batch.first_plane + line / batch.width];
+        const Crossing cross = crossing(plane, box, xa, xb);
+        const int x = line % batch.width;
+        const bool touches = x >= cross.pixels.x && x < cross.pixels.y;
+        float4 sum = 0;
+        if (touches) sum = sum_line(patch, plane, cross, cross.start + x * plane.per_pixel);
+        if (!touches && xa + xb > 0) continue;
+        global float* to = sums + line;
+        if (xa + xb > 0) sum += (float4)(to[0], to[lines], to[2 * lines], to[3 * lines]);
+        to[0] = sum.x;
+        to[lines] = sum.y;
+        to[2 * lines] = sum.z;
+        to[3 * lines] = sum.w;
+      }
+    }
+  }
+}
+
+// An item per output pixel. `stack` is [plane][height][columns_a].
+kernel void spread_y(global const float* sums, Box box, global const Plane* planes, Batch batch,
+                     int height, global float* stack) {
+  const int x = get_global_id(0);
+  const int y = get_global_id(1);
+  const int z = get_global_id(2);
+  if (x >= box.columns_a || y >= height) return;
+  const Plane plane = planes[batch.first_plane + z];
+
+  // The batch's slabs lie in these rows of A. Each pair below is (interpolated, stepped).
+  const int top = batch.first_slab / box.rows_b;
+  const int rows_a = (batch.first_slab + batch.slabs - 1) / box.rows_b + 1 - top;
+  const int2 corner = by_role(plane, box.first_row_a + top, box.first_row_b);
+  const int2 size = by_role(plane, rows_a, box.rows_b);
+  const int2 pitch = by_role(plane, box.rows_b, 1);
+  const long start =
+      plane.origin_y + y * plane.per_pixel + corner.y * plane.per_step - corner.x * ONE;
+  const int2 steps = steps_within(plane, start, size.x, size.y);
+
+  float sum = 0;
+  for (int step = steps.x; step < steps.y; ++step) {
+    const long position = start + step * plane.per_step;
+    UNROLLED for (int side = 0; side < 2; ++side) {
+      const int sample = whole_part(position) + side;
+      const int slab = top * box.rows_b + sample * pitch.x + step * pitch.y - batch.first_slab;
+      if (sample < 0 || sample >= size.x || slab < 0 || slab >= batch.slabs) continue;
+      const float weight = side ? fraction_of(position) : 1.0f - fraction_of(position);
+      sum += weight * sums[((size_t)slab * batch.planes + z) * batch.width + x];
+    }
+  }
+  stack[((size_t)(batch.first_plane + z) * height + y) * box.columns_a + x] += sum * plane.weight;
+}
