@@ -8,9 +8,11 @@ namespace {
 
 using namespace plugin;
 
-// These mirror kernels_cl/cpi/lines.cl.
-constexpr Index patch = 32;
-constexpr Index patch_cells = (patch + 5) * (patch + 3);
+constexpr Index most_planes = 128;
+
+// These mirror kernels_cl/cpi.
+constexpr Index strip_steps = 16;
+constexpr Index strip_margin = strip_steps + 2;
 
 struct PlaneArgument {
   std::int64_t origin_x, origin_y, per_pixel, per_step;
@@ -49,8 +51,9 @@ struct Batch {
   Batch(const Box& box, Index tile_planes, const Device& device)
       : gpu(wants_gpu_kernels(device)),
         bundle(gpu ? 4 : std::clamp<Index>(device.vector_bytes, 32, 64)),
-        planes(even_pieces(tile_planes, 128)),
-        width(round_up(box.a.columns, 16)) {
+        planes(even_pieces(tile_planes, most_planes)),
+        width(round_up(box.a.columns, 16)),
+        strip_rows(std::max(box.a.columns, box.b.columns) + 2 * strip_margin) {
     // A CPU's sums should stay in its cache; a GPU needs many groups. Either is done within 0.1 s.
     const Index units = std::max<Index>(device.compute_units, 1);
     const Index sum_bytes = bundle * planes * width * Index{sizeof(float)};
@@ -59,12 +62,13 @@ struct Batch {
   }
 
   Index sums() const { return bundles * bundle * planes * width; }
-  Index patches() const { return bundles * bundle * patch_cells; }
+  Index strips() const { return bundles * bundle * strip_rows * strip_steps; }
 
   bool gpu;
   Index bundle;  ///< the slabs that share their weights
   Index planes;
   Index width;  ///< of a row of sums
+  Index strip_rows;
   Index bundles = 1;
 };
 
@@ -75,7 +79,7 @@ void declare_device_scratch(const Box& box, Index planes, const Device& device,
   const Batch batch(box, planes, device);
   footprint.allocates<PlaneArgument>(planes);
   footprint.allocates<float>(batch.sums());
-  if (!batch.gpu) footprint.allocates<float>(batch.patches());
+  if (!batch.gpu) footprint.allocates<float>(batch.strips());
 }
 
 void refocus_on_device(const Refocusing& refocusing, Tile& tile, BufferRef gamma, double done) {
@@ -84,7 +88,7 @@ void refocus_on_device(const Refocusing& refocusing, Tile& tile, BufferRef gamma
   const Batch batch(box, region.size[2], tile.device());
   const Program program =
       tile.build(batch.gpu ? kernels::refocus_gpu : kernels::refocus_cpu,
-                 Defines()("GPU", batch.gpu)("SLABS", batch.bundle)("PATCH", patch));
+                 Defines()("GPU", batch.gpu)("SLABS", batch.bundle)("MOST_PLANES", most_planes));
 
   std::vector<PlaneArgument> lines;
   for (Index z = region.start[2]; z < region.end(2); ++z) {
@@ -92,8 +96,7 @@ void refocus_on_device(const Refocusing& refocusing, Tile& tile, BufferRef gamma
   }
   const Buffer planes = tile.upload(lines);
   const Buffer sums = tile.allocate<float>(batch.sums());
-  const Buffer patches = batch.gpu ? Buffer() : tile.allocate<float>(batch.patches());
-  if (!batch.gpu) tile.clear(patches);
+  const Buffer strips = batch.gpu ? Buffer() : tile.allocate<float>(batch.strips());
   const BoxArgument shape{narrow(box.a.first_row), narrow(box.b.first_row), narrow(box.a.rows),
                           narrow(box.b.rows),      narrow(box.a.columns),   narrow(box.b.columns)};
   const Index height = refocusing.gamma[0];
@@ -108,7 +111,7 @@ void refocus_on_device(const Refocusing& refocusing, Tile& tile, BufferRef gamma
                                             narrow(part.start[1]), narrow(part.size[1]),
                                             narrow(batch.width)};
     program.launch("reduce_x", divide_up(part.size[0], batch.bundle) * group, group, gamma, shape,
-                   planes, range, patches, sums);
+                   planes, range, strips, sums);
     program.launch("spread_y",
                    batch.gpu ? Items(box.a.columns, height, part.size[1]) : Items(part.size[1]),
                    batch.gpu ? Items(32, 2) : Items(1), sums, shape, planes, range, narrow(height),

@@ -63,40 +63,9 @@ INLINE int2 between(float low, float high, float rate, int count) {
   return (int2)((int)greater(0.0f, lesser(first, count)), (int)greater(0.0f, lesser(end, count)));
 }
 
-// The steps at which a line from `start` is within reach of `samples` pixels.
-INLINE int2 steps_within(Plane plane, long start, int samples, int steps) {
-  return between(unfixed(-ONE - start), unfixed(samples * ONE - start), plane.steps_per_unit,
-                 steps);
-}
-
-// A patch is PATCH x PATCH cells of a slab, in a frame of zeros two cells wide, so that a line
-// needs no bounds checks. Its odd pitch spreads a column over all cache sets, or banks.
-#define PITCH (PATCH + 3)
-#define PATCH_CELLS ((PATCH + 5) * PITCH)
-#define PATCH_CORNER (2 * PITCH + 2)
-
-// How one plane's lines cross one patch.
-typedef struct {
-  long start;  // of the line of output pixel 0
-  int samples;
-  int steps;
-  int sample_pitch;
-  int step_pitch;
-  int2 pixels;  // those whose lines touch it
-} Crossing;
-
-INLINE Crossing crossing(Plane plane, Box box, int xa, int xb) {
-  const int2 corner = by_role(plane, xa, xb);
-  const int2 size = by_role(plane, min(PATCH, box.columns_a - xa), min(PATCH, box.columns_b - xb));
-  Crossing cross;
-  cross.start = plane.origin_x + corner.y * plane.per_step - corner.x * ONE;
-  cross.samples = size.x;
-  cross.steps = size.y;
-  cross.sample_pitch = by_role(plane, PITCH, 1).x;
-  cross.step_pitch = by_role(plane, PITCH, 1).y;
-  const long drift = (cross.steps - 1) * plane.per_step;
-  cross.pixels = between(unfixed(-ONE - cross.start - max(drift, 0L)),
-                         unfixed(cross.samples * ONE - cross.start - min(drift, 0L)),
-                         plane.pixels_per_unit, box.columns_a);
-  return cross;
+// The output pixels whose lines touch a patch of that size, if that of pixel 0 enters at `start`.
+INLINE int2 pixels_within(Plane plane, long start, int samples, int steps, int pixels) {
+  const long drift = (steps - 1) * plane.per_step;
+  return between(unfixed(-ONE - start - max(drift, 0L)),
+                 unfixed(samples * ONE - start - min(drift, 0L)), plane.pixels_per_unit, pixels);
 }

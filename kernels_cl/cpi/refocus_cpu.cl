@@ -1,104 +1,162 @@
 // Refocusing on a CPU. Neighbouring slabs are the vector lanes, so every weight is a scalar and
 // nothing is gathered.
 //
-// reduce_x transposes a bundle of SLABS slabs, a patch at a time, into memory that stays in the
-// second-level cache while every plane's lines cross it. It leaves `sums` as
-// [bundle][plane][x][slab]. spread_y turns those back into rows, and adds each to the few output
-// rows that its rays reach.
+// reduce_x transposes a bundle of SLABS slabs into a strip of [sample][16 steps][slab]. All planes
+// then sweep down the strip together, so the few rows under their lines stay in the first-level
+// cache. Rows of zeros at both ends let every line take all 16 steps, without a branch. The result,
+// `sums`, is [bundle][plane][x][slab]. spread_y turns it back into rows, and adds each to the few
+// output rows that its rays reach.
 #include "cpi/lines.cl"
 
 #define VECTORS (SLABS / 16)
+#define STEPS 16
+#define STRIP_ROW (STEPS * VECTORS)
+#define MARGIN (STEPS + 2)
+// The samples that the sweep advances by.
+#define STRIDE 4
+// The output columns that spread_y takes at once.
+#define SPAN 64
 
-INLINE void load_patch(global const float* gamma, Box box, int first_slab, int xa, int xb,
-                       global Real* patch) {
-  const int slabs = box.rows_a * box.rows_b;
+// Transposes up to 16 neighbouring cells of 16 slabs, to `pitch` vectors apart.
+INLINE void load_cells(global const float* const* slabs, size_t offset, int count, global Real* to,
+                       int pitch) {
+  if (count >= 16) {
+    Word cells[16];
+    UNROLLED for (int i = 0; i < 16; ++i) cells[i] = as_uint16(vload16(0, slabs[i] + offset));
+    transpose_lanes(cells);
+    UNROLLED for (int i = 0; i < 16; ++i) to[i * pitch] = as_float16(cells[i]);
+    return;
+  }
+  for (int i = 0; i < 16; ++i, to += pitch) {
+    *to = 0;
+    for (int lane = 0; lane < 16 && i < count; ++lane) {
+      ((global float*)to)[lane] = slabs[lane][offset + i];
+    }
+  }
+}
+
+INLINE void load_strip(global const float* const* slabs, Box box, bool samples_a, int first_step,
+                       global Real* strip) {
   const size_t row_pitch = (size_t)box.rows_b * box.columns_b;
-  for (int v = 0; v < VECTORS; ++v) {
-    global const float* from[16];
-    for (int lane = 0; lane < 16; ++lane) {
-      from[lane] = gamma + slab_at(box, min(first_slab + v * 16 + lane, slabs - 1));
-    }
-    for (int j = 0; j < PATCH; ++j) {
-      for (int k = 0; k < PATCH; k += 16) {
-        const int count = xa + j < box.columns_a ? box.columns_b - xb - k : 0;
-        const size_t offset = (xa + j) * row_pitch + xb + k;
-        global Real* to = patch + (j * PITCH + k) * VECTORS + v;
-        if (count >= 16) {
-          Word cells[16];
-          UNROLLED for (int i = 0; i < 16; ++i) cells[i] = as_uint16(vload16(0, from[i] + offset));
-          transpose_lanes(cells);
-          UNROLLED for (int i = 0; i < 16; ++i) to[i * VECTORS] = as_float16(cells[i]);
-          continue;
-        }
-        for (int i = 0; i < 16; ++i, to += VECTORS) {
-          *to = 0;
-          for (int lane = 0; lane < 16 && i < count; ++lane) {
-            ((global float*)to)[lane] = from[lane][offset + i];
-          }
-        }
+  const int rows = samples_a ? box.columns_a : STEPS;
+  const int columns = samples_a ? STEPS : box.columns_b;
+  for (int j = 0; j < rows; ++j) {
+    const int xa = samples_a ? j : first_step + j;
+    for (int v = 0; v < VECTORS; ++v) {
+      for (int k = 0; k < columns; k += 16) {
+        const int xb = samples_a ? first_step : k;
+        load_cells(slabs + v * 16, xa * row_pitch + xb, xa < box.columns_a ? box.columns_b - xb : 0,
+                   strip + v + (samples_a ? j * STRIP_ROW : k * STRIP_ROW + j * VECTORS),
+                   samples_a ? VECTORS : STRIP_ROW);
       }
     }
   }
 }
 
-INLINE void add_line(global const Real* patch, Plane plane, Crossing cross, long start,
-                     global Real* sum) {
-  const int2 steps = steps_within(plane, start, cross.samples, cross.steps);
-  const long sample_pitch = cross.sample_pitch * VECTORS;
-  const long step_pitch = cross.step_pitch * VECTORS;
-  long position = start + steps.x * plane.per_step;
-  patch += steps.x * step_pitch;
-  Real before[VECTORS];
-  Real after[VECTORS];
-  UNROLLED for (int v = 0; v < VECTORS; ++v) before[v] = after[v] = 0;
-  for (int step = steps.x; step < steps.y; ++step) {
-    global const Real* cell = patch + (position >> 32) * sample_pitch;
-    const float fraction = fraction_of(position);
-    UNROLLED for (int v = 0; v < VECTORS; ++v) {
-      before[v] += (1.0f - fraction) * cell[v];
-      after[v] += fraction * cell[sample_pitch + v];
-    }
-    position += plane.per_step;
-    patch += step_pitch;
-  }
-  UNROLLED for (int v = 0; v < VECTORS; ++v) sum[v] += before[v] + after[v];
-}
-
-// An item per bundle. `patches` arrives with its frames of zeros.
-kernel void reduce_x(global const float* gamma, Box box, global const Plane* planes, Batch batch,
-                     global Real* patches, global Real* sums) {
-  const size_t bundle = get_global_id(0);
-  global Real* patch = patches + (bundle * PATCH_CELLS + PATCH_CORNER) * VECTORS;
-  sums += bundle * batch.planes * batch.width * VECTORS;
-  for (int xa = 0; xa < box.columns_a; xa += PATCH) {
-    for (int xb = 0; xb < box.columns_b; xb += PATCH) {
-      load_patch(gamma, box, batch.first_slab + bundle * SLABS, xa, xb, patch);
-      for (int z = 0; z < batch.planes; ++z) {
-        const Plane plane = planes[batch.first_plane + z];
-        const Crossing cross = crossing(plane, box, xa, xb);
-        global Real* row = sums + (size_t)z * batch.width * VECTORS;
-        for (int i = 0; i < batch.width * VECTORS && xa + xb == 0; ++i) row[i] = 0;
-        for (int x = cross.pixels.x; x < cross.pixels.y; ++x) {
-          add_line(patch, plane, cross, cross.start + x * plane.per_pixel, row + x * VECTORS);
-        }
-      }
+INLINE void add_line(global const Real* strip, long position, long per_step, global Real* sum) {
+  const Word steps = (Word)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+  const Word fractions = (uint)position + steps * (uint)per_step;
+  const Real far = convert_float16(as_int16(fractions >> 8)) * 0x1p-24f;
+  float weights[2][STEPS];
+  vstore16(1.0f - far, 0, weights[0]);
+  vstore16(far, 0, weights[1]);
+  Real sums[2][VECTORS];
+  UNROLLED for (int v = 0; v < VECTORS; ++v) sums[0][v] = sums[1][v] = 0;
+  UNROLLED for (int step = 0; step < STEPS; ++step, position += per_step) {
+    global const Real* cell = strip + (position >> 32) * STRIP_ROW + step * VECTORS;
+    UNROLLED for (int side = 0; side < 2; ++side) {
+      const float weight = weights[side][step];
+      UNROLLED for (int v = 0; v < VECTORS; ++v) sums[side][v] +=
+          weight * cell[side * STRIP_ROW + v];
     }
   }
+  UNROLLED for (int v = 0; v < VECTORS; ++v) sum[v] += sums[0][v] + sums[1][v];
 }
 
-// The output rows that one slab reaches.
+// One plane's lines through a strip, from the top down.
 typedef struct {
-  int2 rows;
-  float distance;  // of the first, in units of the tent's half-width
-} Reach;
+  long start;
+  long spacing;
+  long per_step;
+  global Real* sum;
+  int sum_step;
+  int lines;
+} Sweep;
 
-INLINE Reach reach(Plane plane, int ya, int yb, int height) {
-  const long start = plane.origin_y + (plane.interpolates_a ? yb : ya) * plane.per_step -
-                     (plane.interpolates_a ? ya : yb) * ONE;
-  Reach found;
-  found.rows = between(unfixed(-ONE - start), unfixed(ONE - start), plane.pixels_per_unit, height);
-  found.distance = unfixed(start + found.rows.x * plane.per_pixel);
-  return found;
+INLINE Sweep start_sweep(Plane plane, int first_step, int samples, int pixels, global Real* row) {
+  const long start = plane.origin_x + first_step * plane.per_step;
+  const int2 range = pixels_within(plane, start, samples, STEPS, pixels);
+  const bool forward = plane.per_pixel > 0;
+  const int first = forward ? range.x : range.y - 1;
+  const Sweep sweep = {
+      start + first * plane.per_pixel, abs(plane.per_pixel),         plane.per_step,
+      row + first * VECTORS,           forward ? VECTORS : -VECTORS, range.y - range.x};
+  return sweep;
+}
+
+INLINE void sweep_strip(global const Real* strip, int samples, Sweep* sweeps, int count) {
+  for (long middle = -STEPS / 2; middle < samples + MARGIN + STRIDE; middle += STRIDE) {
+    for (int i = 0; i < count; ++i) {
+      Sweep sweep = sweeps[i];
+      const long end = middle * ONE - STEPS / 2 * sweep.per_step;
+      for (; sweep.lines > 0 && sweep.start < end; --sweep.lines) {
+        add_line(strip, sweep.start, sweep.per_step, sweep.sum);
+        sweep.start += sweep.spacing;
+        sweep.sum += sweep.sum_step;
+      }
+      sweeps[i] = sweep;
+    }
+  }
+}
+
+// An item per bundle. Each has a strip with MARGIN rows before and after the longer side.
+kernel void reduce_x(global const float* gamma, Box box, global const Plane* planes, Batch batch,
+                     global Real* strips, global Real* sums) {
+  const size_t bundle = get_global_id(0);
+  const int strip_rows = max(box.columns_a, box.columns_b) + 2 * MARGIN;
+  global Real* strip = strips + (bundle * strip_rows + MARGIN) * STRIP_ROW;
+  const size_t row = batch.width * VECTORS;
+  sums += bundle * batch.planes * row;
+  planes += batch.first_plane;
+  global const float* slabs[SLABS];
+  for (int s = 0; s < SLABS; ++s) {
+    slabs[s] =
+        gamma + slab_at(box, batch.first_slab + min((int)bundle * SLABS + s, batch.slabs - 1));
+  }
+  for (size_t i = 0; i < batch.planes * row; ++i) sums[i] = 0;
+
+  for (int samples_a = 0; samples_a < 2; ++samples_a) {
+    const int samples = samples_a ? box.columns_a : box.columns_b;
+    for (int i = 0; i < MARGIN * STRIP_ROW; ++i) strip[-1 - i] = strip[samples * STRIP_ROW + i] = 0;
+    for (int step = 0; step < (samples_a ? box.columns_b : box.columns_a); step += STEPS) {
+      Sweep sweeps[MOST_PLANES];
+      int count = 0;
+      for (int z = 0; z < batch.planes; ++z) {
+        if (planes[z].interpolates_a != samples_a) continue;
+        sweeps[count++] = start_sweep(planes[z], step, samples, box.columns_a, sums + z * row);
+      }
+      if (count == 0) break;
+      load_strip(slabs, box, samples_a, step, strip);
+      sweep_strip(strip, samples, sweeps, count);
+    }
+  }
+}
+
+// Adds `count` values of one slab's row to the output rows that the slab reaches.
+INLINE void spread_row(const Real* row, int count, Plane plane, int ya, int yb, int height,
+                       int pitch, global float* image) {
+  const int2 slab = by_role(plane, ya, yb);
+  const long start = plane.origin_y + slab.y * plane.per_step - slab.x * ONE;
+  const int2 rows =
+      between(unfixed(-ONE - start), unfixed(ONE - start), plane.pixels_per_unit, height);
+  for (int y = rows.x; y < rows.y; ++y) {
+    const float weight = (1.0f - fabs(unfixed(start + y * plane.per_pixel))) * plane.weight;
+    global float* to = image + (size_t)y * pitch;
+    UNROLLED for (int v = 0; v < SPAN / 16; ++v) {
+      if (v * 16 + 16 <= count) vstore16(vload16(v, to) + weight * row[v], v, to);
+    }
+    for (int x = count & ~15; x < count; ++x) to[x] += weight * ((const float*)row)[x];
+  }
 }
 
 // An item per plane, which it alone adds to. `stack` is [plane][height][columns_a].
@@ -106,40 +164,27 @@ kernel void spread_y(global const Word* sums, Box box, global const Plane* plane
                      int height, global float* stack) {
   const int z = get_global_id(0);
   const Plane plane = planes[batch.first_plane + z];
-  const float per_row = unfixed(plane.per_pixel);
   stack += (size_t)(batch.first_plane + z) * height * box.columns_a;
-  int ya = batch.first_slab / box.rows_b;
-  int yb = batch.first_slab % box.rows_b;
-  for (int slab = 0; slab < batch.slabs; slab += 16) {
-    const int lanes = min(16, batch.slabs - slab);
-    Reach reaches[16];
-    for (int lane = 0; lane < lanes; ++lane) {
-      reaches[lane] = reach(plane, box.first_row_a + ya, box.first_row_b + yb, height);
-      yb = yb + 1 < box.rows_b ? yb + 1 : 0;
-      ya += yb == 0;
-    }
-    global const Word* from = sums +
-                              ((size_t)(slab / SLABS) * batch.planes + z) * batch.width * VECTORS +
-                              slab % SLABS / 16;
-    for (int x = 0; x < batch.width; x += 16) {
-      Word rows[16];
-      UNROLLED for (int i = 0; i < 16; ++i) rows[i] = from[(x + i) * VECTORS];
-      transpose_lanes(rows);
-      const int count = box.columns_a - x;
-      for (int lane = 0; lane < lanes; ++lane) {
-        const Real row = as_float16(rows[lane]) * plane.weight;
-        float distance = reaches[lane].distance;
-        for (int y = reaches[lane].rows.x; y < reaches[lane].rows.y; ++y, distance += per_row) {
-          global float* to = stack + (size_t)y * box.columns_a + x;
-          const Real share = (1.0f - fabs(distance)) * row;
-          if (count >= 16) {
-            vstore16(vload16(0, to) + share, 0, to);
-          } else {
-            float rest[16];
-            vstore16(share, 0, rest);
-            for (int i = 0; i < count; ++i) to[i] += rest[i];
-          }
+  for (int first = 0; first < batch.slabs; first += SLABS) {
+    global const Word* from =
+        sums + ((size_t)(first / SLABS) * batch.planes + z) * batch.width * VECTORS;
+    for (int x = 0; x < batch.width; x += SPAN) {
+      Real rows[SLABS][SPAN / 16];
+      for (int part = 0; part < min(SPAN, batch.width - x) / 16; ++part, from += 16 * VECTORS) {
+        for (int v = 0; v < VECTORS; ++v) {
+          Word cells[16];
+          UNROLLED for (int i = 0; i < 16; ++i) cells[i] = from[i * VECTORS + v];
+          transpose_lanes(cells);
+          UNROLLED for (int i = 0; i < 16; ++i) rows[v * 16 + i][part] = as_float16(cells[i]);
         }
+      }
+      int ya = (batch.first_slab + first) / box.rows_b;
+      int yb = (batch.first_slab + first) % box.rows_b;
+      for (int s = 0; s < min(SLABS, batch.slabs - first); ++s) {
+        spread_row(rows[s], min(SPAN, box.columns_a - x), plane, box.first_row_a + ya,
+                   box.first_row_b + yb, height, box.columns_a, stack + x);
+        yb = yb + 1 < box.rows_b ? yb + 1 : 0;
+        ya += yb == 0;
       }
     }
   }

@@ -5,6 +5,42 @@
 // spread_y each output pixel then gathers along its own line through the slabs.
 #include "cpi/lines.cl"
 
+// A patch is PATCH x PATCH cells of a slab, in a frame of zeros two cells wide, so that a line
+// needs no bounds checks. Its odd pitch spreads a column over the banks.
+#define PATCH 32
+#define PITCH (PATCH + 3)
+#define PATCH_CELLS ((PATCH + 5) * PITCH)
+#define PATCH_CORNER (2 * PITCH + 2)
+
+// How one plane's lines cross one patch.
+typedef struct {
+  long start;  // of the line of output pixel 0
+  int samples;
+  int steps;
+  int sample_pitch;
+  int step_pitch;
+  int2 pixels;  // those whose lines touch it
+} Crossing;
+
+INLINE Crossing crossing(Plane plane, Box box, int xa, int xb) {
+  const int2 corner = by_role(plane, xa, xb);
+  const int2 size = by_role(plane, min(PATCH, box.columns_a - xa), min(PATCH, box.columns_b - xb));
+  Crossing cross;
+  cross.start = plane.origin_x + corner.y * plane.per_step - corner.x * ONE;
+  cross.samples = size.x;
+  cross.steps = size.y;
+  cross.sample_pitch = by_role(plane, PITCH, 1).x;
+  cross.step_pitch = by_role(plane, PITCH, 1).y;
+  cross.pixels = pixels_within(plane, cross.start, size.x, size.y, box.columns_a);
+  return cross;
+}
+
+// The steps at which a line from `start` is within reach of `samples` pixels.
+INLINE int2 steps_within(Plane plane, long start, int samples, int steps) {
+  return between(unfixed(-ONE - start), unfixed(samples * ONE - start), plane.steps_per_unit,
+                 steps);
+}
+
 INLINE float4 sum_line(local const float4* patch, Plane plane, Crossing cross, long start) {
   const int2 steps = steps_within(plane, start, cross.samples, cross.steps);
   long position = start + steps.x * plane.per_step;
