@@ -1,0 +1,9 @@
+#pragma once
+
+#include "plenor/plugin/operation.hpp"
+
+namespace plenor::cascade {
+
+plugin::Operation detect();
+
+}  // namespace plenor::cascade

@@ -1,0 +1,4 @@
+#include "operations.hpp"
+#include "plenor/plugin/entry.hpp"
+
+PLENOR_PLUGIN("cascade", plugin) { plugin.add(plenor::cascade::detect()); }
