@@ -9,15 +9,23 @@
 #include "plenor/math/random.hpp"
 #include "scene.hpp"
 
+// Where the loader can choose between versions of a function, one uses wider vectors.
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
+    !defined(__SANITIZE_THREAD__)
+#define ALSO_FOR_AVX2 __attribute__((target_clones("avx2", "default")))
+#else
+#define ALSO_FOR_AVX2
+#endif
+
 namespace plenor::cpi {
 namespace {
 
 using namespace plugin;
 
 constexpr Index side = sensor_side;
-constexpr double wavelength = 0.5;
+constexpr double wavelength = 0.4;
 /// The standard deviation of a focused point's amplitude, in pixels.
-constexpr double waist = 1.0;
+constexpr double waist = 0.7;
 
 /// Complex values with their parts apart, which compilers vectorise.
 struct Wave {
@@ -128,7 +136,7 @@ class SimulatePass : public Pass {
 
  private:
   /// Adds the light of a row of sources: spread along x, then the result along y.
-  void shine(const SourceRow& row, Random& random, Wave& field) const {
+  ALSO_FOR_AVX2 void shine(const SourceRow& row, Random& random, Wave& field) const {
     Wave line(2 * side);
     for (const Source& source : row.sources) {
       const auto intensity = static_cast<float>(-std::log(1 - random.uniform()));
@@ -241,7 +249,7 @@ Operation simulate() {
   about.details =
       "Flat objects scatter chaotic light through one lens onto two photon-counting sensors of "
       "256 x 256 pixels. Lengths are in pixels, both magnifications are 1, and the wavelength is "
-      "0.5. The default scene is the letters C, P and I, at depths of 100, 200 and 300. The time "
+      "0.4. The default scene is the letters C, P and I, at depths of 100, 200 and 300. The time "
       "grows with the lit area and with the blur.";
   about.inputs = {{"scene", "Brightness: a grey image, or a stack with a layer for each depth",
                    Input::Use::named}};

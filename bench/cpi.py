@@ -1,0 +1,165 @@
+"""CPI beside NumPy and SciPy: `python bench/cpi.py [correlate] [refocus] [large]`."""
+
+import argparse
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import harness
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage, sparse
+
+Floats = NDArray[np.float32]
+Bytes = NDArray[np.uint8]
+Row = list[object]
+
+FILES, FRAMES_PER_FILE = 20, 512
+Z_A, Z_B, NEAREST, FARTHEST = 0, 100, -50, 150
+
+
+def write_acquisition(folder: Path, one_in: int) -> Bytes:
+    """Writes the paper's 20 files with one pixel in `one_in` lit, and returns them still packed."""
+    random = np.random.default_rng(0)
+    packed = np.full((FILES, FRAMES_PER_FILE, 256, 64), 255, np.uint8)
+    folder.mkdir()
+    for number, file in enumerate(packed):
+        for _ in range(one_in.bit_length() - 1):
+            file &= np.frombuffer(random.bytes(file.size), np.uint8).reshape(file.shape)
+        file.tofile(folder / f"filename{number}.bin")
+    return packed.reshape(-1, 256, 64)
+
+
+def regions(side: int) -> list[str]:
+    return ["--roi-a", f"0,0,{side},{side}", "--roi-b", f"256,0,{side},{side}"]
+
+
+def focus(planes: int) -> list[object]:
+    return ["--z-a", Z_A, "--z-b", Z_B, "--z", f"{NEAREST}:{FARTHEST}:{planes}"]
+
+
+def centred_pixels(packed: Bytes, left: int, side: int) -> Floats:
+    """(frames, pixels) with the means taken off, so that one product gives the covariance."""
+    bits = np.unpackbits(packed[:, :side, left // 8 : (left + side) // 8], -1, bitorder="little")
+    pixels: Floats = bits.reshape(len(bits), -1).astype(np.float32)
+    pixels -= pixels.mean(0)
+    return pixels
+
+
+def line_matrix(side: int, p: float, q: float) -> sparse.csr_matrix:
+    """w(i; j, k) as (side, side²), built from its two entries for each i and step."""
+    middle = (side - 1) / 2
+    i, step, upper = np.indices((side, side, 2))
+    major, minor = (p, q) if abs(p) >= abs(q) else (q, p)
+    position = (i - middle - minor * (step - middle)) / major + middle
+    sample = np.floor(position).astype(int) + upper
+    weight = (1 - abs(position - sample)) / abs(major)
+    cell = sample * side + step if abs(p) >= abs(q) else step * side + sample
+    kept = (sample >= 0) & (sample < side) & (weight > 0)
+    entries = (weight[kept].astype(np.float32), (i[kept], cell[kept]))
+    return sparse.csr_matrix(entries, shape=(side, side * side))
+
+
+def refocus_by_products(gamma: Floats, shares: Floats) -> Floats:
+    side = len(gamma)
+    slabs = gamma.swapaxes(1, 2).reshape(side * side, -1)
+    matrices = (line_matrix(side, float(p), 1 - float(p)) for p in shares)
+    return np.array([(matrix @ (matrix @ slabs).T).T for matrix in matrices])
+
+
+def refocus_by_interpolation(gamma: Floats, p: float) -> Floats:
+    """One plane with |p| ≥ |q|, a row at a time so that the coordinates stay in the cache."""
+    side = len(gamma)
+    centred = np.arange(side) - (side - 1) / 2
+    on_a = (centred[:, None] - (1 - p) * centred) / p + (side - 1) / 2
+    points = np.empty((4, side, side, side))  # over x, yb, xb
+    points[1], points[2], points[3] = on_a[:, None], np.arange(side)[:, None], np.arange(side)
+    plane = np.empty((side, side), np.float32)
+    for y in range(side):
+        points[0] = on_a[y][:, None]
+        plane[y] = ndimage.map_coordinates(gamma, points, order=1, mode="grid-constant").sum((1, 2))
+    plane /= p * p
+    return plane
+
+
+def check(found: Floats, expected: Floats) -> None:
+    error = abs(found.reshape(expected.shape) - expected).max() / abs(expected).max()
+    if not error < 1e-4:
+        raise SystemExit(f"the answers differ by {error:.1e} of the largest value")
+
+
+def against(seconds: float, ours: float) -> Row:
+    return [f"{seconds:.3g} s", f"{seconds / ours:,.0f}×"]
+
+
+def correlation_rows(folder: Path, sides: list[int]) -> Iterator[Row]:
+    output = folder / "gamma.npy"
+    for one_in in (16, 2):
+        packed = write_acquisition(folder / f"lit{one_in}", one_in)
+        for side in sides:
+            words = ["cpi.correlate", folder / f"lit{one_in}", *regions(side), "-o", output]
+            ours = harness.plenor(*words, "--device", "opencl", repeat=7).compute
+            a, b = (centred_pixels(packed, left, side) for left in (0, 256))
+            a /= len(a)
+            gamma = np.empty((side * side, side * side), np.float32)
+            product = partial(np.matmul, a.T, b, out=gamma)
+            theirs = harness.median_seconds(product, 3 if side <= 64 else 1)
+            check(np.load(output), gamma)
+            yield [f"{side}²", f"1 in {one_in}", f"{ours * 1e3:.1f} ms", *against(theirs, ours)]
+
+
+def refocusing_row(folder: Path, side: int) -> Row:
+    gamma = np.random.default_rng(0).random((side,) * 4, np.float32)
+    np.save(folder / "gamma.npy", gamma)
+    words = ["cpi.refocus", folder / "gamma.npy", *focus(100), "-o", folder / "stack.npy"]
+    ours = harness.plenor(*words, "--device", "opencl", repeat=7).compute
+    stack = np.load(folder / "stack.npy")
+    shares = ((Z_B - np.linspace(NEAREST, FARTHEST, 100)) / (Z_B - Z_A)).astype(np.float32)
+    products = harness.median_seconds(lambda: check(stack, refocus_by_products(gamma, shares)), 1)
+    one_plane = harness.median_seconds(
+        lambda: check(stack[30], refocus_by_interpolation(gamma, float(shares[30]))), 1
+    )
+    timed = [f"{side}²", f"{ours * 1e3:.1f} ms"]
+    return [*timed, *against(products, ours), *against(100 * one_plane, ours)]
+
+
+def large_rows(folder: Path, sides: list[int], plane_counts: list[int]) -> Iterator[Row]:
+    write_acquisition(folder / f"files{FILES}", 16)
+    (folder / f"files{10 * FILES}").mkdir()
+    for number in range(10 * FILES):
+        link = folder / f"files{10 * FILES}/filename{number}.bin"
+        link.hardlink_to(folder / f"files{FILES}/filename{number % FILES}.bin")
+    for side in sides:
+        for files, planes in [*((FILES, count) for count in plane_counts), (10 * FILES, 100)]:
+            words = ["cpi.reconstruct", folder / f"files{files}", *regions(side), *focus(planes)]
+            run = harness.plenor(*words, "--device", "opencl", "-o", folder / "stack.npy")
+            times = [f"{run.compute:.2f} s", f"{run.wall:.2f} s"]
+            yield [f"{side}²", files, planes, *times, f"{run.memory:.0f} MiB"]
+
+
+def main() -> None:
+    harness.free_blas()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["correlate", "refocus", "large"])
+    parser.add_argument("--sides", type=int, nargs="+", help="of the regions; multiples of 8")
+    parser.add_argument("--planes", type=int, nargs="+", default=[100, 261, 1000], help="for large")
+    arguments = parser.parse_args()
+    sides = arguments.sides or [32, 64, 128]
+    harness.print_machine()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if "correlate" in arguments.tables:
+            header = ["Region", "Lit", "plenor", "NumPy's product", "Ratio"]
+            harness.print_table(header, correlation_rows(folder, sides))
+        if "refocus" in arguments.tables:
+            header = ["Region", "plenor", "Sparse products", "Ratio", "4D interpolation", "Ratio"]
+            harness.print_table(header, (refocusing_row(folder, side) for side in sides))
+        if "large" in arguments.tables:
+            header = ["Region", "Files", "Planes", "Compute", "Whole command", "Peak memory"]
+            rows = large_rows(folder, arguments.sides or [128, 256], arguments.planes)
+            harness.print_table(header, rows)
+
+
+if __name__ == "__main__":
+    main()

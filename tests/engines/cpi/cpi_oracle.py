@@ -1,0 +1,60 @@
+"""The definitions of CPI in float64 NumPy, and frames to try them on."""
+
+import numpy as np
+
+
+def random_frames(count, rows, columns, lit, seed=0):
+    """uint8 zeros and ones, with a flicker that correlates all pixels."""
+    random = np.random.default_rng(seed)
+    chance = lit * random.uniform(0.5, 1.5, (count, 1, 1))
+    return (random.random((count, rows, columns)) < chance).astype("u1")
+
+
+def write_sensor_files(folder, frames, left=0):
+    """Stores frames in the top rows of SwissSPAD2 files, from column `left` on."""
+    folder.mkdir()
+    for number, first in enumerate(range(0, len(frames), 512)):
+        part = frames[first : first + 512]
+        rows = np.zeros((len(part), part.shape[1], 512), "u1")
+        rows[:, :, left : left + part.shape[2]] = part
+        packed = np.zeros((len(part), 256, 64), "u1")
+        packed[:, : part.shape[1]] = np.packbits(rows, axis=-1, bitorder="little")
+        packed.tofile(folder / f"filename{number}.bin")
+
+
+def crop(frames, region, binning=1):
+    x, y, width, height = map(int, region.split(","))
+    rows, columns = height // binning, width // binning
+    part = frames[:, y : y + rows * binning, x : x + columns * binning]
+    return part.reshape(-1, rows, binning, columns, binning).sum((2, 4))
+
+
+def covariance(a, b):
+    return np.tensordot(a - a.mean(0), b - b.mean(0), (0, 0)) / len(a)
+
+
+def rays(depths, z_a, z_b, mag_a=1, mag_b=1):
+    share = (z_b - np.asarray(depths, "f8")) / (z_b - z_a)
+    return np.column_stack([share * np.sign(mag_a), (1 - share) * abs(mag_a) / mag_b])
+
+
+def tents(size_a, size_b, p, q):
+    """w(i; j, k)"""
+    i, j, k = np.ix_(*(np.arange(n) - (n - 1) / 2 for n in (size_a, size_a, size_b)))
+    reach = max(abs(p), abs(q))
+    return np.clip(1 - abs(i - p * j - q * k) / reach, 0, None) / reach
+
+
+def refocused(gamma, factors):
+    planes = []
+    for p, q in factors:
+        rows = np.tensordot(tents(*gamma.shape[::2], p, q), gamma, ((1, 2), (0, 2)))
+        planes.append(np.tensordot(rows, tents(*gamma.shape[1::2], p, q), ((1, 2), (1, 2))))
+    return np.array(planes)
+
+
+def assert_close(found, expected, tolerance):
+    """Within `tolerance` of the largest value."""
+    assert found.dtype == np.float32
+    assert found.shape == expected.shape
+    assert abs(found - expected).max() <= tolerance * abs(expected).max()

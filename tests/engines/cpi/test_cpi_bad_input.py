@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+FOCUS = "--z-a 0 --z-b 9 --z 0:9:3"
+FILES = {
+    "frames.npy": np.zeros((20, 6, 16), "u1"),
+    "short.npy": np.zeros((19, 6, 16), "u1"),
+    "odd.npy": np.zeros((20, 6, 15), "u1"),
+    "deep.npy": np.zeros((20, 6, 16), "u2"),
+    "image.npy": np.zeros((6, 15), "u1"),
+    "gamma.npy": np.zeros((2, 2, 2, 2), "f4"),
+    "cut.bin": bytes(16384 + 100),
+    "empty.bin": b"",
+    "words.csv": b"z,p,q\n1,2,3\n4,five,6\n",
+    "two.csv": b"1,2\n",
+    "zero.csv": b"1,0,0\n",
+    "none.csv": b"z,p,q\n",
+}
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        ("correlate cut.bin", 1, "cut.bin"),
+        ("correlate empty.bin", 1, "empty.bin"),
+        ("correlate deep.npy", 1, "uint16"),
+        ("correlate image.npy", 1, "(time, rows, columns)"),
+        ("correlate odd.npy", 2, "--roi-a"),
+        ("correlate frames.npy --roi-b 9,0,8,6", 2, "--roi-b 9,0,8,6"),
+        ("correlate frames.npy --roi-a 0,0,0,6", 2, "--roi-a"),
+        ("correlate frames.npy --roi-a 9223372036854775807,0,2,2", 2, "--roi-a"),
+        ("correlate frames.npy --frames 10:11", 2, "the 20 frames"),
+        ("correlate frames.npy --frames 3:0", 2, "--frames"),
+        ("correlate frames.npy short.npy", 1, "short.npy has 19"),
+        ("correlate frames.npy --bin-b 7", 2, "--bin-b 7"),
+        ("correlate frames.npy --mask image.npy", 1, "image.npy"),
+        ("correlate frames.npy --mask-b image.npy", 2, "second camera"),
+        ("correlate frames.npy --roi-c 0,0,1,1", 2, "--roi-a"),
+        ("reconstruct frames.npy --z-a 5 --z-b 5 --z 0:9:3", 2, "--z-a and --z-b"),
+        ("reconstruct frames.npy --z-a 5 --z 0:9:3", 2, "--z-b is missing"),
+        (f"refocus gamma.npy {FOCUS} --mag-b 0", 2, "--mag-b"),
+        ("refocus gamma.npy --z-a 0 --z-b 1 --z 1e30", 2, "--z"),
+        (f"refocus frames.npy {FOCUS}", 1, "cpi.reconstruct"),
+        (f"refocus gamma.npy {FOCUS} --rays two.csv", 2, "--rays"),
+        ("refocus gamma.npy --rays words.csv", 1, "words.csv, line 3: p is not a number"),
+        ("refocus gamma.npy --rays two.csv", 1, "two.csv, line 1"),
+        ("refocus gamma.npy --rays zero.csv", 1, "p = 0 and q = 0"),
+        ("refocus gamma.npy --rays none.csv", 1, "no rows"),
+        ("refocus gamma.npy --rays absent.csv", 1, "absent.csv"),
+        ("simulate --depths 1,2", 2, "3 layers"),
+        ("simulate --z-a 3 --z-b 3", 2, "--z-a and --z-b"),
+        ("simulate --scene image.npy", 1, "image.npy"),
+    ],
+)
+def test_bad_input_names_its_cause_and_spares_the_output(plenor, command, status, cause):
+    words = f"cpi.{command}".split()
+    for name in FILES.keys() & set(words):
+        if name.endswith(".npy"):
+            np.save(plenor.folder / name, FILES[name])
+        else:
+            (plenor.folder / name).write_bytes(FILES[name])
+    output = plenor.folder / "out.npy"
+    output.write_text("earlier")
+    assert cause in plenor.fails(status, *words, "-o", output, device="host")
+    assert output.read_text() == "earlier"
+
+
+def test_a_gamma_too_large_for_the_disk_is_refused_at_once(plenor):
+    np.save(plenor.folder / "wide.npy", np.zeros((1, 2048, 4096), "u1"))
+    message = plenor.fails(1, "cpi.correlate", "wide.npy", "-o", "gamma.npy", device="host")
+    assert "64 TiB" in message
+    assert [file.name for file in plenor.folder.iterdir()] == ["wide.npy"]

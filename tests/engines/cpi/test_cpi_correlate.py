@@ -1,0 +1,89 @@
+import h5py
+import numpy as np
+import pytest
+from cpi_oracle import assert_close, covariance, crop, random_frames, write_sensor_files
+
+METHODS = ["dense", "events"]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("count", "lit", "roi_a", "roi_b"),
+    [(1001, 1 / 16, "3,1,37,5", "45,0,43,13"), (67, 0.6, "0,2,1,3", "89,12,1,1")],
+)
+def test_sensor_files_give_the_covariance(plenor, device, method, count, lit, roi_a, roi_b):
+    frames = random_frames(count, 13, 90, lit)
+    write_sensor_files(plenor.folder / "run", frames)
+    gamma = plenor.array("cpi.correlate", "run", *device, roi_a=roi_a, roi_b=roi_b, method=method)
+    assert_close(gamma, covariance(crop(frames, roi_a), crop(frames, roi_b)), 1e-6)
+
+
+def test_one_camera_splits_into_its_left_and_right_halves(plenor, device):
+    frames = random_frames(130, 5, 82, 0.3)
+    gamma = plenor.array("cpi.correlate", frames, *device)
+    assert_close(gamma, covariance(frames[:, :, :41], frames[:, :, 41:]), 1e-6)
+
+
+def test_a_second_camera_may_differ_in_size_and_length(plenor, device):
+    a, b = random_frames(700, 4, 9, 0.2), random_frames(650, 11, 7, 0.4, seed=1)
+    gamma = plenor.array("cpi.correlate", a, b.astype(bool), *device, frames="33:601")
+    assert_close(gamma, covariance(a[33:634], b[33:634]), 1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_pixels_are_masked_then_cropped_then_binned(plenor, device, method):
+    frames = random_frames(1100, 12, 40, 0.3)
+    hot = np.random.default_rng(1).random(frames.shape[1:]) < 0.1
+    np.save(plenor.folder / "hot.npy", hot)
+    flags = {"roi_a": "1,1,15,9", "roi_b": "20,0,19,12", "bin_a": 2, "bin_b": 3, "mask": "hot.npy"}
+    gamma = plenor.array("cpi.correlate", frames, *device, tile="3,2,512", method=method, **flags)
+    a, b = crop(frames * ~hot, flags["roi_a"], 2), crop(frames * ~hot, flags["roi_b"], 3)
+    assert_close(gamma, covariance(a, b), 1e-6)
+
+
+def test_each_camera_has_its_own_mask(plenor):
+    a, b = random_frames(99, 3, 5, 0.5), random_frames(99, 2, 6, 0.5, seed=1)
+    hot_a, hot_b = np.eye(3, 5, dtype="u1"), np.eye(2, 6, 2, dtype="f4")
+    np.save(plenor.folder / "a.npy", hot_a)
+    np.save(plenor.folder / "b.npy", hot_b)
+    gamma = plenor.array("cpi.correlate", a, b, mask="a.npy", mask_b="b.npy", device="host")
+    assert_close(gamma, covariance(a * (hot_a == 0), b * (hot_b == 0)), 1e-6)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_counts_are_exact_over_four_million_frames(plenor, device, method):
+    # Nearly always lit, so that one miscount changes the result many times over.
+    count = 7808 * 512
+    frames = np.ones((count, 1, 4), "u1")
+    dark = np.random.default_rng(0).integers(0, count, 9)
+    frames[dark[:5], 0, 0] = frames[dark[3:], 0, 2] = frames[::2, 0, 3] = 0
+    gamma = plenor.array("cpi.correlate", frames, *device, method=method)
+    sums = frames.sum(0, dtype="i8")[0]
+    for j, k in np.ndindex(2, 2):
+        both = np.count_nonzero(frames[:, 0, j] & frames[:, 0, 2 + k])
+        exact = (count * both - sums[j] * sums[2 + k]) / count**2
+        assert gamma[0, j, 0, k] == pytest.approx(exact, rel=3e-7, abs=0)
+
+
+def test_the_method_may_change_from_chunk_to_chunk(plenor, device):
+    frames = np.concatenate([random_frames(512, 16, 64, lit) for lit in (0.01, 0.7, 0, 0.05)])
+    gamma = plenor.array("cpi.correlate", frames, *device, tile="9,16,512")
+    assert_close(gamma, covariance(frames[:, :, :32], frames[:, :, 32:]), 1e-6)
+
+
+def test_gamma_larger_than_the_budget_streams_to_hdf5(plenor, device):
+    frames = random_frames(200, 41, 86, 0.2)
+    np.save(plenor.folder / "frames.npy", frames)
+    plenor("cpi.correlate", "frames.npy", "-o", "gamma.h5", *device, memory="8M")
+    with h5py.File(plenor.folder / "gamma.h5") as file:
+        assert_close(file["gamma"][:], covariance(frames[:, :, :43], frames[:, :, 43:]), 1e-6)
+
+
+def test_frames_of_more_than_one_bit_are_rejected(plenor, device):
+    frames = random_frames(40, 3, 20, 0.5)
+    frames[17, 2, 13] = 2
+    np.save(plenor.folder / "deep.npy", frames)
+    message = plenor.fails(1, "cpi.correlate", "deep.npy", "-o", "gamma.npy", *device)
+    assert "deep.npy" in message
+    assert "zeros and ones" in message
+    assert not (plenor.folder / "gamma.npy").exists()
