@@ -1,18 +1,15 @@
 // JSON: a table is a list of row objects, and any other document is a tree.
 #include <cmath>
 #include <limits>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <unordered_map>
 
+#include "plenor/abi/json.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/plugin/entry.hpp"
 
 namespace plenor::json {
 namespace {
-
-using Json = nlohmann::ordered_json;
-using Type = Attributes::Type;
 
 constexpr int max_depth = 60;
 constexpr std::size_t max_cells = std::size_t{1} << 26U;
@@ -145,60 +142,28 @@ Attributes to_table(const Json& rows) {
   return table;
 }
 
-std::string literal(const std::string& text) {
-  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
+Json encode(const Attributes& value) {
+  return encode_json(value, [](double real) {
+    return std::isinf(real) ? Json(real > 0 ? "Infinity" : "-Infinity") : Json(real);
+  });
 }
 
-std::string spelled(double real) {
-  if (std::isinf(real)) return real > 0 ? "\"Infinity\"" : "\"-Infinity\"";
-  return Json(real).dump();
+std::string text_of(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string item_text(const Attributes& array, std::size_t index) {
-  if (array.type() == Type::integers) return to_text(array.integers()[index]);
-  if (array.type() == Type::reals) return spelled(array.reals()[index]);
-  return literal(array.texts()[index]);
-}
-
-/// Brackets around items: on one line, or each on its own after `indent` and two more spaces.
-std::string enclosed(std::string_view brackets, const std::vector<std::string>& items,
-                     const std::optional<std::string>& indent = std::nullopt) {
-  if (!indent || items.empty()) return concat(brackets[0], join(items, ", "), brackets[1]);
-  const std::string line = '\n' + *indent;
-  return concat(brackets[0], line, "  ", join(items, ',' + line + "  "), line, brackets[1]);
-}
-
-std::string tree_text(const Attributes& value, const std::string& indent) {
-  std::vector<std::string> items;
-  switch (value.type()) {
-    case Type::none: return "null";
-    case Type::boolean:
-    case Type::integer: return to_string(value);
-    case Type::real: return spelled(value.real());
-    case Type::text: return literal(value.text());
-    case Type::group:
-    case Type::list:
-      for (const auto& [name, member] : value.members()) {
-        items.push_back((value.is_group() ? literal(name) + ": " : "") +
-                        tree_text(member, indent + "  "));
-      }
-      return enclosed(value.is_group() ? "{}" : "[]", items, indent);
-    default:
-      for (std::size_t i = 0; i < value.size(); ++i) items.push_back(item_text(value, i));
-      return enclosed("[]", items);
-  }
-}
-
+/// One row to a line.
 std::string table_text(const Attributes& table) {
-  std::vector<std::string> rows;
+  const Json columns = encode(table);
+  std::string text = "[";
   for (std::size_t row = 0; row < table.rows(); ++row) {
     std::vector<std::string> cells;
-    for (const auto& [name, column] : table.members()) {
-      cells.push_back(literal(name) + ": " + item_text(column, row));
+    for (const auto& column : columns.items()) {
+      cells.push_back(text_of(column.key(), -1) + ": " + text_of(column.value().at(row), -1));
     }
-    rows.push_back(enclosed("{}", cells));
+    text += concat(row == 0 ? "" : ",", "\n  {", join(cells, ", "), '}');
   }
-  return enclosed("[]", rows, "");
+  return text + (table.rows() == 0 ? "]" : "\n]");
 }
 
 class JsonWriter : public plugin::Writer {
@@ -208,7 +173,7 @@ class JsonWriter : public plugin::Writer {
 
   void write_content(const Attributes& content) override {
     const std::string text =
-        (kind_ == Kind::table ? table_text(content) : tree_text(content, "")) + '\n';
+        (kind_ == Kind::table ? table_text(content) : text_of(encode(content), 2)) + '\n';
     file_.write(0, text.data(), text.size());
   }
 
