@@ -122,18 +122,19 @@ class BatchRun {
     program_.launch("list_survivors", windows, {32, 4}, bands_, shape_, verdicts, from, counters_);
 
     const Index groups = Index{32} * tile_.device().compute_units;
+    const int last = shape_.stage_count - 1;
     int list = 1;
     int stage = 1;
     for (const int wanted_end : {2, 3, 5, 7, 10}) {
-      const int end = std::min(wanted_end, shape_.stage_count);
-      if (end == stage) break;
+      const int end = std::min(wanted_end, last);
+      if (end <= stage) break;
       program_.launch("sift", groups * 64, 64, stages_, nodes, shape_, tables, from, to, counters_,
                       list++, std::exchange(stage, end), end);
       std::swap(from, to);
     }
     const Index team = std::min<Index>(64, program_.group_limit("finish"));
     program_.launch("finish", groups * team, team, stages_, nodes, shape_, tables, from, hits_,
-                    counters_, list, stage, shared_words(team));
+                    counters_, list, std::min(stage, last), shared_words(team));
   }
 
   void collect(std::vector<Hit>& hits) {

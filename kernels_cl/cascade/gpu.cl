@@ -140,24 +140,29 @@ kernel void sift(global const Stage* stages, global const Node* nodes, Batch bat
   }
 }
 
-// Runs the stages from `first` on, a group to a survivor. counters[0] counts the hits.
+// Runs the stages from `first` on, at least one, a group to a survivor. counters[0] counts the
+// hits.
 kernel void finish(global const Stage* stages, global const Node* nodes, Batch batch,
                    global const uint* tables, global const Survivor* from, global uint* hits,
                    global uint* counters, int list, int first, local uint* shared) {
   const uint count = counters[list];
-  for (uint i = get_group_id(0); i < count; i += get_num_groups(0)) {
+  // One loop over both survivors and stages: PoCL 3 miscompiles barriers in nested loops that end
+  // early.
+  int stage = first;
+  for (uint i = get_group_id(0); i < count;) {
     const Window window = window_of(from[i], &batch, nodes, tables);
-    bool alive = true;
-    for (int stage = first; alive && stage < batch.stage_count; ++stage) {
-      int votes = 0;
-      for (int n = stages[stage].first + get_local_id(0); n < stages[stage].end;
-           n += get_local_size(0)) {
-        votes += votes_of(window.nodes, n, window.nodes[n].next_tree, window.sums, window.norm);
-      }
-      uint total;
-      scan_group_uint(votes, shared, &total);
-      alive = as_int(total) >= stages[stage].threshold;
+    int votes = 0;
+    for (int n = stages[stage].first + get_local_id(0); n < stages[stage].end;
+         n += get_local_size(0)) {
+      votes += votes_of(window.nodes, n, window.nodes[n].next_tree, window.sums, window.norm);
     }
-    if (alive && get_local_id(0) == 0) hits[atomic_inc(counters)] = from[i].window;
+    uint total;
+    scan_group_uint(votes, shared, &total);
+    const bool passed = as_int(total) >= stages[stage].threshold;
+    const bool last = stage + 1 == batch.stage_count;
+    if (passed && last && get_local_id(0) == 0) hits[atomic_inc(counters)] = from[i].window;
+    stage = passed && !last ? stage + 1 : first;
+    i += stage == first ? get_num_groups(0) : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
   }
 }
