@@ -8,6 +8,8 @@
 #include "cascade/cpu_integrals.cl"
 #include "cascade/gray.cl"
 
+#define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
+
 // Where the parts of a core's scratch start, in uints. The tables come first.
 typedef struct {
   int pixels, blended, diagonals, patch, queues, size;
@@ -43,7 +45,7 @@ INLINE uint lane_bits(int16 truths) {
 #if defined(__clang__) && defined(__AVX512DQ__)
   return __builtin_ia32_cvtd2mask512(truths);
 #else
-  const int16 bits = truths & (1 << (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+  const int16 bits = truths & ((int16)1 << LANE_NUMBERS);
   const int8 eight = bits.lo | bits.hi;
   const int4 four = eight.lo | eight.hi;
   const int2 two = four.lo | four.hi;
@@ -190,8 +192,9 @@ INLINE void search_row(const Core* core, int y) {
       alive &= lane_bits(passes(core->stages + stage, nodes, windows, norms));
     }
     if (alive == 0) continue;
-    const int16 lanes = (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    pass_on(core, stage, alive, y * core->scratch->pixel_row + (column + lanes) * step, norms);
+
+    pass_on(core, stage, alive, y * core->scratch->pixel_row + (column + LANE_NUMBERS) * step,
+            norms);
     run_full_queues(core, stage);
   }
 }

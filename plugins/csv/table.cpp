@@ -90,6 +90,13 @@ std::vector<std::string> take_names(Rows& rows) {
   return names;
 }
 
+void point_out_total(const Record& last, const Warn& warn) {
+  const std::string label = lower_case(last.cells[0]);
+  if (label == "total" || label == "totals" || label == "grand total" || label == "sum") {
+    warn(concat("line ", last.line, " looks like a row of totals, and is read as data"));
+  }
+}
+
 /// One column, read with one decimal mark.
 struct Reading {
   std::vector<double> numbers;  ///< NaN for missing and unreadable cells
@@ -179,6 +186,7 @@ Attributes to_table(Records records, char decimal, const Warn& warn) {
   if (records.rows.empty()) fail("it is empty");
   square_up(records.rows, warn);
   const std::vector<std::string> names = take_names(records.rows);
+  if (!records.rows.empty()) point_out_total(records.rows.back(), warn);
   const std::string marks =
       decimal != 0 ? std::string(names.size(), decimal) : decimal_marks(records, names.size());
   Attributes table = Attributes::group();
