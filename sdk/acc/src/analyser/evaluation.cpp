@@ -1,6 +1,7 @@
 #include "analyser/evaluation.hpp"
 
 #include "analyser/buffer.hpp"
+#include "analyser/fusion.hpp"
 #include "analyser/scheduler.hpp"
 #include "values/storages.hpp"
 
@@ -155,8 +156,8 @@ bool Evaluation::try_pull(const Value& array, const Region& region,
 }
 
 Step Evaluation::make_step(const std::shared_ptr<Node>& node) {
-  Step step{node, {}};
-  for (const Value& input : node->inputs) {
+  Step step{fused(node), {}};
+  for (const Value& input : step.node->inputs) {
     Feed& feed = step.feeds.emplace_back(Feed{input, nullptr});
     if (is_pullable(input)) feed.producer = std::make_unique<Step>(make_step(input.node()));
     if (feed.producer && step.maps + feed.producer->maps <= most_maps_per_tile) {

@@ -1,5 +1,8 @@
 #include "analyser/node.hpp"
 
+#include "analyser/fusion.hpp"
+#include "plenor/plugin/tile.hpp"
+
 namespace plenor {
 namespace {
 
@@ -22,6 +25,7 @@ Node::Node(const plenor_pass& lent, std::vector<Value> arrays) : pass{}, inputs(
   std::memcpy(&pass, &lent, std::min(lent.size, sizeof(pass)));
   if (pass.destroy != nullptr) owner_.reset(pass.self, pass.destroy);
   label = abi::text(pass.label);
+  extension_ = abi::text(pass.extension);
   domain = Spec::array(DType::uint8, abi::copy(pass.domain)).shape;
   grain = pass.grain.rank == 0 ? Shape::filled(domain.rank(), 1) : abi::copy(pass.grain);
   for (int axis = 0; axis < grain.rank(); ++axis) grain[axis] = std::max<Index>(grain[axis], 1);
@@ -64,6 +68,15 @@ void Node::check() const {
       fail("to be pullable, it must place outputs of its domain's shape, without chunks");
     }
   }
+  if (pass.point != nullptr) check_point_step(*this);
+}
+
+bool Node::maps_on(const plenor_device& device) const {
+  if (pass.map_device == nullptr || device.kind == PLENOR_HOST) return false;
+  if (extension_.empty() || plugin::has_extension(device, extension_)) return true;
+  if (pass.map_host == nullptr)
+    fail(label, " needs ", extension_, ", which ", device.name, " lacks");
+  return false;
 }
 
 Touch Node::touch(const Region& region, const plenor_device& device) const {

@@ -33,8 +33,10 @@ class Node {
   Touch touch(const Region& region, const plenor_device& device) const;
   /// Rank 0 if the pass has no preference.
   Shape preferred_tile(const plenor_device& device) const;
+  /// Whether its tiles run on that device rather than on the host. Throws Error if neither can.
+  bool maps_on(const plenor_device& device) const;
 
-  /// Only its callbacks, `self` and scalars are still valid.
+  /// Only its callbacks, `self`, `point` and scalars are still valid.
   plenor_pass pass;
   std::string label;
   Shape domain;
@@ -54,6 +56,7 @@ class Node {
   void check() const;
 
   std::shared_ptr<void> owner_;
+  std::string extension_;
 };
 
 /// The pending outputs of a node.

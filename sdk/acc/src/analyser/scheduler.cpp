@@ -76,8 +76,9 @@ class Scheduler {
     const std::lock_guard lock(mutex_);
     for (; grid_ < tiling_.grids.size() && !abandoned_; ++grid_, in_grid_ = 0) {
       if (in_grid_ == tiling_.grids[grid_].count()) continue;
-      if (task_.step.node->pass.map_device != nullptr) {
-        observer_.accelerators.insert(&worker.accelerator());
+      if (const Node& node = *task_.step.node; node.pass.map_device != nullptr) {
+        const Worker& runner = node.maps_on(worker.device()) ? worker : workshop_.crew.host();
+        observer_.accelerators.insert(&runner.accelerator());
       }
       return Ticket{taken_++, tiling_.grids[grid_][in_grid_++]};
     }

@@ -9,7 +9,7 @@ TileRun::TileRun(const Lane& lane, const Step& step, const Region& tile, Progres
       lane_(lane),
       step_(step),
       node_(*step.node),
-      station_(node_.pass.map_device != nullptr ? lane.station : lane.host),
+      station_(node_.maps_on(lane.station.worker.device()) ? lane.station : lane.host),
       region_(tile),
       progress_(std::move(progress)),
       input_blocks_(step.feeds.size()) {
@@ -170,6 +170,7 @@ void TileRun::launch(const plenor_launch& launch) {
   }
   plenor_launch native = launch;
   native.arguments = arguments.data();
+  ++lane_.observer.launches;
   const double compiling = queue().launch(native);
   if (compiling > 0) lane_.observer.rebook(compiling, Phase::compute, Phase::build);
 }

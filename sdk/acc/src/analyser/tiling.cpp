@@ -246,8 +246,8 @@ class Planner {
                 const Sinks* sinks) const {
     const Node& node = *step.node;
     const plenor_device& device = worker.device();
-    const Touch touch = node.touch(
-        region, node.pass.map_device != nullptr ? device : workshop_.crew.host().device());
+    const Touch touch =
+        node.touch(region, node.maps_on(device) ? device : workshop_.crew.host().device());
     load.work += static_cast<double>(region.volume()) * node.pass.cost;
     load.touched += static_cast<double>(touch.scratch);
     load.allocated += static_cast<double>(touch.scratch);

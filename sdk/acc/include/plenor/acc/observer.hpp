@@ -19,6 +19,8 @@ class Observer : public Monitor {
 
   /// Those that ran a pass which has kernels. Read it once the job has ended.
   std::set<const Accelerator*> accelerators;
+  /// How many kernels were launched.
+  std::atomic<Index> launches = 0;
   /// Set while a plan reports its own progress, which hides that of its passes.
   bool plan_reports = false;
 };
