@@ -45,7 +45,8 @@ int convert(const Invocation& invocation) {
   for (const std::string& path : arguments.outputs) {
     destinations.push_back({path, name.is_text() ? name.text() : "", value});
   }
-  session.save(destinations, session.observer());
+  Attributes options = session.open_options().format_options;
+  session.analyser().save(destinations, options.set("exact", true), session.observer());
   session.finish();
   return 0;
 }

@@ -112,6 +112,31 @@ std::vector<Value> compute(Session& session, Call call) {
   return outputs;
 }
 
+std::vector<Argument> open_sources(const OperationDescriptor& operation,
+                                   const std::vector<Source>& sources, Session& session) {
+  // --select and --axes are about the images, not a mask or a calibration beside them.
+  const auto beside = [&](const Source& source) {
+    return find_input(operation, source.input).use == Input::Use::named;
+  };
+  Words paths;
+  for (const Source& source : sources) {
+    if (!beside(source)) paths.push_back(source.from);
+  }
+  const Files& files = session.analyser().files();
+  const std::vector<OpenFile> images =
+      files.open_together(paths, session.open_options(), session.observer());
+  const OpenOptions whole{session.open_options().format_options, "", ""};
+  std::vector<Argument> arguments;
+  arguments.reserve(sources.size());
+  auto image = images.begin();
+  for (const Source& source : sources) {
+    const OpenFile file =
+        beside(source) ? files.open(source.from, whole, session.observer()) : *image++;
+    arguments.push_back({source.input, file.value, source.label});
+  }
+  return arguments;
+}
+
 }  // namespace
 
 int run_operation(const Invocation& invocation, const OperationDescriptor& operation) {
@@ -125,16 +150,7 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   const std::vector<Target> targets =
       find_targets(invocation.registry, operation, session.arguments().outputs);
   for (const Target& target : targets) call.outputs.push_back(target.output);
-  for (const Source& source : sources) {
-    // --select and --axes are about the images, not a mask or a calibration beside them.
-    const bool beside = find_input(operation, source.input).use == Input::Use::named;
-    const OpenOptions options = beside ? OpenOptions{session.open_options().format_options, "", ""}
-                                       : session.open_options();
-    call.arguments.push_back(
-        {source.input,
-         session.analyser().files().open(source.from, options, session.observer()).value,
-         source.label});
-  }
+  call.arguments = open_sources(operation, sources, session);
 
   std::map<std::string, Value> previews;
   session.observer().on_preview = [&](const std::string& output, const Value& value) {

@@ -2,41 +2,18 @@
 
 #include <cmath>
 
-#include <nlohmann/json.hpp>
+#include "plenor/abi/json.hpp"
 
 namespace plenor::formats {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using Type = Attributes::Type;
 
 constexpr int stamp_version = 1;
 constexpr int deepest = 32;
 
-Json encode(double real) {
+Json encode_real(double real) {
   return std::isfinite(real) ? Json(real) : Json::object({{"real", to_text(real)}});
-}
-
-Json encode(const Attributes& value) {
-  Json json = value.is_group() ? Json::object() : Json::array();
-  switch (value.type()) {
-    case Type::none: return nullptr;
-    case Type::boolean: return value.boolean();
-    case Type::integer: return value.integer();
-    case Type::real: return encode(value.real());
-    case Type::text: return value.text();
-    case Type::integers: return value.integers();
-    case Type::texts: return value.texts();
-    case Type::reals:
-      for (const double real : value.reals()) json.push_back(encode(real));
-      break;
-    case Type::group:
-      for (const auto& [name, member] : value.members()) json[name] = encode(member);
-      break;
-    case Type::list:
-      for (const auto& item : value.members()) json.push_back(encode(item.value));
-  }
-  return json;
 }
 
 /// A list of scalars of one type as a typed array, and any other list as it is.
@@ -81,7 +58,7 @@ std::vector<std::int64_t> extents(const Shape& shape) { return {shape.begin(), s
 }  // namespace
 
 std::string to_json(const Attributes& value) {
-  return encode(value).dump(-1, ' ', true, Json::error_handler_t::replace);
+  return encode_json(value, encode_real).dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
 Attributes from_json(std::string_view text) { return decode(Json::parse(text, nullptr, false), 0); }

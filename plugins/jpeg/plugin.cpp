@@ -65,11 +65,10 @@ class Encoder : public formats::RowEncoder {
   Owned<jpeg_compress_struct> codec_;
 };
 
-/// A fresh result may go to JPEG as it is. A copy of a file must keep every value unless told.
-int choose_quality(const plugin::FileRequest& request, const Spec& spec) {
+int choose_quality(const plugin::FileRequest& request) {
   const Attributes& options = request.options;
   if (options.has("quality")) return static_cast<int>(options["quality"].integer());
-  if (!spec.attributes.has("made_by") && options["lossy"] != true && options["stretch"] != true) {
+  if (options["exact"] == true && options["lossy"] != true && options["stretch"] != true) {
     refuse("JPEG changes pixel values; --lossy or --quality ", usual_quality,
            " allows that, and PNG and TIFF keep them");
   }
@@ -79,7 +78,7 @@ int choose_quality(const plugin::FileRequest& request, const Spec& spec) {
 std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec) {
   return formats::create_picture(request, spec, {"JPEG", DType::uint8, false, JPEG_MAX_DIMENSION},
                                  [&](const formats::Picture& picture) {
-                                   const int quality = choose_quality(request, spec);
+                                   const int quality = choose_quality(request);
                                    return std::make_unique<Encoder>(
                                        request.file(plugin::File::Mode::create), picture, quality);
                                  });
@@ -90,6 +89,8 @@ plugin::Format format() {
       Parameter::integer("quality", concat("Of JPEG output; ", usual_quality, " unless given"))
           .between(1, 100)
           .optional();
+  const Parameter exact =
+      Parameter::flag("exact", "Write JPEG only with --quality or --lossy, as convert does");
   plugin::Format jpeg;
   jpeg.descriptor = {"jpeg",
                      "JPEG photographs, turned upright by their EXIF orientation",
@@ -97,7 +98,7 @@ plugin::Format format() {
                      true,
                      {Kind::array},
                      {"picture"},
-                     {quality, formats::lossy_option(), formats::stretch_option()}};
+                     {quality, exact, formats::lossy_option(), formats::stretch_option()}};
   jpeg.probe = [](const std::string&, std::string_view head) {
     return formats::starts_with(head, signature) ? 100 : 0;
   };

@@ -10,8 +10,14 @@ namespace plenor::pnm {
 
 inline bool is_space(int letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 
+/// The bytes of the mark with which some editors start a text file.
+inline std::size_t mark_bytes(std::string_view head) {
+  return formats::starts_with(head, "\xEF\xBB\xBF") ? 3 : 0;
+}
+
 /// The letter after the P, or 0 if the file does not start as one of this family.
 inline char kind_of(std::string_view head) {
+  head.remove_prefix(mark_bytes(head));
   if (head.size() < 3 || head[0] != 'P' || !(is_space(head[2]) || head[2] == '#')) return 0;
   return std::string_view("123456fF").find(head[1]) != std::string_view::npos ? head[1] : '\0';
 }
@@ -89,9 +95,10 @@ inline Index read_count(Words& words, const char* name, Index limit) {
 
 inline Header read_header(const plugin::File& file) {
   Header header;
-  header.kind = kind_of(formats::read_head(file, 3));
+  const std::string head = formats::read_head(file, 6);
+  header.kind = kind_of(head);
   if (header.kind == 0) fail("it does not start as a PBM, PGM, PPM or PFM file does");
-  Words words(file, 2);
+  Words words(file, mark_bytes(head) + 2);
   const Index width = read_count(words, "width", INT32_MAX);
   const Index height = read_count(words, "height", INT32_MAX);
   DType dtype = DType::float32;

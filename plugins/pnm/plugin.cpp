@@ -179,7 +179,7 @@ std::unique_ptr<plugin::Writer> create_pfm(const plugin::FileRequest& request, c
 /// The signature is so short that it counts only with a number or a comment after it.
 int probe(std::string_view head, std::string_view kinds) {
   if (kinds.find(kind_of(head)) == std::string_view::npos) return 0;
-  return trim(head.substr(2)).find_first_of("#0123456789") == 0 ? 90 : 0;
+  return trim(head.substr(mark_bytes(head) + 2)).find_first_of("#0123456789") == 0 ? 90 : 0;
 }
 
 plugin::Format pnm_format() {

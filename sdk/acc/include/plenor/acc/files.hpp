@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "plenor/acc/registry.hpp"
 #include "plenor/acc/value.hpp"
@@ -32,13 +33,22 @@ class Files {
   Files(const Registry& registry, std::size_t memory);
 
   /// Reads the headers; an array's data is read when and where it is needed. The format is known
-  /// by content. "file:item" names an item inside a file. Throws Error, naming the file.
+  /// by content. "file:item" names an item inside a file. A folder of numbered images, or a
+  /// wildcard, is a stack. Throws Error, naming the file.
   OpenFile open(const std::string& path, const OpenOptions& options, Monitor& monitor) const;
+
+  /// The inputs of one call. `axes` and each term of `select` apply to the arrays that they fit, so
+  /// that a stack can be cut along an axis that the plane beside it lacks.
+  std::vector<OpenFile> open_together(const std::vector<std::string>& paths,
+                                      const OpenOptions& options, Monitor& monitor) const;
 
   /// The bytes that the cache may hold for the files that are open now.
   std::size_t cache_bytes() const;
 
  private:
+  OpenFile open_whole(const std::string& path, const Attributes& options, Monitor& monitor) const;
+  OpenFile open_series(const std::string& path, const Attributes& options, Monitor& monitor) const;
+
   const Registry& registry_;
   std::size_t memory_;
   std::shared_ptr<BlockCache> cache_;

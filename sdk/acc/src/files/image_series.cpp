@@ -1,0 +1,172 @@
+#include "files/image_series.hpp"
+
+#include <fnmatch.h>
+
+#include <filesystem>
+#include <map>
+
+namespace plenor {
+namespace {
+
+namespace fs = std::filesystem;
+using Names = std::vector<std::string>;
+
+constexpr const char* digits = "0123456789";
+
+bool contains(const Names& names, const std::string& name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+bool is_image(const Registry& registry, const fs::path& file) {
+  const std::string extension = lower_case(file.extension().u8string());
+  return std::any_of(registry.formats().begin(), registry.formats().end(), [&](const auto& format) {
+    return format.descriptor.reads && contains(format.descriptor.holds, "picture") &&
+           contains(format.descriptor.extensions, extension);
+  });
+}
+
+Names images_in(const Registry& registry, const fs::path& folder) {
+  Names names;
+  std::error_code fault;
+  for (const fs::directory_entry& entry :
+       fs::directory_iterator(folder.empty() ? "." : folder, fault)) {
+    const std::string name = entry.path().filename().u8string();
+    if (name[0] != '.' && is_image(registry, entry.path()) && !entry.is_directory(fault)) {
+      names.push_back(name);
+    }
+  }
+  std::sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
+    return natural_less(lower_case(a), lower_case(b));
+  });
+  return names;
+}
+
+std::string stem_of(const std::string& name) { return name.substr(0, name.rfind('.')); }
+
+/// "img_012.tif" gives "img_*".
+std::string pattern_of(const std::string& name) {
+  std::string stem = stem_of(name);
+  for (std::size_t at = 0; (at = stem.find_first_of(digits, at)) != std::string::npos;) {
+    stem.replace(at, stem.find_first_not_of(digits, at) - at, "*");
+  }
+  return stem;
+}
+
+/// A stem without its last number, and that number.
+std::pair<std::string, Index> split_number(const std::string& name) {
+  std::string stem = stem_of(name);
+  const std::size_t end = stem.find_last_of(digits) + 1;
+  const std::size_t first = stem.find_last_not_of(digits, end - 1) + 1;
+  const Index number = parse_number<Index>(stem.substr(first, end - first)).value_or(0);
+  return {stem.erase(first, end - first), number};
+}
+
+/// Refuses a number that comes twice, and tells of the first that is missing.
+void check_numbers(const std::string& folder, const Names& names, Monitor& monitor) {
+  Index usual_step = 0;
+  bool told = false;
+  for (std::size_t i = 1; i < names.size(); ++i) {
+    const auto [rest, number] = split_number(names[i]);
+    const auto [earlier_rest, earlier] = split_number(names[i - 1]);
+    if (rest != earlier_rest) continue;
+    if (number == earlier && number < std::numeric_limits<Index>::max()) {
+      fail(names[i - 1], " and ", names[i],
+           " have the same number; choose one kind with a wildcard, as in '",
+           (fs::u8path(folder) / "*").u8string(), fs::u8path(names[i]).extension().u8string(), "'");
+    }
+    if (usual_step == 0) usual_step = number - earlier;
+    if (number - earlier != usual_step && !std::exchange(told, true)) {
+      monitor.log(Level::warning, concat(folder, ": the numbers are unevenly spaced, as from ",
+                                         names[i - 1], " to ", names[i], "; is an image missing?"));
+    }
+  }
+}
+
+Names numbered_series(const std::string& folder, const Names& images, Monitor& monitor) {
+  std::map<std::string, Names> series;
+  Names unnumbered;
+  for (const std::string& name : images) {
+    const bool numbered = stem_of(name).find_first_of(digits) != std::string::npos;
+    (numbered ? series[lower_case(pattern_of(name))] : unnumbered).push_back(name);
+  }
+  const auto wildcard = [&](const std::string& pattern) {
+    return concat('\'', (fs::u8path(folder) / fs::u8path(pattern)).u8string(), '\'');
+  };
+  if (series.empty()) {
+    fail("its images are not numbered; ", wildcard("*"),
+         " stacks them in the order of their names");
+  }
+  if (series.size() > 1) {
+    std::string choices;
+    for (const auto& [pattern, names] : series) {
+      if (choices.size() > 2000) break;
+      choices +=
+          concat("\n  ", wildcard(pattern_of(names[0]) + ".*"), "  (", names.size(), " files)");
+    }
+    fail("it holds several series of images; choose one, or ", wildcard("*"), " for all:", choices);
+  }
+  if (!unnumbered.empty()) {
+    monitor.log(Level::warning,
+                concat(folder, ": images without a number are left out of the stack: ",
+                       join(unnumbered, ", ")));
+  }
+  check_numbers(folder, series.begin()->second, monitor);
+  return series.begin()->second;
+}
+
+class LayerStorage : public Storage {
+ public:
+  explicit LayerStorage(std::vector<Value> layers) : layers_(std::move(layers)) {}
+
+  void read(const Region& region, void* data) const override {
+    Region part;
+    for (int axis = 1; axis < region.rank(); ++axis) {
+      part.start.push_back(region.start[axis]);
+      part.size.push_back(region.size[axis]);
+    }
+    const std::size_t bytes = byte_size(layers_.front().dtype(), part.size);
+    for (Index i = 0; i < region.size[0]; ++i) {
+      layers_[region.start[0] + i].read(part, static_cast<std::byte*>(data) + i * bytes);
+    }
+  }
+
+ private:
+  std::vector<Value> layers_;
+};
+
+}  // namespace
+
+Names find_image_series(const Registry& registry, const std::string& path, Monitor& monitor) {
+  std::error_code ignored;
+  const bool is_folder = fs::is_directory(fs::u8path(path), ignored);
+  const fs::path folder = is_folder ? fs::u8path(path) : fs::u8path(path).parent_path();
+  Names names = images_in(registry, folder);
+  if (is_folder && !names.empty()) names = numbered_series(path, names, monitor);
+
+  const std::string wildcard = fs::u8path(path).filename().u8string();
+  Names paths;
+  for (const std::string& name : names) {
+    if (is_folder || fnmatch(wildcard.c_str(), name.c_str(), 0) == 0) {
+      paths.push_back((folder / fs::u8path(name)).u8string());
+    }
+  }
+  return paths;
+}
+
+Value stack_layers(const std::vector<Value>& layers) {
+  const Spec& first = layers.front().spec();
+  for (const Value& layer : layers) {
+    if (layer.spec().kind != Kind::array || layer.shape() != first.shape ||
+        layer.dtype() != first.dtype) {
+      fail("its images differ: ", layers.front().origin(), " is a ", first, ", but ",
+           layer.origin(), " is a ", layer.spec());
+    }
+  }
+  Shape shape{static_cast<Index>(layers.size())};
+  for (const Index extent : first.shape) shape.push_back(extent);
+  const char letter = first.axis('T') >= 0 ? 'Q' : (first.axis('Z') >= 0 ? 'T' : 'Z');
+  return {Spec::array(first.dtype, shape, letter + first.axes, first.attributes),
+          std::make_shared<LayerStorage>(layers)};
+}
+
+}  // namespace plenor
