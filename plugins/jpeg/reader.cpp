@@ -36,6 +36,8 @@ class Decoder : public formats::RowDecoder {
     if (codec_.output_scanline == 0) errors_.jump.run([&] { jpeg_start_decompress(&codec_); });
     Bytes stored(width() * codec_.output_components);
     const bool direct = orientation_.upright() && !inked();
+    // A picture to turn is asked for whole, by its upright height.
+    if (!upright()) count = height();
     for (Index y = 0; y < count; ++y) {
       Byte* row = direct ? rows + y * stored.size() : stored.data();
       errors_.jump.run([&] { jpeg_read_scanlines(&codec_, &row, 1); });
