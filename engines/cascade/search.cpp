@@ -34,8 +34,9 @@ std::vector<Detection> windows_of(const Attributes& table) {
   return windows;
 }
 
-/// Its domain is the stack's axes, and then the rows of windows of all levels, one after another.
-/// Rows stay whole, because whether a window is tried depends on those to its left.
+/// Its domain is the stack's axes and the image's rows: a tile tries, at every scale, the windows
+/// that start in its rows. Rows stay whole, because whether a window is tried depends on those to
+/// its left.
 class Search : public plugin::Pass {
  public:
   Search(const plugin::Value& image, std::shared_ptr<const Model> model, std::vector<Level> levels)
@@ -43,10 +44,7 @@ class Search : public plugin::Pass {
         shape_(image.shape()),
         model_(std::move(model)),
         levels_(std::move(levels)) {
-    for (const Level& level : levels_) {
-      rows_ += level.rows;
-      windows_ += Index{level.rows} * level.columns;
-    }
+    for (const Level& level : levels_) windows_ += Index{level.rows} * level.columns;
   }
 
   plugin::Layout layout() const override {
@@ -54,8 +52,8 @@ class Search : public plugin::Pass {
     plugin::Layout layout;
     layout.label = "detecting";
     layout.domain = frames_.stack;
-    layout.domain.push_back(rows_);
-    layout.cost = window_cost * static_cast<double>(windows_) / static_cast<double>(rows_);
+    layout.domain.push_back(frames_.size.height);
+    layout.cost = window_cost * static_cast<double>(windows_) / frames_.size.height;
     layout.has_device_map = true;
     layout.outputs = {{Spec::table(), plugin::Combine::append, window_table({})}};
     return layout;
@@ -63,12 +61,14 @@ class Search : public plugin::Pass {
 
   /// A device takes whole frames where it can, so that each is sent and turned grey once.
   Shape preferred_tile(const Device& device) const override {
-    const Index windows = plugin::is_host(device) ? 1 << 16 : 1 << 24;
+    const Index windows = plugin::is_host(device) ? 1 << 18 : 1 << 24;
     Shape tile = Shape::filled(frames_.stack.rank(), 1);
     if (tile.rank() > 0)
       tile.back() = std::clamp<Index>(windows / windows_, 1, frames_.stack.back());
-    const Index least_rows = plugin::is_host(device) ? band_pixel_rows / 2 : 1;
-    tile.push_back(std::min(rows_, std::max(least_rows, windows * rows_ / windows_)));
+    const Index rows = frames_.size.height;
+    const Index least_rows = std::lround(2 * band_pixel_rows * levels_.front().scale);
+    const Index parts = std::min(divide_up(windows_, windows), divide_up(rows, least_rows));
+    tile.push_back(divide_up(rows, parts));
     return tile;
   }
 
@@ -80,6 +80,7 @@ class Search : public plugin::Pass {
     for (int axis = 0; axis < y; ++axis)
       read = read.with(axis, region.start[axis], region.end(axis));
     footprint.reads(0, read.with(y, work.first_image_row, work.first_image_row + work.image_rows));
+    if (work.bands.empty()) return;
     if (plugin::is_host(device)) {
       declare_host_scratch(work, footprint);
     } else {
@@ -91,19 +92,22 @@ class Search : public plugin::Pass {
   void map_device(Tile& tile) const override { map(tile, search_on_device); }
 
  private:
-  /// Cuts the rows from `first` to `end` of one frame into bands of even height.
+  /// The windows of one frame that start in the rows from `first` to `end`, in bands of even
+  /// height.
   std::vector<Band> bands_between(Index first, Index end) const {
     std::vector<Band> bands;
     for (const Level& level : levels_) {
-      Index row = std::max<Index>(first, 0);
-      const Index last = std::min<Index>(end, level.rows);
+      const auto rows_above = [&](Index y) {
+        return std::min<Index>(
+            level.rows, divide_up(y * level.size.height, Index{frames_.size.height} * level.step));
+      };
+      Index row = rows_above(first);
+      const Index last = rows_above(end);
       while (row < last) {
         const Index rows = (last - row) / divide_up(last - row, band_pixel_rows / level.step);
         bands.push_back({&level, 0, static_cast<int>(row), static_cast<int>(rows)});
         row += rows;
       }
-      first -= level.rows;
-      end -= level.rows;
     }
     return bands;
   }
@@ -118,7 +122,7 @@ class Search : public plugin::Pass {
       for (; band.frame < work.frame_count; ++band.frame) work.bands.push_back(band);
     }
     work.first_image_row = top;
-    work.image_rows = bottom + 1 - top;
+    work.image_rows = work.bands.empty() ? 0 : bottom + 1 - top;
     return work;
   }
 
@@ -128,6 +132,7 @@ class Search : public plugin::Pass {
       frame_numbers.push_back(frames_.number(position));
     });
     const SearchWork work = work_in(tile.region());
+    if (work.bands.empty()) return;
     std::vector<Detection> windows;
     for (const auto& [band, row, column] : search(work, tile)) {
       const Level& level = *band->level;
@@ -143,7 +148,7 @@ class Search : public plugin::Pass {
   Shape shape_;
   std::shared_ptr<const Model> model_;
   std::vector<Level> levels_;
-  Index rows_ = 0;
+
   Index windows_ = 0;
 };
 
