@@ -50,7 +50,7 @@ struct Fold {
   void on_device(Tile& tile, const Runs& runs, bool resume, bool fixed) const {
     const bool short_rows = runs.inner < 16;
     Defines defines;
-    defines("T", tile.input().dtype)("SUM", dtype)("METHOD", method);
+    defines("T", tile.input().dtype)("SUM", dtype)("FOLD", method + "_of");
     if (fixed && runs.inner == 1 && runs.length <= 8) defines("INNER", 1)("FACTOR", runs.length);
     const SharedWork work(tile, kernels::fold, defines);
     if (work.gpu() || short_rows) {

@@ -1,4 +1,4 @@
-// Folds the middle axis of a (rows, factor, inner) block into (rows, inner), by sum, max or min.
+// Folds the middle axis of a (rows, factor, inner) block into (rows, inner), by the macro FOLD.
 // With `resume`, it carries on from what the output holds, so a long axis can come in chunks.
 
 #include "improc/shares.cl"
@@ -7,7 +7,6 @@
 #define sum_of(kept, value) ((kept) + (value))
 #define max_of(kept, value) ((value) > (kept) || (value) != (value) ? (value) : (kept))
 #define min_of(kept, value) ((value) < (kept) || (value) != (value) ? (value) : (kept))
-#define FOLD PASTE(METHOD, _of)
 
 // For CPUs, when `inner` is long: a share of the output stays in the cache while the input streams
 // past it.
