@@ -1,0 +1,32 @@
+// Steps on disparity maps: float32 without channels, in which NaN is unknown.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "frames.hpp"
+#include "plenor/abi/descriptor.hpp"
+
+namespace plenor::stereo {
+
+/// Makes unknown each patch of at most `size` pixels. Neighbours within `range` are of one patch.
+Value remove_speckles(Job& job, const Value& disparity, Index size, float range);
+
+/// The number of known pixels in each row of each frame. It reads the map, so keep that first.
+std::vector<std::int32_t> count_known(Job& job, const Value& disparity);
+
+/// A hole takes the smaller of its row's nearest values, since it is mostly background that one
+/// camera cannot see. An empty row takes the nearest row that is not. `known` is count_known's.
+Value fill_holes(Job& job, const Value& disparity, const std::vector<std::int32_t>& known);
+
+/// The parameter that says what a stored map's numbers mean.
+Parameter scale_parameter(const std::string& name, const std::string& of_what);
+/// A map as users store it, in pixels. Integers need a scale, and their 0 is unknown.
+Value read_disparity(Job& job, const std::string& input, const std::string& scale_name);
+
+/// uint16 of `factor` times the value, in which 0 is unknown, as is all that does not fit.
+Value to_fixed_point(Job& job, const Value& map, float factor, const Attributes& attributes);
+/// RGB from blue at `least` to red at `most`, and black where unknown.
+Value colour_map(Job& job, const Value& disparity, float least, float most);
+
+}  // namespace plenor::stereo

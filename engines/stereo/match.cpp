@@ -1,0 +1,222 @@
+// stereo.match: rectify, make grey, match, remove speckles, and fill.
+#include <cmath>
+#include <numeric>
+
+#include "calibration.hpp"
+#include "disparity.hpp"
+#include "matching.hpp"
+#include "operations.hpp"
+
+namespace plenor::stereo {
+namespace {
+
+constexpr Index usual_disparities = 64;
+constexpr Index largest_block = 255;
+
+bool is_semi_global(const Job& job) { return job.parameter("method").text() == "sgm"; }
+bool is_raw(const Job& job) { return job.parameter("raw").boolean(); }
+
+std::int32_t small_parameter(const Job& job, std::string_view name) {
+  return static_cast<std::int32_t>(job.parameter(name).integer());
+}
+
+std::int32_t window_radius(const Job& job, const Spec& picture) {
+  const Index shorter_side = std::min(Window(picture).rows, Window(picture).columns);
+  if (job.parameter("block").is_none()) {
+    return static_cast<std::int32_t>(
+        std::min<Index>(is_semi_global(job) ? 2 : 4, (shorter_side - 1) / 2));
+  }
+  const std::int32_t block = small_parameter(job, "block");
+  if (block % 2 == 0) refuse("--block must be odd, so that it has a centre, but it is ", block);
+  if (block > shorter_side) {
+    refuse("--block ", block, " is larger than the pictures, which are ", size_text(picture));
+  }
+  if (block == 1 && is_semi_global(job)) refuse("--block must be at least 3 for --method sgm");
+  return block / 2;
+}
+
+/// Candidates that no pixel can have are dropped.
+void set_range(Search& search, Index first, Index count, Index width) {
+  const Index begin = std::max(first, 1 - width);
+  const Index end = std::min(first + count, width);
+  if (begin >= end) {
+    refuse("--min-disparity ", first, " with --disparities ", count,
+           " finds no partner in pictures that are ", width, " pixels wide");
+  }
+  if (end - begin > most_disparities) refuse("--disparities is limited to ", most_disparities);
+  search.first = static_cast<std::int32_t>(begin);
+  search.count = static_cast<std::int32_t>(end - begin);
+}
+
+Search search_for(const Job& job, const Spec& picture, Index count) {
+  Search search{};
+  set_range(search, job.parameter("min_disparity").integer(), count, Window(picture).columns);
+  search.radius = window_radius(job, picture);
+  const auto check = [&](std::string_view name) {
+    return is_raw(job) || job.parameter(name).is_text() ? -1 : small_parameter(job, name);
+  };
+  search.uniqueness = check("uniqueness");
+  search.tolerance = check("left_right");
+  search.step_penalty = small_parameter(job, "p1");
+  search.jump_penalty = small_parameter(job, "p2");
+  if (search.jump_penalty < search.step_penalty) {
+    refuse("--p2 (", search.jump_penalty, ") must be at least --p1 (", search.step_penalty, ')');
+  }
+  // Large blocks take a lower cap, which keeps their sums in 16 bits, and so keeps their speed.
+  const int area = (2 * search.radius + 1) * (2 * search.radius + 1);
+  search.cap = job.parameter("prefilter").is_none() ? std::clamp(0x7FFF / area, 1, 15)
+                                                    : small_parameter(job, "prefilter");
+  if (is_raw(job)) search.cap = 0;
+  return search;
+}
+
+/// Good pairs match in 70 to 95% of the columns that can see every candidate.
+void warn_if_sparse(Job& job, const std::vector<std::int32_t>& known, const Search& search,
+                    Index width) {
+  constexpr double least_share = 0.4;
+  const Index blind = std::max(search.first + search.count / 2, 0) + std::max(-search.first, 0) / 2;
+  const auto matched = static_cast<double>(std::accumulate(known.begin(), known.end(), Index{0}));
+  const auto rows = static_cast<double>(known.size());
+  if (matched >= least_share * rows * static_cast<double>(std::max<Index>(width - blind, 1)))
+    return;
+  job.warn(
+      concat("only ", std::lround(100 * matched / rows / static_cast<double>(width)),
+             "% of the pixels matched. The views may be swapped or not rectified (see --calib), "
+             "have little texture, or need disparities outside ",
+             search.first, " to ", search.first + search.count - 1));
+}
+
+Value cleaned(Job& job, Value disparity, const Search& search) {
+  const Index speckle_size = job.parameter("speckle_size").integer();
+  const bool fills = job.parameter("fill").boolean();
+  if (is_raw(job) && !fills) return disparity;
+  if (!is_raw(job) && speckle_size > 0) {
+    disparity = remove_speckles(job, disparity, speckle_size,
+                                static_cast<float>(job.parameter("speckle_range").real()));
+  }
+  disparity = job.keep(disparity);
+  const std::vector<std::int32_t> known = count_known(job, disparity);
+  if (!is_raw(job)) warn_if_sparse(job, known, search, disparity.shape().back());
+  return fills ? fill_holes(job, disparity, known) : disparity;
+}
+
+void plan(Job& job) {
+  Pair pair = read_pair(job);
+  const std::optional<Calibration> calibration = Calibration::read(job, pair.left.spec());
+  Index count =
+      calibration ? calibration->disparities().value_or(usual_disparities) : usual_disparities;
+  if (job.parameters().has("disparities")) count = job.parameter("disparities").integer();
+  Search search = search_for(job, pair.left.spec(), count);
+  const int last = search.first + search.count - 1;
+  if (job.wants("kitti") && (search.first < 0 || last > 255)) {
+    refuse("KITTI's format holds disparities from 0 to 255, but these run from ", search.first,
+           " to ", last, ": write TIFF, PFM, npy or HDF5");
+  }
+  if (calibration && !calibration->is_middlebury()) {
+    const Rig rig = calibration->level_rig();
+    if (rig[1].projection[0][3] > rig[0].projection[0][3] && search.first >= 0) {
+      job.warn(
+          "the calibration has its second camera on the left, so disparities are negative: "
+          "give a negative --min-disparity");
+    }
+    pair = rectify_pair(job, pair, rig);
+  }
+  job.set_output("left", pair.left);
+
+  const GrayPair gray = to_gray(job, pair);
+  search.black = gray.black;
+  search.shift = gray.shift;
+  const auto matcher = is_semi_global(job) ? match_semi_globally : match_blocks;
+  const Value disparity =
+      cleaned(job, matcher(job, gray.views.left, gray.views.right, search), search);
+  job.set_output("disparity", disparity);
+  if (job.wants("picture")) {
+    job.set_output("picture", colour_map(job, disparity, static_cast<float>(search.first),
+                                         static_cast<float>(last)));
+  }
+  if (job.wants("kitti")) {
+    job.set_output("kitti", to_fixed_point(job, disparity, 256,
+                                           Attributes::group({{"disparity_scale", 256}})));
+  }
+}
+
+std::vector<Parameter> parameters() {
+  constexpr double far = 1 << 24;
+  std::vector<Parameter> all{
+      Parameter::choice("method", "Semi-global matching on a census cost, or block matching",
+                        {"sgm", "sad"}),
+      Parameter::integer("min_disparity", "The least disparity; may be negative")
+          .between(-far, far)
+          .unit("pixels")
+          .by_default(0),
+      Parameter::integer("disparities", "How many to try: 64, or the ndisp of --calib")
+          .between(1, far)
+          .optional(),
+      Parameter::integer("block", "The odd side of the window: 9 for sad, 5 for sgm's census")
+          .between(1, largest_block)
+          .unit("pixels")
+          .optional(),
+      Parameter::flag("raw", "The plain winners: no prefilter, checks or speckle removal"),
+      Parameter::flag("fill", "Give each hole the smaller of its row's nearest disparities"),
+      Parameter::integer("uniqueness", "How much more any other match must cost")
+          .between(0, 1000)
+          .unit("percent")
+          .or_words({"off"})
+          .by_default(10),
+      Parameter::integer("left_right", "How far the right view's own match may differ")
+          .between(0, most_disparities)
+          .unit("pixels")
+          .or_words({"off"})
+          .by_default(1),
+      Parameter::integer("speckle_size", "Remove patches of up to this size; 0 keeps all")
+          .between(0, far)
+          .unit("pixels")
+          .by_default(50),
+      Parameter::real("speckle_range", "The largest step between neighbours of one patch")
+          .at_least(0)
+          .unit("pixels")
+          .by_default(1.0),
+      Parameter::integer(
+          "prefilter",
+          "sad: the cap on the gradient, 15 or less in blocks over 45; 0 compares brightness")
+          .between(0, 127)
+          .optional(),
+      Parameter::integer("p1", "sgm: the penalty for a step of one disparity")
+          .between(0, 200)
+          .by_default(12),
+      Parameter::integer("p2", "sgm: the penalty for a larger jump; less across edges")
+          .between(0, 200)
+          .by_default(64),
+      side_by_side_parameter()};
+  const std::vector<Parameter> rig = Calibration::parameters();
+  all.insert(all.end(), rig.begin(), rig.end());
+  return all;
+}
+
+}  // namespace
+
+plugin::Operation match() {
+  OperationDescriptor descriptor;
+  descriptor.name = "stereo.match";
+  descriptor.summary = "Finds the disparity of each pixel in a stereo pair";
+  descriptor.details =
+      "The left pixel x matches the right pixel x - disparity. The pair must be rectified, or "
+      "--calib rectifies it first. Two folders are paired by their files' names. Pixels that are "
+      "hidden from one camera, or ambiguous, are NaN unless --fill is given.";
+  descriptor.inputs = pair_inputs();
+  descriptor.outputs = {
+      {"disparity", "float32 pixels in the left view, NaN where unknown"},
+      {"picture", "In colour: far is blue, near red and unknown black", Kind::array, "picture"},
+      {"kitti", "uint16 of 256 times the disparity, 0 where unknown", Kind::array, "picture"},
+      {"left", "The left view as it was matched, to colour a cloud with", Kind::array, "picture"}};
+  descriptor.parameters = parameters();
+  const Spec view = Spec::array(DType::uint8, {70, 61});
+  descriptor.example = {"left.png right.png --disparities 20 --raw -o disparity.tif",
+                        {view, view},
+                        Attributes::group({{"disparities", 20}, {"raw", true}})};
+  // Semi-global paths are cut short in tiles that are narrower than the picture.
+  descriptor.agreement = {Agreement::Rule::share, 0.02};
+  return {descriptor, plan};
+}
+
+}  // namespace plenor::stereo

@@ -1,0 +1,213 @@
+// stereo.cloud and stereo.depth: from disparities to points in the left camera's axes.
+#include <cmath>
+
+#include "calibration.hpp"
+#include "disparity.hpp"
+#include "kernels.hpp"
+#include "operations.hpp"
+#include "plenor/math/interpolation.hpp"
+
+namespace plenor::stereo {
+namespace {
+
+using Point = std::array<float, 3>;
+
+struct Geometry {
+  Matrix4 q;         ///< takes (x, y, disparity, 1) to a homogeneous point
+  std::string unit;  ///< of the points: "m", "mm", or empty where the calibration does not say
+
+  void convert_to(const std::string& wanted) {
+    const auto per_metre = [](const std::string& name) {
+      return name == "mm" ? 1000.0 : name == "cm" ? 100.0 : 1.0;
+    };
+    q[3] = q[3] * (per_metre(unit) / per_metre(wanted));
+    unit = wanted;
+  }
+};
+
+Matrix4 reprojection_from_flags(const Attributes& given, const Window& size) {
+  for (const char* needed : {"focal", "baseline"}) {
+    if (!given.has(needed))
+      refuse("--", needed, " is missing: give --calib, or --focal and --baseline");
+  }
+  const auto value_or = [&](const char* name, double otherwise) {
+    return given.has(name) ? given[name].real() : otherwise;
+  };
+  Projection left = Projection::identity();
+  left[0][0] = left[1][1] = given["focal"].real();
+  left[0][2] = value_or("cx", static_cast<double>(size.columns - 1) / 2);
+  left[1][2] = value_or("cy", static_cast<double>(size.rows - 1) / 2);
+  Projection right = left;
+  right[0][2] += value_or("doffs", 0);
+  right[0][3] = -left[0][0] * given["baseline"].real();
+  return reprojection_of(left, right);
+}
+
+Geometry geometry_for(const Job& job, const Spec& map) {
+  const Attributes& given = job.parameters();
+  for (const char* flag : {"focal", "baseline", "cx", "cy", "doffs"}) {
+    if (given.has(flag) && given.has("calib")) refuse("give --calib or --", flag, ", not both");
+  }
+  const std::optional<Calibration> calibration = Calibration::read(job, map);
+  Geometry geometry{
+      calibration ? calibration->reprojection() : reprojection_from_flags(given, Window(map)), ""};
+  if (given.has("calib_right")) geometry.unit = "m";
+  if (calibration && calibration->is_middlebury()) geometry.unit = "mm";
+  if (given.has("baseline_unit")) geometry.unit = given["baseline_unit"].text();
+  return geometry;
+}
+
+/// A baseline of no stated unit is in metres.
+void convert(Job& job, Geometry& geometry, const std::string& unit) {
+  const double baseline = std::abs(1 / geometry.q[3][2]);
+  if (geometry.unit.empty() && baseline > 5) {
+    job.warn(concat("the baseline of ", static_cast<float>(baseline),
+                    " is taken as metres; if it is not, give --baseline-unit"));
+  }
+  geometry.convert_to(unit);
+}
+
+/// NaN where the disparity is 0 or unknown, or puts the point at or beyond infinity.
+Value reproject(Job& job, const Value& disparity, const Geometry& geometry) {
+  std::array<float, 16> q{};
+  for (std::size_t i = 0; i < q.size(); ++i) q[i] = static_cast<float>(geometry.q[i % 4][i / 4]);
+  // Some matrices are made to look along -z.
+  const bool keeps_behind = geometry.q[3][2] * geometry.q[2][3] < 0;
+  PixelPass::Steps steps{"reprojecting", with_pixels(disparity.spec(), DType::float32, 3), {}};
+  steps.output.attributes.erase("pixel_size");
+  if (!geometry.unit.empty()) steps.output.attributes.set("unit", geometry.unit);
+  steps.on_host = [=](Tile& tile, const Window& part) {
+    const auto* d = tile.input().data<float>();
+    auto* points = tile.output().data<Point>();
+    for (Index row = 0; row < part.frames * part.rows; ++row) {
+      const auto y = static_cast<float>(part.top + row % part.rows);
+      for (Index column = 0; column < part.columns; ++column, ++d) {
+        const auto x = static_cast<float>(part.left + column);
+        const auto scaled = [&](int i) {
+          return q[i] * x + q[4 + i] * y + q[8 + i] * *d + q[12 + i];
+        };
+        const Point point{scaled(0) / scaled(3), scaled(1) / scaled(3), scaled(2) / scaled(3)};
+        const bool finite =
+            std::isfinite(point[0]) && std::isfinite(point[1]) && std::isfinite(point[2]);
+        const bool known = *d != 0 && finite && (keeps_behind || point[2] > 0);
+        *points++ = known ? point : Point{unknown, unknown, unknown};
+      }
+    }
+  };
+  steps.on_device = [=](Tile& tile, const Window& part) {
+    tile.build(kernels::pixels)
+        .launch("reproject", {part.columns, part.rows, part.frames}, {64, 2}, tile.input(),
+                tile.output(), part.as_int4(), q, std::int32_t{keeps_behind ? 1 : 0});
+  };
+  return PixelPass::add(job, {disparity}, steps);
+}
+
+/// x, y and z, then red, green and blue from 0 to 255.
+Value with_colour(Job& job, const Value& points, const Value& picture) {
+  Spec spec = points.spec();
+  spec.shape.back() = 6;
+  const double gain = 255 / white_level(job, picture);
+  const auto join = [gain, channels = Window(picture.spec()).channels](Tile& tile,
+                                                                       const Window& part) {
+    visit_dtype(tile.input(1).dtype, [&](auto zero) {
+      const auto* colour = tile.input(1).data<decltype(zero)>();
+      const auto* places = tile.input(0).data<float>();
+      auto* output = tile.output().data<float>();
+      for (Index i = 0; i < part.pixels(); ++i, colour += channels) {
+        output = std::copy_n(places + 3 * i, 3, output);
+        for (Index c = 0; c < 3; ++c) {
+          *output++ =
+              saturate<std::uint8_t>(gain * static_cast<double>(colour[channels < 3 ? 0 : c]));
+        }
+      }
+    });
+  };
+  return PixelPass::add(job, {points, picture}, {"colouring", spec, join});
+}
+
+void plan_cloud(Job& job) {
+  const Value disparity = read_disparity(job, "disparity", "scale");
+  Geometry geometry = geometry_for(job, disparity.spec());
+  if (job.parameters().has("unit")) convert(job, geometry, job.parameter("unit").text());
+  const Value points = reproject(job, disparity, geometry);
+  job.set_output("points", points);
+  if (!job.has_input("color")) return job.set_output("cloud", points);
+  const Value picture = as_pictures(job, job.input("color"), "--color");
+  require_same_pixels(disparity.spec(), job.input("disparity").origin("the disparity"),
+                      picture.spec(), job.input("color").origin("--color"));
+  job.set_output("cloud", with_colour(job, points, picture));
+}
+
+void plan_depth(Job& job) {
+  const Value disparity = read_disparity(job, "disparity", "scale");
+  Geometry geometry = geometry_for(job, disparity.spec());
+  convert(job, geometry, "m");
+  Spec spec = with_pixels(disparity.spec(), DType::float32);
+  spec.attributes.set("unit", "m");
+  const auto distance_ahead = [](Tile& tile, const Window& part) {
+    const auto* points = tile.input().data<Point>();
+    std::transform(points, points + part.pixels(), tile.output().data<float>(),
+                   [](const Point& point) { return std::abs(point[2]); });
+  };
+  const Value metres = PixelPass::add(job, {reproject(job, disparity, geometry)},
+                                      {"taking depth", spec, distance_ahead});
+  job.set_output("metres", metres);
+  job.set_output("millimetres",
+                 to_fixed_point(job, metres, 1000, Attributes::group({{"unit", "mm"}})));
+}
+
+OperationDescriptor common_descriptor(const std::string& example_output) {
+  const auto in_pixels = [](const char* name, const char* summary) {
+    return Parameter::real(name, summary).unit("pixels").optional();
+  };
+  OperationDescriptor descriptor;
+  descriptor.inputs = {{"disparity", "A map in the left view, or a stack of them"}};
+  descriptor.parameters = Calibration::parameters();
+  descriptor.parameters.insert(
+      descriptor.parameters.end(),
+      {in_pixels("focal", "The focal length, in place of --calib").above(0),
+       Parameter::real("baseline", "The distance between the cameras").above(0).optional(),
+       in_pixels("cx", "The principal point's column; the centre by default"),
+       in_pixels("cy", "The principal point's row; the centre by default"),
+       in_pixels("doffs", "The right principal point's column less the left's"),
+       Parameter::choice("baseline_unit", "Of the baseline or T: mm for Middlebury, else m",
+                         {"m", "cm", "mm"})
+           .optional(),
+       scale_parameter("scale", "the map")});
+  descriptor.example = {"disparity.tif --focal 700 --baseline 0.12 " + example_output,
+                        {Spec::array(DType::float32, {37, 45})},
+                        Attributes::group({{"focal", 700.0}, {"baseline", 0.12}})};
+  descriptor.agreement = {Agreement::Rule::relative, 1e-5};
+  return descriptor;
+}
+
+}  // namespace
+
+plugin::Operation cloud() {
+  OperationDescriptor descriptor = common_descriptor("-o cloud.ply");
+  descriptor.name = "stereo.cloud";
+  descriptor.summary = "Turns disparities into an ordered point cloud";
+  descriptor.details =
+      "x runs right, y down and z away from the left camera, in the baseline's unit unless --unit "
+      "is given. A disparity of 0 or NaN has no point: PLY leaves it out, and the rest hold NaN.";
+  descriptor.inputs.push_back({"color", "The rectified left picture", Input::Use::named});
+  descriptor.outputs = {
+      {"points", "float32 (rows, columns, 3)"},
+      {"cloud", "The points, and with --color their red, green and blue", Kind::array, "cloud"}};
+  descriptor.parameters.push_back(
+      Parameter::choice("unit", "Convert the points to this unit", {"m", "cm", "mm"}).optional());
+  return {descriptor, plan_cloud};
+}
+
+plugin::Operation depth() {
+  OperationDescriptor descriptor = common_descriptor("-o depth.tif");
+  descriptor.name = "stereo.depth";
+  descriptor.summary = "Turns disparities into distances along the left camera's axis";
+  descriptor.details = "A PNG or PGM file takes the millimetres, and other formats the metres.";
+  descriptor.outputs = {
+      {"metres", "float32, NaN where unknown"},
+      {"millimetres", "uint16, 0 where unknown or beyond 65.535 m", Kind::array, "picture"}};
+  return {descriptor, plan_depth};
+}
+
+}  // namespace plenor::stereo

@@ -1,0 +1,65 @@
+// What every matcher shares: the search's geometry, and the choice among a pixel's candidates.
+// Candidate i of left pixel x is the right pixel x - (first + i). COST is the type of its cost,
+// INDEX that of i, and COST_MASK and INDEX_MASK are their signed twins.
+#include "stereo/lanes.cl"
+
+// As in engines/stereo/matching.hpp.
+typedef struct {
+  int width, height;
+  int left, top, columns, rows;
+  int first, count;
+  int radius;
+  int uniqueness, tolerance;
+  int black, shift;
+  int cap;
+  int step_penalty, jump_penalty;
+} Search;
+
+#define NO_COST ((COST) ~(COST)0)
+
+typedef LANES_OF(COST) Costs;
+typedef LANES_OF(COST_MASK) CostMask;
+typedef LANES_OF(INDEX) Indices;
+
+// The first cheapest candidate so far. The rival is the cheapest that is not next to it. The
+// sub-pixel fit uses `before`, `at` and `after`, which may be of another cost than the one ranked.
+typedef struct {
+  Indices index;
+  Costs best, rival;
+  Costs before, at, after;
+  Costs earlier_best, last;
+  CostMask just_won;
+} Winner;
+
+static inline Winner no_winner(void) {
+  const Costs none = ALL(COST, NO_COST);
+  const Winner winner = {ALL(INDEX, 0),    none, none, none, none, none, none, none,
+                         ALL(COST_MASK, 0)};
+  return winner;
+}
+
+// Candidates must come in order, without gaps.
+static inline void consider(Winner* winner, int index, Costs cost, Costs fitted) {
+  const CostMask wins = cost < winner->best;
+  const Costs rival = winner->just_won ? winner->rival : LESSER(winner->rival, cost);
+  winner->rival = wins ? winner->earlier_best : rival;
+  winner->index = CONVERT(INDEX_MASK, wins) ? ALL(INDEX, index) : winner->index;
+  winner->before = wins ? winner->last : winner->before;
+  winner->at = wins ? fitted : winner->at;
+  winner->after = winner->just_won ? fitted : winner->after;
+  winner->earlier_best = winner->best;
+  winner->best = LESSER(winner->best, cost);
+  winner->last = fitted;
+  winner->just_won = wins;
+}
+
+static inline Ints is_ambiguous(const Winner* winner, const Search* search) {
+  if (search->uniqueness < 0) return ALL(int, 0);
+  return CONVERT(float, winner->rival) * 100.0f <=
+         CONVERT(float, winner->best) * (float)(100 + search->uniqueness);
+}
+
+static inline bool views_agree(int left_index, int right_index, const Search* search) {
+  const int gap = left_index - right_index;
+  return gap <= search->tolerance && -gap <= search->tolerance;
+}

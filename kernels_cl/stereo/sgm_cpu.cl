@@ -1,0 +1,255 @@
+// Semi-global matching on a CPU. A work-item takes a band of 64 rows at a time. Costs are bytes,
+// and a vector holds one candidate of many pixels that lie on parallel paths: a path's step, its
+// minimum and the choice of winners then need no work across lanes.
+//
+// The band is cut into strips as wide as a vector. The vertical paths run through a strip, which
+// is then transposed in place while it is in the cache, and the rightward paths go on through it.
+// The leftward paths come last, and pick the winners of both views as they go.
+#include "stereo/sgm_rules.cl"
+
+// The rows of a band are this many groups of lanes once transposed.
+#define GROUPS (BAND / LANES)
+
+// A slot holds a vector per candidate: a strip's row or, transposed, a column of a group of rows.
+// Its last vector has the pixels' levels, and keeps slots off the same cache sets.
+typedef struct {
+  global Bytes* costs;  // BAND slots per strip
+  global Bytes* sums;
+  global Bytes* paths;  // a slot for the vertical path, and one per group for the horizontal
+  global Bytes* spare;  // two slots, for rows outside the band
+  global uchar* right_features;
+  global Bytes* right_best;  // per column of the right view
+  global Indices* right_index;
+  global int* winners;  // LANES per column
+  long slot;
+} Band;
+
+typedef struct {
+  global Bytes* costs;
+  Bytes least, level;
+  bool started;
+} Path;
+
+static inline Path start_path(global Bytes* costs, const Search* search) {
+  costs[search->count] = ALL(uchar, 255);
+  const Path path = {costs, ALL(uchar, 0), ALL(uchar, 0), false};
+  return path;
+}
+
+// Takes `path` one pixel further, to a pixel of level `here`. For each candidate `index`, the
+// expression `cost_of` gives its `cost`, and `use` may then take what the path `adds`.
+#define ADVANCE(path, here, search, cost_of, use)                                    \
+  {                                                                                  \
+    const Bytes step = ALL(uchar, (search)->step_penalty), floor = (path)->least;    \
+    const Bytes jump =                                                               \
+        (path)->started ? jump_penalty(here, (path)->level, search) : ALL(uchar, 0); \
+    global Bytes* const along = (path)->costs;                                       \
+    Bytes below = ALL(uchar, 255), at = along[0] - floor, least = below;             \
+    _Pragma("unroll 2") for (long index = 0; index < (search)->count; ++index) {     \
+      const Bytes above = along[index + 1] - floor;                                  \
+      const Bytes adds = carried(below, at, above, step, jump);                      \
+      const Bytes cost = (cost_of), reached = cost + adds;                           \
+      along[index] = reached;                                                        \
+      least = LESSER(least, reached);                                                \
+      below = at;                                                                    \
+      at = above;                                                                    \
+      use;                                                                           \
+    }                                                                                \
+    (path)->least = least;                                                           \
+    (path)->level = here;                                                            \
+    (path)->started = true;                                                          \
+  }
+
+static inline Features load_features(global const uchar* planes, long plane) {
+  const Features features = {LOAD(uchar, planes), LOAD(uchar, planes + plane),
+                             LOAD(uchar, planes + 2 * plane)};
+  return features;
+}
+
+// Computes the costs of one row of a strip, and takes a vertical path into it.
+static inline void enter_row(Path* path, global Bytes* costs, global Bytes* sums, const Band* band,
+                             global const PIXEL* padded, int pitch, int x, int y,
+                             const Search* search) {
+  const long plane = (search->count + 2 * LANES - 2) / LANES * LANES;
+  for (int column = 0; column < plane; column += LANES) {
+    const Features right = describe(padded, 1, x + column, y, pitch, search);
+    STORE(uchar, band->right_features + column, right.inner);
+    STORE(uchar, band->right_features + plane + column, right.outer);
+    STORE(uchar, band->right_features + 2 * plane + column, right.level);
+  }
+  const Features left = describe(padded, 0, x, y, pitch, search);
+  global const uchar* nearest = band->right_features + search->count - 1;
+  ADVANCE(path, left.level, search, matching_cost(left, load_features(nearest - index, plane)),
+          (costs[index] = cost, sums[index] = reached))
+  costs[search->count] = left.level;
+}
+
+static inline void add_path(Path* path, global const Bytes* costs, global Bytes* sums,
+                            const Search* search) {
+  const Bytes level = costs[search->count];
+  ADVANCE(path, level, search, costs[index], sums[index] = add_saturated(sums[index], adds))
+}
+
+static inline void run_vertically(const Band* band, global const PIXEL* padded, int pitch, int x,
+                                  int top, int bottom, const Search* search) {
+  global Bytes* costs = band->costs + x * GROUPS * band->slot;
+  global Bytes* sums = band->sums + x * GROUPS * band->slot;
+  const int down_from = GREATER(top - RUN_UP, 0), up_from = LESSER(bottom + RUN_UP, search->height);
+  Path path = start_path(band->paths, search);
+  // Down to the band's last row, and then up to it from below.
+  for (int turn = down_from; turn < up_from; ++turn) {
+    const int y = turn < bottom ? turn : up_from - 1 - (turn - bottom);
+    const bool inside = y >= top && y < bottom;
+    enter_row(&path, inside ? costs + (y - top) * band->slot : band->spare,
+              inside ? sums + (y - top) * band->slot : band->spare + band->slot, band, padded,
+              pitch, x, y, search);
+    if (turn == bottom - 1) path.started = false;
+  }
+  for (int row = bottom - top - 1; row >= 0; --row) {
+    add_path(&path, costs + row * band->slot, sums + row * band->slot, search);
+  }
+}
+
+#if LANES == 64
+#define FOR_EACH_PART(list) list(0), list(16), list(32), list(48)
+#elif LANES == 32
+#define FOR_EACH_PART(list) list(0), list(16)
+#else
+#define FOR_EACH_PART(list) list(0)
+#endif
+#define ZIP4(n) n, LANES + n, n + 1, LANES + n + 1, n + 2, LANES + n + 2, n + 3, LANES + n + 3
+#define LOW_HALVES(n) ZIP4(n), ZIP4(n + 4)
+#define HIGH_HALVES(n) ZIP4(n + 8), ZIP4(n + 12)
+#ifdef CLANG_VECTORS
+#define ZIP(a, b, halves) __builtin_shufflevector(a, b, FOR_EACH_PART(halves))
+#else
+#define ZIP(a, b, halves) shuffle2(a, b, (uchar16)(halves(0)))
+#endif
+
+// Transposes a square of LANES vectors that lie `stride` apart. Four rounds of interleaving turn
+// each square of 16 bytes, and the stores put it in its mirrored place.
+static inline void transpose(global Bytes* square, long stride) {
+  union {
+    Bytes whole;
+    uchar16 parts[LANES / 16];
+  } turned[LANES], source;
+  for (int part = 0; part < LANES / 16; ++part) {
+    Bytes rows[16], zipped[16];
+#pragma unroll
+    for (int i = 0; i < 16; ++i) rows[i] = square[(part * 16 + i) * stride];
+#pragma unroll
+    for (int round = 0; round < 4; ++round) {
+#pragma unroll
+      for (int i = 0; i < 8; ++i) {
+        zipped[2 * i] = ZIP(rows[i], rows[i + 8], LOW_HALVES);
+        zipped[2 * i + 1] = ZIP(rows[i], rows[i + 8], HIGH_HALVES);
+      }
+#pragma unroll
+      for (int i = 0; i < 16; ++i) rows[i] = zipped[i];
+    }
+#pragma unroll
+    for (int i = 0; i < 16; ++i) {
+      source.whole = rows[i];
+#pragma unroll
+      for (int j = 0; j < LANES / 16; ++j) turned[j * 16 + i].parts[part] = source.parts[j];
+    }
+  }
+#pragma unroll 8
+  for (int i = 0; i < LANES; ++i) square[i * stride] = turned[i].whole;
+}
+
+static inline long column_slot(const Band* band, int x, int group) {
+  return (x / LANES * BAND + group * LANES + x % LANES) * band->slot;
+}
+
+static inline void run_leftwards(const Band* band, int group, const Search* search) {
+  const int count = search->count;
+  for (int column = 0; column < search->width + count; ++column) {
+    band->right_best[column] = ALL(uchar, 255);
+  }
+  Path path = start_path(band->paths, search);
+  for (int x = search->width - 1; x >= 0; --x) {
+    global const Bytes* costs = band->costs + column_slot(band, x, group);
+    global const Bytes* sums = band->sums + column_slot(band, x, group);
+    // Columns of the right view count down, so that they rise with the index.
+    global Bytes* right_best = band->right_best + search->width - 1 - x;
+    global Indices* right_index = band->right_index + search->width - 1 - x;
+    const Bytes level = costs[count];
+    Winner winner = no_winner();
+    ADVANCE(&path, level, search, costs[index], {
+      const Bytes total = add_saturated(sums[index], adds);
+      const Bytes best = right_best[index];
+      consider(&winner, index, total, cost);
+      right_index[index] =
+          CONVERT(INDEX_MASK, total <= best) ? ALL(INDEX, index) : right_index[index];
+      right_best[index] = LESSER(total, best);
+    })
+    STORE(int, band->winners + x * LANES, packed_winner(&winner, search));
+  }
+}
+
+static inline void write_winners(const Band* band, int rows, global int* to, const Search* search) {
+  global const INDEX* right_index = (global const INDEX*)band->right_index;
+  for (int x = search->left; x < search->left + search->columns; ++x, ++to) {
+    for (int row = 0; row < rows; ++row) {
+      const int word = band->winners[x * LANES + row];
+      const int index = GREATER((int)((uint)word >> 16) - 1, 0);
+      const int seen = right_index[(search->width - 1 - x + index) * LANES + row];
+      const bool inside = (uint)(x - search->first - index) < (uint)search->width;
+      const bool kept = inside & ((search->tolerance < 0) | views_agree(index, seen, search));
+      to[(long)row * search->columns] = kept ? word : 0;
+    }
+  }
+}
+
+// Must agree with band_scratch in engines/stereo/sgm.cpp, which allows for 64 lanes.
+static inline Band lay_out(global uchar* scratch, const Search* search) {
+  Band band;
+  band.slot = search->count + 1;
+  const long volume = (search->width + LANES - 1) / LANES * BAND * band.slot;
+  const long columns = search->width + search->count;
+  band.right_index = (global Indices*)scratch;
+  band.right_best = (global Bytes*)(band.right_index + columns);
+  band.costs = band.right_best + columns;
+  band.sums = band.costs + volume;
+  band.paths = band.sums + volume;
+  band.spare = band.paths + (1 + GROUPS) * band.slot;
+  band.winners = (global int*)(band.spare + 2 * band.slot);
+  band.right_features = (global uchar*)(band.winners + search->width * LANES);
+  return band;
+}
+
+kernel void sgm_bands(global const PIXEL* padded, int pitch, global int* output, long output_offset,
+                      Search search, global uchar* scratch, long share) {
+  const Band band = lay_out(scratch + get_global_id(0) * share, &search);
+  const int end = search.top + search.rows;
+  for (int top = search.top + get_global_id(0) * BAND; top < end;
+       top += get_global_size(0) * BAND) {
+    const int bottom = LESSER(top + BAND, end), groups = (bottom - top + LANES - 1) / LANES;
+    Path rightward[GROUPS];
+    for (int group = 0; group < groups; ++group) {
+      rightward[group] = start_path(band.paths + (1 + group) * band.slot, &search);
+    }
+    for (int strip = 0; strip < search.width; strip += LANES) {
+      run_vertically(&band, padded, pitch, strip, top, bottom, &search);
+      for (int group = 0; group < groups; ++group) {
+        const long square = column_slot(&band, strip, group);
+        for (int index = 0; index <= 2 * search.count; ++index) {
+          const long at =
+              index <= search.count ? index : band.sums - band.costs + index - band.slot;
+          transpose(band.costs + square + at, band.slot);
+        }
+        for (int x = strip; x < LESSER(strip + LANES, search.width); ++x) {
+          const long slot = column_slot(&band, x, group);
+          add_path(&rightward[group], band.costs + slot, band.sums + slot, &search);
+        }
+      }
+    }
+    for (int group = 0; group < groups; ++group) {
+      const int y = top + group * LANES;
+      run_leftwards(&band, group, &search);
+      write_winners(&band, LESSER(LANES, bottom - y),
+                    output + output_offset + (long)(y - search.top) * search.columns, &search);
+    }
+  }
+}

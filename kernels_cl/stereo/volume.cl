@@ -1,0 +1,50 @@
+// Winners from a volume of costs on a GPU. The volume is (rows, width, count), so the work-items
+// that fill it touch neighbouring addresses. Here one work-item owns one pixel, and its group
+// turns the volume through local memory, so that these reads are coalesced too.
+#include "stereo/search.cl"
+
+#define GROUP 64
+#define CHUNK 32
+// An odd pitch keeps the work-items in different banks.
+#define STAGE_PITCH (CHUNK + 1)
+#define STAGE_SIZE ((GROUP + CHUNK) * STAGE_PITCH)
+
+// The whole group calls it. `skew` is 0 for the left view, and 1 for the right, whose candidates
+// lie on a diagonal of the volume.
+static inline Winner scan_volume(global const COST* volume, int skew, local uint* stage,
+                                 const Search* search) {
+  const int item = get_local_id(0), count = search->count;
+  global const COST* row = volume + get_global_id(1) * (long)search->width * count;
+  Winner winner = no_winner();
+  for (int start = 0; start < count; start += CHUNK) {
+    const int origin = get_group_id(0) * GROUP + skew * (search->first + start);
+    const int index = start + item % CHUNK;
+    for (int pixel = item / CHUNK; pixel < GROUP + skew * CHUNK; pixel += GROUP / CHUNK) {
+      const int x = origin + pixel;
+      const bool exists = x >= 0 && x < search->width && index < count;
+      stage[pixel * STAGE_PITCH + item % CHUNK] = exists ? row[(long)x * count + index] : NO_COST;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = 0; step < LESSER(CHUNK, count - start); ++step) {
+      const COST cost = stage[(item + skew * step) * STAGE_PITCH + step];
+      consider(&winner, start + step, cost, cost);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  return winner;
+}
+
+kernel void right_winners(global const COST* volume, global ushort* right_index, Search search) {
+  local uint stage[STAGE_SIZE];
+  const Winner winner = scan_volume(volume, 1, stage, &search);
+  const int x = get_global_id(0);
+  if (x < search.width) right_index[get_global_id(1) * search.width + x] = winner.index;
+}
+
+// Whether the work-item's winner lies in the right image, and is chosen from there too.
+static inline bool is_confirmed(int index, global const ushort* right_index, const Search* search) {
+  const int partner = (int)get_global_id(0) - search->first - index;
+  if (partner < 0 || partner >= search->width) return false;
+  return search->tolerance < 0 ||
+         views_agree(index, right_index[get_global_id(1) * search->width + partner], search);
+}
