@@ -70,7 +70,7 @@ kernel void sgm_paths(global const uchar4* features, global uchar* sums, Search 
         now[index] = cost + adds;
         least = min(least, (uchar)(cost + adds));
         if (y >= top && y < bottom) {
-          sums[slot + index] = add_sat(dy > 0 ? cost : sums[slot + index], adds);
+          sums[slot + index] = add_saturated(dy > 0 ? cost : sums[slot + index], adds);
         }
       }
       now[member - TEAM] = least;

@@ -1,0 +1,104 @@
+"""Scenes with known answers, and slow statements of what the stereo engine computes."""
+
+import numpy as np
+from scipy import ndimage
+
+
+def texture(shape, seed=0, blur=1.0):
+    noise = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=shape), blur)
+    return np.clip(128 + 40 * noise / noise.std(), 0, 255)
+
+
+def as_bytes(picture):
+    return np.clip(picture, 0, 255).round().astype(np.uint8)
+
+
+def shifted_pair(shape, disparity, seed=0):
+    """A plane that faces the cameras."""
+    left = texture(shape, seed)
+    return as_bytes(left), as_bytes(ndimage.shift(left, (0, -disparity), mode="grid-wrap"))
+
+
+def box_pair(shape=(150, 203), far=4, near=14, seed=0):
+    """A noisy box before a wall. Returns left, right and the true disparity."""
+    rows, columns = shape
+    wall, box = texture(shape, seed), texture(shape, seed + 1)
+    inside = np.zeros(shape, bool)
+    inside[rows // 4 : 3 * rows // 4, columns // 3 : 2 * columns // 3] = True
+    left = np.where(inside, box, wall)
+    right = np.where(np.roll(inside, -near, 1), np.roll(box, -near, 1), np.roll(wall, -far, 1))
+    right += np.random.default_rng(seed).normal(0, 4, shape)
+    return as_bytes(left), as_bytes(right), np.where(inside, near, far).astype(np.float32)
+
+
+def brute_force_sad(left, right, block, first, count):
+    """The winner of each pixel, and the vertex of the parabola through it."""
+    left, right = left.astype(np.int64), right.astype(np.int64)
+    rows, columns = left.shape
+    radius = block // 2
+    winners, refined = np.full((2, rows, columns), np.nan)
+    for y, x in np.ndindex(rows, columns):
+        ys = slice(max(y - radius, 0), y + radius + 1)
+        x0, x1 = max(x - radius, 0), min(x + radius + 1, columns)
+        costs = {
+            d: np.abs(left[ys, x0:x1] - right[ys, x0 - d : x1 - d]).sum()
+            for d in range(first, first + count)
+            if x0 - d >= 0 and x1 - d <= columns
+        }
+        if costs:
+            d = winners[y, x] = refined[y, x] = min(costs, key=costs.get)
+            if d - 1 in costs and d + 1 in costs:
+                before, at, after = costs[d - 1], costs[d], costs[d + 1]
+                refined[y, x] += (before - after) / (2 * (before - 2 * at + after))
+    return winners, refined
+
+
+def textbook_sgm(left, right, count, p1=12, p2=64):
+    """The winners of four-path semi-global matching, for a pair that fits one band."""
+    rows, columns = left.shape
+    margin = count + 2
+
+    def features(picture, shift):
+        padded = np.pad(picture.astype(int), margin, "edge")
+
+        def at(dy, dx):
+            return padded[margin + dy :, margin + dx - shift :][:rows, :columns]
+
+        star = [(dy * r, dx * r) for r in (1, 2) for dy in (-1, 0, 1) for dx in (-1, 0, 1)]
+        return np.array([at(*offset) < at(0, 0) for offset in star]), at(0, 0)
+
+    census, level = features(left, 0)
+    costs = np.zeros((rows, columns, count), int)
+    for d in range(count):
+        other, other_level = features(right, d)
+        costs[..., d] = (census != other).sum(0) + np.minimum(abs(level - other_level) // 2, 3)
+
+    sums = costs.copy()
+    for turn in (lambda a: a, lambda a: a.swapaxes(0, 1)):
+        for step in (1, -1):
+            cost, total, levels = turn(costs)[::step], turn(sums)[::step], turn(level)[::step]
+            path = cost[0]
+            for i in range(1, len(cost)):
+                last = np.pad(path - path.min(1, keepdims=True), ((0, 0), (1, 1)), "edge")
+                jump = np.maximum(p2 - 2 * abs(levels[i] - levels[i - 1]), p1)[:, None]
+                stepped = np.minimum(last[:, :-2], last[:, 2:]) + p1
+                added = np.minimum(np.minimum(last[:, 1:-1], stepped), jump)
+                total[i] += added
+                path = cost[i] + added
+    return np.minimum(sums, 255).argmin(2)
+
+
+def filled(disparity):
+    """Each hole takes the smaller of its row's nearest values."""
+
+    def from_the_left(values):
+        places = np.where(np.isnan(values), 0, np.arange(values.shape[1]))
+        return np.take_along_axis(values, np.maximum.accumulate(places, 1), 1)
+
+    return np.fmin(from_the_left(disparity), from_the_left(disparity[:, ::-1])[:, ::-1])
+
+
+def bad_percent(disparity, truth, first_column):
+    scored = np.isfinite(truth)
+    scored[:, :first_column] = False
+    return 100 * (~(abs(filled(disparity) - truth) <= 2))[scored].mean()
