@@ -7,6 +7,7 @@ namespace plenor::cli {
 
 int run_operation(const Invocation& invocation, const OperationDescriptor& operation);
 int convert(const Invocation& invocation);
+int run_pipeline(const Invocation& invocation);
 int info(const Invocation& invocation);
 int list(const Invocation& invocation);
 int devices(const Invocation& invocation);
@@ -26,6 +27,10 @@ inline constexpr std::array commands{
     Command{"info", "FILE [--json]", "Show a file's format, shape, type and attributes", &info},
     Command{"convert", "IN -o OUT", "Copy to another format, or refuse if values would be lost",
             &convert},
+    Command{"run", "PIPELINE.xml [INPUT]...",
+            "Run a pipeline, once or for each input or file of a folder. -o sets its variable "
+            "`output`, and --NAME VALUE or --set NAME=VALUE any other",
+            &run_pipeline},
 };
 
 }  // namespace plenor::cli

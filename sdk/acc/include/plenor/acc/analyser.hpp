@@ -51,6 +51,8 @@ struct Destination {
   /// If not empty, the value goes under this name into the folder that `path` names, which an
   /// earlier destination writes.
   std::string inside{};
+  /// Format options for this file alone. Those given to save win.
+  Attributes options{};
 };
 
 struct Workshop;

@@ -1,0 +1,143 @@
+#include "plenor/acc/pipeline.hpp"
+
+#include <filesystem>
+
+#include "pipeline/graph.hpp"
+#include "plenor/core/parameters.hpp"
+
+namespace plenor {
+namespace {
+
+using Role = Pipeline::Step::Role;
+using Outputs = std::map<std::string, Value>;
+
+Value open(const Vertex& vertex, const Analyser& analyser, const OpenOptions& overrides,
+           Observer& observer) {
+  OpenOptions options = open_options_of(vertex.parameters);
+  if (!overrides.select.empty()) options.select = overrides.select;
+  if (!overrides.axes.empty()) options.axes = overrides.axes;
+  for (const auto& [name, value] : overrides.format_options.members()) {
+    options.format_options.set(name, value);
+  }
+  return analyser.files().open(vertex.subject, options, observer).value;
+}
+
+Outputs plan(const Vertex& vertex, const std::vector<Outputs>& earlier, const Analyser& analyser,
+             Observer& observer) {
+  Call call{vertex.subject, {}, vertex.parameters, vertex.outputs};
+  for (const Link& link : vertex.links) {
+    call.arguments.push_back(
+        {link.source.input, earlier[link.step].at(link.output), link.source.label});
+  }
+  const std::vector<Value> values = analyser.plan(call, observer);
+  Outputs outputs;
+  for (std::size_t i = 0; i < values.size(); ++i) outputs.emplace(vertex.outputs[i], values[i]);
+  return outputs;
+}
+
+void prepare_folder(const Registry& registry, const std::string& file) {
+  const std::filesystem::path folder = std::filesystem::u8path(file).parent_path();
+  std::error_code fault;
+  if (!folder.empty()) std::filesystem::create_directories(folder, fault);
+  if (fault) fail(folder.u8string(), ": ", fault.message());
+  require_writable(registry, file);
+}
+
+}  // namespace
+
+Pipeline& Pipeline::variable(Variable declared) {
+  declared.name = name_of(declared.name);
+  for (const Variable& earlier : variables_) {
+    if (earlier.name == declared.name)
+      refuse("the variable '", declared.name, "' is declared twice");
+  }
+  variables_.push_back(std::move(declared));
+  return *this;
+}
+
+Pipeline& Pipeline::add(Step step) {
+  if (step.place.empty()) step.place = concat("step ", steps_.size() + 1);
+  steps_.push_back(std::move(step));
+  return *this;
+}
+
+Pipeline& Pipeline::input(std::string name) {
+  return add({Role::input, std::move(name), {}, {}, {}, {}});
+}
+
+Pipeline& Pipeline::read(std::string name, std::string file, Attributes options) {
+  return add({Role::read, std::move(name), std::move(file), {}, std::move(options), {}});
+}
+
+Pipeline& Pipeline::step(std::string name, std::string operation, std::vector<std::string> sources,
+                         Attributes parameters) {
+  return add({Role::operation,
+              std::move(name),
+              std::move(operation),
+              std::move(sources),
+              std::move(parameters),
+              {}});
+}
+
+Pipeline& Pipeline::write(std::string source, std::string file, Attributes options) {
+  return add({Role::write, {}, std::move(file), {std::move(source)}, std::move(options), {}});
+}
+
+std::vector<std::string> Pipeline::check(const Registry& registry, const Variables& given) const {
+  std::vector<std::string> files;
+  for (const Vertex& vertex : resolve(variables_, steps_, registry, given)) {
+    if (vertex.role == Role::write && !vertex.subject.empty()) files.push_back(vertex.subject);
+  }
+  return files;
+}
+
+std::vector<Pipeline::Result> Pipeline::run(const Analyser& analyser, const Bindings& bindings,
+                                            Observer& observer) const {
+  const std::vector<Vertex> graph =
+      resolve(variables_, steps_, analyser.registry(), bindings.variables);
+  std::vector<Outputs> values(graph.size());
+  const auto for_each = [&](Role role, const auto& visit) {
+    for (std::size_t i = 0; i < graph.size(); ++i) {
+      if (graph[i].role != role) continue;
+      if (graph[i].used) {
+        about(graph[i].place, [&] { visit(graph[i], values[i]); });
+      } else {
+        observer.log(Level::warning, concat(graph[i].place, ": nothing that is written uses '",
+                                            graph[i].name, "', so it is left out"));
+      }
+    }
+  };
+
+  // Some plans compute, so all that can fail cheaply comes before them.
+  for_each(Role::input, [&](const Vertex& vertex, Outputs& outputs) {
+    const auto given = bindings.inputs.find(vertex.name);
+    if (given == bindings.inputs.end()) refuse("the input '", vertex.name, "' is not given");
+    outputs.emplace("", given->second);
+  });
+  for_each(Role::read, [&](const Vertex& vertex, Outputs& outputs) {
+    outputs.emplace("", open(vertex, analyser, bindings.options, observer));
+  });
+  for_each(Role::write, [&](const Vertex& vertex, Outputs& /*outputs*/) {
+    if (!vertex.subject.empty()) prepare_folder(analyser.registry(), vertex.subject);
+  });
+  for_each(Role::operation, [&](const Vertex& vertex, Outputs& outputs) {
+    outputs = plan(vertex, values, analyser, observer);
+  });
+
+  std::vector<Destination> destinations;
+  std::vector<Result> results;
+  for_each(Role::write, [&](const Vertex& vertex, Outputs& /*outputs*/) {
+    const Link& link = vertex.links.front();
+    const Value& value = values[link.step].at(link.output);
+    if (vertex.subject.empty()) {
+      results.push_back({link.source.from, value});
+    } else {
+      destinations.push_back({vertex.subject, link.output, value, "", vertex.parameters});
+    }
+  });
+  values.clear();
+  analyser.save(destinations, bindings.options.format_options, observer);
+  return results;
+}
+
+}  // namespace plenor
