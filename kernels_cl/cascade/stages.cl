@@ -88,14 +88,14 @@ INLINE Int decide(global const Node* node, global const uint* window, Float norm
     }
   }
   const Uint centre = strips[2][1] - strips[1][1];
-#define IF_LIT(x, y, a, b) (strips[y + 1][x] - strips[y][x] >= centre ? (Uint)(a) : (Uint)(b))
+  // With ?: in place of select, Oclgrind 21 gets a vector's choice between 1 and 0 wrong.
+#define IF_LIT(x, y, a, b) select((Uint)(b), (Uint)(a), strips[y + 1][x] - strips[y][x] >= centre)
   // The top three cells pick a word of the subset, and the other five a bit in it.
 #define WORD_OF_FOUR(s) IF_LIT(1, 0, IF_LIT(2, 0, (s)[3], (s)[2]), IF_LIT(2, 0, (s)[1], (s)[0]))
   const Uint word = IF_LIT(0, 0, WORD_OF_FOUR(node->subset + 4), WORD_OF_FOUR(node->subset));
   const Uint bit =
-      IF_LIT(2, 1, 16, 0) | IF_LIT(2, 2, 8, 0) | IF_LIT(1, 2, 4, 0) | IF_LIT(0, 2, 2, 0);
-  // The last cell shifts the word: as a choice of 1 or 0 it is miscomputed by Oclgrind 21.
-  return (IF_LIT(0, 1, word >> 1, word) >> bit & 1) != 0 ? (Int)node->left : (Int)node->right;
+      IF_LIT(2, 1, 16, 0) | IF_LIT(2, 2, 8, 0) | IF_LIT(1, 2, 4, 0) | IF_LIT(0, 2, 2, 0) | IF_LIT(0, 1, 1, 0);
+  return (word >> bit & 1) != 0 ? (Int)node->left : (Int)node->right;
 }
 
 #else
