@@ -1,8 +1,10 @@
+#include "filters/operations.hpp"
 #include "operations.hpp"
 #include "plenor/plugin/entry.hpp"
 
 PLENOR_PLUGIN("improc", plugin) {
   // Neighbourhood filters and resizing.
+  for (auto& operation : plenor::improc::filter_operations()) plugin.add(std::move(operation));
 
   // Operations on single pixels, and on images as a whole.
   using namespace plenor::improc;

@@ -1,0 +1,93 @@
+// The host's half of kernels_cl/improc/filter_pixels.cl and filter_patches.cl.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "plenor/plugin/stencil.hpp"
+
+namespace plenor::improc {
+
+/// The float type in which sums over `input` are right to a fraction of a level of `output`.
+/// `gain` is the sum of the weights' magnitudes.
+DType real_type_for(DType input, DType output, double gain = 1);
+
+/// The types that a kernel reads, computes in and writes.
+struct KernelTypes {
+  DType input;
+  DType work;
+  DType output;
+
+  /// For a kernel that only compares. It then needs no floats, and ranks NaN at one end.
+  static KernelTypes keys(DType dtype);
+
+  /// With vectors that fill a register, or with scalars and the GPU kernels' sizes.
+  plugin::Defines defines(bool scalar) const;
+  /// The same, for a kernel that rounds its results from the type `real`.
+  plugin::Defines rounding_defines(bool scalar, DType real) const;
+  /// For Layout::extension.
+  std::string extension() const;
+
+  bool float_keys = false;
+};
+
+plugin::Program build_filter(plugin::Tile& tile, const char* source,
+                             const plugin::Defines& defines);
+
+/// `values` on the device, as the float type `real`.
+plugin::Buffer upload_reals(plugin::Tile& tile, const std::vector<double>& values, DType real);
+
+/// A group of a GPU kernel makes this many elements of this many rows.
+inline constexpr Index gpu_width = 128;
+inline constexpr Index gpu_rows = 8;
+
+inline plugin::Items gpu_items(const plugin::Stencil& stencil, Index rows = gpu_rows) {
+  return {stencil.width(), divide_up(stencil.y.output, rows), stencil.planes};
+}
+
+/// How the work-items of a kernel share a tile. It is a kernel argument as it stands.
+struct Patches {
+  std::int64_t scratch;  ///< work elements for each item
+  std::int32_t width;    ///< in elements
+  std::int32_t rows;
+  std::int32_t pitch;
+  std::int32_t streaming;
+};
+
+/// The launch of a kernel whose work-items each walk through patches with scratch of their own.
+class PatchLaunch {
+ public:
+  /// Patches as wide as lets `lines` lines of scratch stay in the cache.
+  static PatchLaunch of_lines(const plugin::Stencil& stencil, const KernelTypes& types,
+                              const plugin::Device& device, Index lines);
+  /// Patches of at most `side` by `side` pixels.
+  static PatchLaunch of_squares(const plugin::Stencil& stencil, const KernelTypes& types,
+                                const plugin::Device& device, Index side, Index scratch_bytes);
+
+  void declare(plugin::Footprint& footprint) const { footprint.allocates<std::byte>(bytes_); }
+
+  /// Launches `kernel(input, output, stencil, patches, scratch, arguments...)`.
+  template <class... Arguments>
+  void run(plugin::Tile& tile, const plugin::Program& program, const char* kernel,
+           const Arguments&... arguments) const {
+    const plugin::Buffer scratch = bytes_ > 0 ? tile.allocate<std::byte>(bytes_) : plugin::Buffer();
+    program.launch(kernel, items_, group_, tile.input(), tile.output(), stencil_, patches_, scratch,
+                   arguments...);
+  }
+
+  /// Keeps the output in the cache, for a kernel that reads it back.
+  void avoid_streaming() { patches_.streaming = 0; }
+
+ private:
+  PatchLaunch(const plugin::Stencil& stencil, const KernelTypes& types,
+              const plugin::Device& device, Index width, Index rows, Index pitch, Index scratch);
+
+  plugin::Stencil stencil_;
+  Patches patches_;
+  Index items_;
+  Index group_ = 1;
+  Index bytes_;
+};
+
+}  // namespace plenor::improc

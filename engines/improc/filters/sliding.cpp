@@ -1,0 +1,253 @@
+// Box, erode and dilate: the mean, minimum and maximum of a window that is made of boxes.
+#include <cmath>
+#include <functional>
+
+#include "filters/kernel_setup.hpp"
+#include "filters/operations.hpp"
+#include "filters/parameters.hpp"
+#include "filters/pixels.hpp"
+#include "kernels.hpp"
+
+namespace plenor::improc {
+namespace {
+
+using namespace plugin;
+
+constexpr double largest_window = 8191;
+
+/// Numbered as in the kernels.
+enum class Fold { minimum, maximum, mean };
+
+/// Replaces `values[i]` by the fold of `window` values from there on that lie `step` apart, for
+/// each i that has so many after it. Runs double in length, and a window is the runs that its
+/// binary digits name.
+template <class T, class Combine>
+void fold_windows(T*& values, T*& spare, Index count, Index window, Index step, Combine combine) {
+  const Index results = count - (window - 1) * step;
+  for (Index length = 1, taken = 0; taken < window; length *= 2) {
+    if (length > 1) {
+      const Index half = length / 2 * step;
+      count -= half;
+      std::transform(values, values + count, values + half, values, combine);
+    }
+    if (length == window) return;
+    if ((window & length) == 0) continue;
+    if (taken == 0) std::copy_n(values, results, spare);
+    if (taken > 0) std::transform(spare, spare + results, values + taken * step, spare, combine);
+    taken += length;
+  }
+  std::swap(values, spare);
+}
+
+/// A box that is centred on its pixel, but for what `whole` cuts off.
+Halo box_within(const Halo& whole, Index x, Index y, Index z) {
+  const auto cut = [](const Reach& reach, Index radius) {
+    return Reach{std::min(reach.before, radius), std::min(reach.after, radius)};
+  };
+  return {cut(whole.x, x), cut(whole.y, y), cut(whole.z, z)};
+}
+
+/// The largest boxes in an ellipse or ellipsoid. In a plane it is OpenCV's MORPH_ELLIPSE.
+std::vector<Halo> ellipse_boxes(const Halo& whole) {
+  const auto share = [](Index offset, const Reach& reach) {
+    return offset == 0 ? 0 : std::pow(static_cast<double>(offset) / double(reach.before), 2);
+  };
+  // The half width of a row, or -1 for one outside.
+  const auto radius = [&](Index y, Index z) -> Index {
+    if (y > whole.y.before || z > whole.z.before) return -1;
+    const double left = 1 - share(y, whole.y) - share(z, whole.z);
+    if (left < -1e-12) return -1;
+    return std::lrint(static_cast<double>(whole.x.before) * std::sqrt(std::max(left, 0.0)));
+  };
+  std::vector<Halo> boxes;
+  for (Index z = 0; z <= whole.z.before; ++z) {
+    for (Index y = 0; y <= whole.y.before; ++y) {
+      const Index x = radius(y, z);
+      if (x > radius(y + 1, z) && x > radius(y, z + 1)) boxes.push_back(box_within(whole, x, y, z));
+    }
+  }
+  return boxes;
+}
+
+/// Boxes whose union is the shape.
+std::vector<Halo> boxes_of(const std::string& shape, const Halo& whole) {
+  if (shape == "ellipse") return ellipse_boxes(whole);
+  if (shape != "cross") return {whole};
+  std::vector<Halo> bars{{whole.x, {}, {}}, {{}, whole.y, {}}};
+  if (whole.z.size() > 1) bars.push_back({{}, {}, whole.z});
+  return bars;
+}
+
+KernelTypes types_for(Fold fold, DType input, DType output, const Halo& halo) {
+  if (fold != Fold::mean) return KernelTypes::keys(input);
+  const DType real = real_type_for(input, output);
+  const bool sums_fit = input == DType::uint8 && real == DType::float32 && halo.volume() <= 257;
+  return {input, sums_fit ? DType::uint16 : real, output};
+}
+
+class SlidingPass : public StencilPass {
+ public:
+  SlidingPass(const Value& image, const Neighbourhood& around, DType output, Fold fold,
+              std::vector<Halo> boxes)
+      : StencilPass(image, around, output),
+        fold_(fold),
+        boxes_(std::move(boxes)),
+        types_(types_for(fold, image.dtype(), output, around.halo)),
+        real_(real_type_for(image.dtype(), output)) {
+    layout_.has_device_map = true;
+    layout_.extension = types_.extension();
+    layout_.cost = 0;
+    for (const Halo& box : boxes_) {
+      layout_.cost += static_cast<double>(box.z.size()) + std::log2(box.x.size() * box.y.size());
+    }
+  }
+
+  void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
+    StencilPass::footprint(region, device, footprint);
+    const Stencil s = stencil(region);
+    if (is_host(device)) {
+      const DType work = fold_ == Fold::mean ? real_ : input_dtype();
+      footprint.allocates<std::byte>(3 * padded_area(s) * traits(work).bytes);
+    } else if (!wants_gpu_kernels(device)) {
+      patches(s, device).declare(footprint);
+    }
+  }
+
+  void map_host(Tile& tile) const override {
+    if (fold_ == Fold::mean) {
+      const double scale = 1 / static_cast<double>(halo().volume());
+      return visit_reals(real_, scale, [&](auto pixels) { map(tile, pixels, std::plus<>()); });
+    }
+    // The maximum is the minimum of keys that sort in reverse.
+    visit_keys(input_dtype(), fold_ == Fold::maximum, [&](auto pixels) {
+      map(tile, pixels, [](auto a, auto b) { return a < b ? a : b; });
+    });
+  }
+
+  void map_device(Tile& tile) const override {
+    const Stencil whole = stencil(tile.region());
+    const bool gpu = wants_gpu_kernels(tile.device());
+    Defines defines =
+        fold_ == Fold::mean ? types_.rounding_defines(gpu, real_) : types_.defines(gpu);
+    defines("FOLD", static_cast<int>(fold_))("NAN_IS_LOWEST", fold_ == Fold::maximum);
+    const Program program =
+        build_filter(tile, gpu ? kernels::filter_gpu : kernels::filter_sliding, defines);
+    std::int32_t merge = 0;
+    for (const Halo& box : boxes_) {
+      const Stencil s = narrowed(whole, box);
+      if (gpu) {
+        program.launch("sliding", gpu_items(s), gpu_width, tile.input(), tile.output(), s, merge);
+      } else {
+        patches(s, tile.device()).run(tile, program, "sliding", merge);
+      }
+      merge = 1;
+    }
+  }
+
+ private:
+  Stencil narrowed(Stencil s, const Halo& box) const {
+    const auto narrow = [](StencilAxis& axis, const Reach& whole, const Reach& part) {
+      axis.first += static_cast<std::int32_t>(whole.before - part.before);
+      axis.window = static_cast<std::int32_t>(part.size());
+    };
+    narrow(s.x, halo().x, box.x);
+    narrow(s.y, halo().y, box.y);
+    narrow(s.z, halo().z, box.z);
+    return s;
+  }
+
+  PatchLaunch patches(const Stencil& s, const Device& device) const {
+    constexpr Index lines_beside_ring = 8;
+    PatchLaunch launch = PatchLaunch::of_lines(s, types_, device, s.y.window + lines_beside_ring);
+    if (boxes_.size() > 1) launch.avoid_streaming();
+    return launch;
+  }
+
+  template <class Pixels, class Combine>
+  void map(Tile& tile, const Pixels& pixels, Combine combine) const {
+    using Work = typename Pixels::Work;
+    const Stencil whole = stencil(tile.region());
+    const Buffer scratch = tile.allocate<Work>(3 * padded_area(whole));
+    Work* result = scratch.data<Work>();
+    Work* values = result + padded_area(whole);
+    Work* spare = values + padded_area(whole);
+    for (Index plane = 0; plane < whole.planes; ++plane) {
+      for (const Halo& box : boxes_) {
+        const Stencil s = narrowed(whole, box);
+        read_plane(pixels, tile.input(), s, plane, 0, values);
+        for (Index dz = 1; dz < s.z.window; ++dz) {
+          read_plane(pixels, tile.input(), s, plane, dz, spare);
+          std::transform(values, values + padded_area(s), spare, values, combine);
+        }
+        const Index pitch = s.padded_width();
+        fold_windows(values, spare, padded_area(s), s.y.window, pitch, combine);
+        fold_windows(values, spare, s.y.output * pitch, s.x.window, s.channels, combine);
+        for (Index y = 0; y < s.y.output; ++y) {
+          const Work* from = values + y * pitch;
+          Work* to = result + y * whole.padded_width();
+          if (&box == &boxes_.front()) std::copy_n(from, s.width(), to);
+          if (&box != &boxes_.front()) std::transform(to, to + s.width(), from, to, combine);
+        }
+      }
+      write_plane(pixels, tile.output(), whole, plane, result);
+    }
+  }
+
+  Fold fold_;
+  std::vector<Halo> boxes_;
+  KernelTypes types_;
+  DType real_;
+};
+
+void plan_box(Job& job) {
+  const Value image = image_input(job);
+  const Neighbourhood around = window_of(job);
+  job.set_output("result",
+                 job.add<SlidingPass>({image}, image, around, chosen_dtype(job, image.dtype()),
+                                      Fold::mean, std::vector{around.halo}));
+}
+
+Operation morphology(const char* name, const char* summary, Fold fold) {
+  std::vector<Parameter> parameters = window_parameters(largest_window);
+  parameters.push_back(Parameter::choice("shape", "The part of the window that counts",
+                                         {"box", "ellipse", "cross"}));
+  OperationDescriptor descriptor = filter_descriptor(
+      name, summary,
+      "The shapes are OpenCV's, and an even window has its extra pixel to the left and above. A "
+      "NaN is ignored, unless the window holds nothing else. The default border gives the same as "
+      "leaving out what lies beyond the edge.",
+      parameters, border_parameter(Border::replicate));
+  descriptor.example =
+      filter_example("mask.png --size 5 -o result.png", Attributes::group({{"size", "5"}}));
+  return {descriptor, [fold](Job& job) {
+            const Value image = image_input(job);
+            const Neighbourhood around = window_of(job);
+            const std::vector<Halo> boxes = boxes_of(job.parameter("shape").text(), around.halo);
+            job.set_output(
+                "result", job.add<SlidingPass>({image}, image, around, image.dtype(), fold, boxes));
+          }};
+}
+
+}  // namespace
+
+Operation box() {
+  std::vector<Parameter> parameters = window_parameters(largest_window);
+  parameters.push_back(result_type_parameter());
+  OperationDescriptor descriptor =
+      filter_descriptor("box", "Blur with the mean of a window",
+                        "An even window has its extra pixel to the left and above.", parameters);
+  descriptor.example =
+      filter_example("cells.tif --size 5 -o smooth.tif", Attributes::group({{"size", "5"}}));
+  descriptor.agreement = agrees_but_for_rounding;
+  return {descriptor, plan_box};
+}
+
+Operation erode() {
+  return morphology("erode", "Shrink bright objects: the minimum of a window", Fold::minimum);
+}
+
+Operation dilate() {
+  return morphology("dilate", "Grow bright objects: the maximum of a window", Fold::maximum);
+}
+
+}  // namespace plenor::improc

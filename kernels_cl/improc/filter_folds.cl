@@ -1,0 +1,17 @@
+// The folds of the filters whose window is a box. FOLD is one of these.
+
+#include "improc/filter_pixels.cl"
+
+#define FOLD_MINIMUM 0
+#define FOLD_MAXIMUM 1
+#define FOLD_MEAN 2
+
+#if FOLD == FOLD_MEAN
+INLINE Work fold(Work a, Work b) { return a + b; }
+INLINE Out finish(Work sum, const Stencil* s) {
+  return round_to_out(CONVERT(REAL, sum) * (1 / ((REAL)s->x.window * s->y.window * s->z.window)));
+}
+#else
+INLINE Work fold(Work a, Work b) { return FOLD == FOLD_MINIMUM ? lesser(a, b) : greater(a, b); }
+INLINE Out finish(Work key, const Stencil* s) { return FLIP(key); }
+#endif

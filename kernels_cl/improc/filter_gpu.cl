@@ -1,0 +1,134 @@
+// Weighted sums and folds of boxes on a GPU.
+//
+// A group takes GPU_WIDTH neighbouring elements of GPU_ROWS rows, so that every access to global
+// memory is coalesced, and an item keeps one column of results in registers. What the group's
+// windows share goes through local memory. A window too large for it is taken in pieces, so one
+// build serves every size.
+
+#ifdef FOLD
+#include "improc/filter_folds.cl"
+#define ADD(sum, value, weight, is_first) ((is_first) ? (value) : fold(sum, value))
+#else
+#include "improc/filter_pixels.cl"
+#define ADD(sum, value, weight, is_first) ((sum) + (weight) * (value))
+#define finish(sum, s) round_to_out(sum)
+#endif
+
+#define SPAN (2 * GPU_WIDTH)  // elements in a row of local memory
+#define FOR_EACH_ROW(row) _Pragma("unroll") for (int row = 0; row < GPU_ROWS; ++row)
+
+// The columns of a window that fit in local memory together.
+INLINE int columns_that_fit(const Stencil* s) { return 1 + (SPAN - GPU_WIDTH) / s->channels; }
+
+INLINE void store_column(global OUT* out, const Stencil* s, const WORK sums[GPU_ROWS], int merge) {
+  const int x = get_global_id(0), top = get_group_id(1) * GPU_ROWS;
+  FOR_EACH_ROW(row) {
+    if (x >= stencil_width(s) || top + row >= s->y.output) continue;
+    global OUT* to = out + stencil_output_row(s, get_group_id(2), top + row) + x;
+#if defined(FOLD) && FOLD != FOLD_MEAN
+    *to = finish(merge ? fold(sums[row], work_of(*to)) : sums[row], s);
+#else
+    *to = finish(sums[row], s);
+#endif
+  }
+}
+
+// Folds the padded column x across planes and down the rows.
+INLINE void fold_column(WORK sums[GPU_ROWS], global const IN* in, const Stencil* s, int x,
+                        global const WORK* weights) {
+  const int column = stencil_input_column(s, x), top = get_group_id(1) * GPU_ROWS;
+  FOR_EACH_ROW(row) sums[row] = 0;
+  for (int y = 0; y < s->y.window + GPU_ROWS - 1; ++y) {
+    WORK value = 0;
+    for (int dz = 0; dz < s->z.window; ++dz) {
+      const WORK pixel = work_at(in, stencil_input_row(s, get_group_id(2), dz, top + y), column);
+      value = ADD(value, pixel, weights[s->x.window + s->y.window + dz], dz == 0);
+    }
+    FOR_EACH_ROW(row) {
+      const int tap = y - row;
+      if (tap >= 0 && tap < s->y.window)
+        sums[row] = ADD(sums[row], value, weights[s->x.window + tap], tap == 0);
+    }
+  }
+}
+
+#ifdef FOLD
+// With `merge`, the result is folded into what the output holds.
+kernel void sliding(global const IN* in, global OUT* out, Stencil s, int merge) {
+  global const WORK* weights = 0;
+#else
+// `weights` holds those along x, then y, then z.
+kernel void separable(global const IN* in, global OUT* out, Stencil s, global const WORK* weights) {
+  const int merge = 0;
+#endif
+  local WORK columns[GPU_ROWS][SPAN];
+  const int item = get_local_id(0), left = get_group_id(0) * GPU_WIDTH;
+  WORK sums[GPU_ROWS];
+  FOR_EACH_ROW(row) sums[row] = 0;
+  for (int first = 0; first < s.x.window; first += columns_that_fit(&s)) {
+    const int taps = min(columns_that_fit(&s), s.x.window - first);
+    for (int x = item; x < GPU_WIDTH + (taps - 1) * s.channels; x += GPU_WIDTH) {
+      WORK column[GPU_ROWS];
+      fold_column(column, in, &s, left + first * s.channels + x, weights);
+      FOR_EACH_ROW(row) columns[row][x] = column[row];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int tap = 0; tap < taps; ++tap) {
+      FOR_EACH_ROW(row) {
+        const WORK value = columns[row][item + tap * s.channels];
+        sums[row] = ADD(sums[row], value, weights[first + tap], first + tap == 0);
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  store_column(out, &s, sums, merge);
+}
+
+#ifndef FOLD
+
+#define PIECE_ROWS 8  // of the window
+
+// Adds a piece of the window, of `across` by `down` taps, whose pixels are in local memory.
+INLINE void add_piece(WORK sums[GPU_ROWS], local const WORK* pixels, const Stencil* s,
+                      global const WORK* weights, int across, int down) {
+  for (int dx = 0; dx < across; ++dx, pixels += s->channels, weights += s->y.window) {
+    WORK held[GPU_ROWS];
+    FOR_EACH_ROW(row) held[row] = row == 0 ? 0 : pixels[(row - 1) * SPAN];
+    for (int dy = 0; dy < down; ++dy) {
+      FOR_EACH_ROW(row) {
+        held[row] = row + 1 < GPU_ROWS ? held[(row + 1) % GPU_ROWS] : pixels[(row + dy) * SPAN];
+        sums[row] += weights[dy] * held[row];
+      }
+    }
+  }
+}
+
+// `weights` is indexed by z, x, y.
+kernel void dense(global const IN* in, global OUT* out, Stencil s, global const WORK* weights) {
+  local WORK pixels[(GPU_ROWS + PIECE_ROWS - 1) * SPAN];
+  const int item = get_local_id(0), left = get_group_id(0) * GPU_WIDTH;
+  const int top = get_group_id(1) * GPU_ROWS, fit = columns_that_fit(&s);
+  const int pieces_x = (s.x.window + fit - 1) / fit;
+  const int pieces_y = (s.y.window + PIECE_ROWS - 1) / PIECE_ROWS;
+  WORK sums[GPU_ROWS];
+  FOR_EACH_ROW(row) sums[row] = 0;
+  for (int piece = 0; piece < s.z.window * pieces_y * pieces_x; ++piece) {
+    const int dz = piece / pieces_x / pieces_y;
+    const int dy = piece / pieces_x % pieces_y * PIECE_ROWS, dx = piece % pieces_x * fit;
+    const int across = min(fit, s.x.window - dx), down = min(PIECE_ROWS, s.y.window - dy);
+    for (int x = item; x < GPU_WIDTH + (across - 1) * s.channels; x += GPU_WIDTH) {
+      const int column = stencil_input_column(&s, left + dx * s.channels + x);
+      for (int y = 0; y < GPU_ROWS + down - 1; ++y) {
+        const long row = stencil_input_row(&s, get_group_id(2), dz, top + dy + y);
+        pixels[y * SPAN + x] = work_at(in, row, column);
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    add_piece(sums, pixels + item, &s, weights + (dz * s.x.window + dx) * s.y.window + dy, across,
+              down);
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  store_column(out, &s, sums, 0);
+}
+
+#endif

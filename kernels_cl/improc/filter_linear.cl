@@ -1,0 +1,157 @@
+// Weighted sums on a CPU: separable kernels, and dense ones. See filter_patches.cl for the layout.
+//
+// The lines form a ring. Sums down the columns are taken for ROWS output rows at once, with the
+// lines rolling through registers, so that each load feeds ROWS multiply-adds. The numbers of taps
+// are arguments: a new sigma needs no new build.
+
+#include "improc/filter_patches.cl"
+
+#define ROWS 4
+#define PAIR 2   // vectors side by side, down the columns
+#define BLOCK 8  // vectors side by side, along a row
+
+#define FOR_EACH_SUM(row, v)                             \
+  _Pragma("unroll") for (int row = 0; row < ROWS; ++row) \
+      _Pragma("unroll") for (int v = 0; v < PAIR; ++v)
+
+typedef struct {
+  long at;  // the offset of a line
+  long size;
+  int pitch;
+} Ring;
+
+INLINE long take_line(Ring* ring) {
+  const long line = ring->at;
+  ring->at = line + ring->pitch == ring->size ? 0 : line + ring->pitch;
+  return line;
+}
+
+// Adds one column of weights, whose first tap is on the ring's current line.
+INLINE void add_column(Work sums[ROWS][PAIR], global const WORK* lines, Ring ring,
+                       global const WORK* weights, int taps) {
+  Work held[ROWS][PAIR];
+#pragma unroll
+  for (int row = 1; row < ROWS; ++row) {
+    global const WORK* line = lines + take_line(&ring);
+#pragma unroll
+    for (int v = 0; v < PAIR; ++v) held[row][v] = LOAD(WORK, line + v * LANES);
+  }
+#pragma unroll 1
+  for (int tap = 0; tap < taps; ++tap) {
+    global const WORK* line = lines + take_line(&ring);
+    FOR_EACH_SUM(row, v) {
+      held[row][v] = row + 1 < ROWS ? held[(row + 1) % ROWS][v] : LOAD(WORK, line + v * LANES);
+      sums[row][v] += weights[tap] * held[row][v];
+    }
+  }
+}
+
+INLINE void sum_along_row(global OUT* to, global const WORK* line, const Stencil* s, int width,
+                          global const WORK* weights, bool streaming, global const IN* ahead) {
+  for (int x = 0; x < width; x += BLOCK * LANES) {
+    Work sums[BLOCK];
+#pragma unroll
+    for (int v = 0; v < BLOCK; ++v) {
+      sums[v] = 0;
+      if (v * LANES * sizeof(IN) % 64 == 0) PREFETCH(ahead + x + v * LANES);
+    }
+    global const WORK* from = line + x;
+#pragma unroll 1
+    for (int tap = 0; tap < s->x.window; ++tap, from += s->channels) {
+#pragma unroll
+      for (int v = 0; v < BLOCK; ++v) sums[v] += weights[tap] * LOAD(WORK, from + v * LANES);
+    }
+#pragma unroll
+    for (int v = 0; v < BLOCK; ++v) {
+      store_out(to + x + v * LANES, round_to_out(sums[v]), width - x - v * LANES, streaming);
+    }
+  }
+}
+
+// A line of the ring, summed across planes.
+INLINE void load_across_planes(global WORK* line, global WORK* spare, global const IN* in,
+                               const Stencil* s, const Patch* patch, int y,
+                               global const WORK* weights) {
+  for (int dz = 0; dz < s->z.window; ++dz) {
+    load_line(s->z.window == 1 ? line : spare, in, s, patch, dz, y);
+    if (s->z.window == 1) return;
+    for (int x = 0; x < patch->padded; x += LANES) {
+      const Work before = dz == 0 ? (Work)0 : LOAD(WORK, line + x);
+      STORE(WORK, line + x, before + weights[dz] * LOAD(WORK, spare + x));
+    }
+  }
+}
+
+// `weights` holds those along x, then y, then z; a single one along z is taken as 1.
+// The scratch holds the ring, then ROWS lines.
+kernel void separable(global const IN* in, global OUT* out, Stencil s, Patches patches,
+                      global WORK* scratch, global const WORK* weights) {
+  const int depth = s.y.window + ROWS - 1;
+  global WORK* lines = scratch + get_global_id(0) * patches.scratch;
+  global WORK* columns = lines + (long)depth * patches.pitch;
+  FOR_EACH_PATCH(patch, s, patches) {
+    Ring ring = {0, (long)depth * patches.pitch, patches.pitch};
+    for (int y = 0, loaded = 0; y < patch.rows; y += ROWS) {
+      for (; loaded < y + depth; ++loaded) {
+        load_across_planes(lines + take_line(&ring), columns, in, &s, &patch, loaded,
+                           weights + s.x.window + s.y.window);
+      }
+      for (int x = 0; x < patch.padded; x += PAIR * LANES) {
+        Work sums[ROWS][PAIR];
+        FOR_EACH_SUM(row, v) sums[row][v] = 0;
+        add_column(sums, lines + x, ring, weights + s.x.window, s.y.window);
+        FOR_EACH_SUM(row, v)
+        STORE(WORK, columns + row * patches.pitch + x + v * LANES, sums[row][v]);
+      }
+      for (int row = 0; row < min(ROWS, patch.rows - y); ++row) {
+        global OUT* to = output_row(out, &s, &patch, y + row);
+        sum_along_row(to, columns + row * patches.pitch, &s, patch.width, weights,
+                      can_stream(&patches, to), row_ahead(in, &s, &patch, loaded + row));
+      }
+    }
+  }
+  END_STREAMING();
+}
+
+// `weights` is indexed by z, x, y. The scratch holds a ring for each plane of the window.
+kernel void dense(global const IN* in, global OUT* out, Stencil s, Patches patches,
+                  global WORK* scratch, global const WORK* weights) {
+  const int depth = s.y.window + ROWS - 1;
+  global WORK* lines = scratch + get_global_id(0) * patches.scratch;
+  FOR_EACH_PATCH(patch, s, patches) {
+    Ring ring = {0, (long)depth * patches.pitch, patches.pitch};
+    for (int y = 0, loaded = 0; y < patch.rows; y += ROWS) {
+      for (; loaded < y + depth; ++loaded) {
+        global WORK* line = lines + take_line(&ring);
+        for (int dz = 0; dz < s.z.window; ++dz) {
+          load_line(line + dz * ring.size, in, &s, &patch, dz, loaded);
+        }
+      }
+      global OUT* to = output_row(out, &s, &patch, y);
+      const int width = stencil_width(&s);
+      const bool streaming = can_stream(&patches, to) && can_stream(&patches, to + width);
+      global const IN* ahead = row_ahead(in, &s, &patch, loaded);
+      for (int x = 0; x < patch.width; x += PAIR * LANES) {
+        Work sums[ROWS][PAIR];
+        FOR_EACH_SUM(row, v) {
+          sums[row][v] = 0;
+          if (v * LANES * sizeof(IN) % 64 == 0) {
+            PREFETCH(ahead + (long)row * s.x.input * s.channels + x + v * LANES);
+          }
+        }
+        global const WORK* column = weights;
+        for (int dz = 0; dz < s.z.window; ++dz) {
+          for (int dx = 0; dx < s.x.window; ++dx, column += s.y.window) {
+            add_column(sums, lines + dz * ring.size + x + dx * s.channels, ring, column,
+                       s.y.window);
+          }
+        }
+        FOR_EACH_SUM(row, v) {
+          store_out(to + (long)row * width + x + v * LANES, round_to_out(sums[row][v]),
+                    y + row < patch.rows ? patch.width - x - v * LANES : 0, streaming);
+        }
+      }
+    }
+  }
+  END_STREAMING();
+}
