@@ -46,14 +46,17 @@ struct Fold {
     });
   }
 
-  /// With `fixed`, every tile has the same run length.
-  void on_device(Tile& tile, const Runs& runs, bool resume, bool fixed) const {
-    const bool short_rows = runs.inner < 16;
+  /// `along_rows`: every tile has runs of the same length and stride, so they may be built in.
+  void on_device(Tile& tile, const Runs& runs, bool resume, bool along_rows) const {
+    const bool gpu = wants_gpu_kernels(tile.device());
+    const bool built_in = along_rows && !gpu && runs.inner <= 4 && runs.length <= 8;
     Defines defines;
     defines("T", tile.input().dtype)("SUM", dtype)("FOLD", method + "_of");
-    if (fixed && runs.inner == 1 && runs.length <= 8) defines("INNER", 1)("FACTOR", runs.length);
+    if (built_in) defines("INNER", runs.inner)("FACTOR", runs.length);
     const SharedWork work(tile, kernels::fold, defines);
-    if (work.gpu() || short_rows) {
+    if (built_in) {
+      work.share("fold_short", runs.outer, tile.input(), tile.output(), runs.outer);
+    } else if (gpu || runs.inner < 16) {
       work.share("fold_each", runs.count(), tile.input(), tile.output(), runs.count(), runs.inner,
                  runs.length, int{resume});
     } else {
@@ -107,7 +110,7 @@ class Binning final : public Pass {
     fold_.on_host(tile.input(), tile.output(), runs_of(tile), false);
   }
   void map_device(Tile& tile) const override {
-    fold_.on_device(tile, runs_of(tile), false, axis_ == output_.shape.rank() - 1);
+    fold_.on_device(tile, runs_of(tile), false, axis_ == output_.axis('X'));
   }
 
  private:

@@ -190,7 +190,7 @@ class SharedWork : public plugin::Program {
 
  private:
   static Index share_for(const plugin::Device& device) {
-    return plugin::wants_gpu_kernels(device) ? 1024 : 4096;
+    return plugin::wants_gpu_kernels(device) ? 1024 : 16384;
   }
 
   bool gpu_;

@@ -22,19 +22,29 @@ kernel void fold_rows(global const T* restrict in, global SUM* restrict out, lon
   }
 }
 
-// Each result is made in a register. Binning along a row sets INNER and FACTOR, which lets a CPU
-// load whole vectors and shuffle them.
-#ifndef FACTOR
-#define INNER inner
-#define FACTOR factor
-#endif
+// Each result is made in a register.
 kernel void fold_each(global const T* restrict in, global SUM* restrict out, long count, long inner,
                       long factor, int resume) {
   FOR_SHARE(i, count) {
-    global const T* run = in + i / INNER * FACTOR * INNER + i % INNER;
+    global const T* run = in + i / inner * factor * inner + i % inner;
     SUM kept = run[0];
     if (resume) kept = FOLD(out[i], kept);
-    for (long k = 1; k < FACTOR; ++k) kept = FOLD(kept, (SUM)run[k * INNER]);
+    for (long k = 1; k < factor; ++k) kept = FOLD(kept, (SUM)run[k * inner]);
     out[i] = kept;
   }
 }
+
+#ifdef FACTOR
+// For CPUs, when binning along a row: with constant strides they load whole vectors and shuffle.
+kernel void fold_short(global const T* restrict in, global SUM* restrict out, long rows) {
+  FOR_SHARE(row, rows) {
+#pragma unroll
+    for (int x = 0; x < INNER; ++x) {
+      SUM kept = in[row * FACTOR * INNER + x];
+#pragma unroll
+      for (int k = 1; k < FACTOR; ++k) kept = FOLD(kept, (SUM)in[(row * FACTOR + k) * INNER + x]);
+      out[row * INNER + x] = kept;
+    }
+  }
+}
+#endif

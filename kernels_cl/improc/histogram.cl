@@ -24,6 +24,26 @@ int bin_of(EDGE value, global const EDGE* edges, int bins, EDGE scale) {
 #define BY_VALUE
 #endif
 
+#if !GPU && defined(BY_VALUE)
+// Neighbours often have one value, and each increment would wait for the last: so bytes take turns
+// among four tables. Returns how many of them it has counted.
+long count_bytes(global const T* in, long count, global uint* table) {
+  if (sizeof(T) > 1 || count < 4096) return 0;
+  uint turns[4][256] = {{0}};
+  long i = 0;
+  for (; i + 8 <= count; i += 8) {
+#pragma unroll
+    for (int k = 0; k < 8; ++k) ++turns[k % 4][(uchar)(in[i + k] - (LOWEST))];
+  }
+  for (int bin = 0; bin < 256; ++bin) {
+    table[bin] += turns[0][bin] + turns[1][bin] + turns[2][bin] + turns[3][bin];
+  }
+  return i;
+}
+#else
+#define count_bytes(in, count, table) 0
+#endif
+
 kernel void count(global const T* restrict in, global const long* group_of_run,
                   global const EDGE* all_edges, global uint* restrict tables, long outer,
                   long length, long inner, int bins, long cells, long copies) {
@@ -47,7 +67,8 @@ kernel void count(global const T* restrict in, global const long* group_of_run,
       global const EDGE* edges = all_edges + group * (bins + 1);
       const EDGE scale = bins / (edges[bins] - edges[0]);
 #endif
-      for (long i = from + ITEM; i < to; i += ITEMS) {
+      const long done = inner == 1 ? count_bytes(in + from, to - from, table + group * bins) : 0;
+      for (long i = from + done + ITEM; i < to; i += ITEMS) {
         const int bin = bin_of(in[i * inner + channel], edges, bins, scale);
         if (bin >= 0) TALLY(group * bins + bin);
       }

@@ -20,8 +20,16 @@
 #define ITEMS 1
 #endif
 
+// Left alone, clang keeps to vectors of 256 bits, and to few lanes where types are mixed.
+#if !GPU && defined(__clang__)
+#define IN_WIDE_VECTORS _Pragma("clang loop vectorize_width(32)")
+#else
+#define IN_WIDE_VECTORS
+#endif
+
 // This item's indices among `count`.
 #define FOR_SHARE(i, count)                                                       \
+  IN_WIDE_VECTORS                                                                 \
   for (long i = (long)get_group_id(0) * SHARE + ITEM,                             \
             end_of_##i = min(((long)get_group_id(0) + 1) * SHARE, (long)(count)); \
        i < end_of_##i; i += ITEMS)
