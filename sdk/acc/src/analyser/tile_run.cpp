@@ -40,11 +40,23 @@ void TileRun::map(const Sinks& sinks) {
 void TileRun::fetch_inputs(const Touch& touch) {
   input_buffers_.clear();
   for (std::size_t i = 0; i < step_.feeds.size(); ++i) {
-    Buffer& buffer = *input_buffers_.emplace_back(fetch(step_.feeds[i], touch.inputs[i]));
+    const Region held = block_for(step_.feeds[i], touch.inputs[i]);
+    Buffer& buffer = *input_buffers_.emplace_back(fetch(step_.feeds[i], held));
     buffer.move_to(station_);
     input_blocks_[i] = {&buffer, static_cast<std::int32_t>(step_.feeds[i].value.dtype()),
-                        abi::lend(touch.inputs[i])};
+                        abi::lend(held)};
   }
+}
+
+Region TileRun::block_for(const Feed& feed, const Region& read) const {
+  if (node_.pass.takes_wider_inputs == 0 || device->shares_memory == 0 || feed.producer ||
+      read.rank() == 0 || read.empty()) {
+    return read;
+  }
+  const Region wider = Region::whole(feed.value.shape()).with(0, read.start[0], read.end(0));
+  const bool fits = station_.worker.is_host() ||
+                    byte_size(feed.value.dtype(), wider.size) <= device->largest_buffer;
+  return fits && feed.value.storage()->address(wider) != nullptr ? wider : read;
 }
 
 std::unique_ptr<Buffer> TileRun::fetch(const Feed& feed, const Region& wanted) const {

@@ -58,6 +58,7 @@ class TileRun : public plenor_tile {
 
   void throw_if_stopped() const;
   void fetch_inputs(const Touch& touch);
+  Region block_for(const Feed& feed, const Region& read) const;
   std::unique_ptr<Buffer> fetch(const Feed& feed, const Region& wanted) const;
   void make_outputs(const Touch& touch, const Sinks& sinks);
 

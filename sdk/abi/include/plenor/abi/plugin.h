@@ -270,6 +270,8 @@ typedef struct plenor_pass {
    * on the host. */
   const char* extension;
   const plenor_point* point; /* or NULL. It lives, with all that it points to, until `destroy`. */
+  /* An input's block may span all of every axis but the first, where that saves a copy. */
+  int32_t takes_wider_inputs;
 } plenor_pass;
 
 /* ---- Operations ---- */

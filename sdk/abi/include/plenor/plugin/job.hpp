@@ -229,6 +229,7 @@ inline std::vector<Value> Job::add_pass(std::unique_ptr<const Pass> pass,
   lent.output_count = outputs.size();
   lent.extension = layout.extension.empty() ? nullptr : layout.extension.c_str();
   lent.point = layout.point;
+  lent.takes_wider_inputs = layout.takes_wider_inputs ? 1 : 0;
   detail::set_callbacks(lent, layout);
   lent.self = const_cast<Pass*>(pass.release());
   abi::call(host().add_pass, job_, &lent, handles.data(), handles.size(), results.data());

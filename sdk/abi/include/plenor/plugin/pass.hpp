@@ -45,6 +45,9 @@ struct Layout {
   std::string extension;
   /// Lets the host fuse this pass with its neighbours. It lives in the pass: see point.hpp.
   const plenor_point* point = nullptr;
+  /// The maps find their part of an input by Block::region. Where that saves a copy, a block then
+  /// spans all of every axis but the first.
+  bool takes_wider_inputs = false;
 };
 
 /// What a tile touches. It arrives filled in: an array of the domain's shape has the tile's own
