@@ -21,6 +21,8 @@ struct Sensor {
   /// 1 for each unbinned pixel of the region that is left out. Empty without a mask.
   std::vector<std::uint8_t> masked;
 
+  /// The row of the frames at which a band starts.
+  Index top_of(const Band& band) const { return top + band.first_row * bin; }
   Index unbinned_columns() const { return columns * bin; }
   Index unbinned_pixels(const Band& band) const { return band.pixels() * bin * bin; }
   /// Whether a band's unbinned pixel, numbered row by row, takes part.

@@ -35,7 +35,7 @@ Shape Correlation::preferred_rows(const Device& device, Index pixels_b) const {
   const Index row_b = acquisition.b.unbinned_pixels(slab.b);
   if (is_host(device)) pixels_b = 2048;
   const Index rows_b = even_pieces(acquisition.b.rows, pixels_b / row_b);
-  Index pixels_a = std::min<Index>(pairs / (rows_b * row_b), is_host(device) ? 512 : 16384);
+  const Index pixels_a = std::min<Index>(pairs / (rows_b * row_b), is_host(device) ? 512 : 16384);
   return {even_pieces(acquisition.a.rows, pixels_a / row_a), rows_b};
 }
 
@@ -47,8 +47,7 @@ Index Correlation::preferred_chunk(const Device& device) const {
 void Correlation::declare(const Region& chunk, const Device& device, Footprint& footprint) const {
   const int time = chunk.rank() - 1;
   const auto frames = [&](const Sensor& sensor, const Band& band) {
-    return Region{{acquisition.first_frame + chunk.start[time],
-                   sensor.top + band.first_row * sensor.bin, sensor.left},
+    return Region{{acquisition.first_frame + chunk.start[time], sensor.top_of(band), sensor.left},
                   {chunk.size[time], band.rows * sensor.bin, sensor.unbinned_columns()}};
   };
   const Box part = box(chunk);
@@ -91,6 +90,7 @@ class CorrelatePass : public Pass {
     layout.chunk_axis = 2;
     layout.cost = correlation_.cost();
     layout.has_device_map = true;
+    layout.takes_wider_inputs = true;
     layout.outputs = {
         {Spec::array(DType::float32, acquisition.gamma_shape(), "YXyx", acquisition.attributes)}};
     return layout;

@@ -16,7 +16,7 @@ constexpr Index event_batch = 16;
 constexpr Index event_slack = 8;
 
 struct FramesArgument {
-  std::int64_t frame_bytes;
+  std::int64_t frame_bytes, top_byte;
   std::int32_t row_bytes, left, width, pixels, frames, packed;
 };
 
@@ -45,77 +45,62 @@ Index strip_words(Index pixels, Index frames) {
 bool is_binned(const Acquisition& acquisition) { return acquisition.a.bin * acquisition.b.bin > 1; }
 
 /// One sensor's band on the device. Pixels are unbinned here.
-class Side {
- public:
-  Side(Tile& tile, const Sensor& sensor, const Band& band)
-      : sensor_(sensor),
-        band_(band),
+struct Side {
+  Side(Tile& tile, const Sensor& whole, const Band& part)
+      : sensor(whole),
+        band(part),
         pixels(sensor.unbinned_pixels(band)),
         padded(round_up(pixels, strip_pixels)),
-        sums(tile.allocate<Count>(padded + 1)),
-        totals_(padded) {
-    std::vector<std::uint32_t> live(padded / 32);
+        totals(padded + 1),
+        sums(tile.upload(totals)) {
+    std::vector<std::uint32_t> bits(padded / 32);
     for (Index pixel = 0; pixel < pixels; ++pixel) {
-      live[pixel / 32] |= (sensor.is_live(band, pixel) ? 1U : 0U) << pixel % 32;
+      bits[pixel / 32] |= (sensor.is_live(band, pixel) ? 1U : 0U) << pixel % 32;
     }
-    live_ = tile.upload(live);
+    live = tile.upload(bits);
   }
 
-  /// Queues the packing of a chunk into `histories`.
-  void pack(Tile& tile, const Program& program, const Block& block) {
+  FramesArgument within(const Block& block) const {
     const Shape bytes = in_bytes(block.dtype, block.region).size;
-    const Index words = words_for(bytes[0]);
-    if (histories.get() == nullptr) histories = tile.allocate<std::uint32_t>(padded * words);
-    const FramesArgument frames{bytes[1] * bytes[2],
-                                narrow(bytes[2]),
-                                narrow(sensor_.left - block.region.start[2]),
-                                narrow(sensor_.unbinned_columns()),
-                                narrow(pixels),
-                                narrow(bytes[0]),
-                                block.dtype == DType::bit ? 1 : 0};
-    const bool gpu = wants_gpu_kernels(tile.device());
-    tile.clear(sums);
-    program.launch("pack", {gpu ? padded : padded / strip_pixels, words}, gpu ? 64 : 1, block,
-                   frames, live_, narrow(words), histories, sums);
-    program.launch("sum_histories", gpu ? padded : padded / 16, gpu ? 64 : 1, histories,
-                   narrow(words), sums);
+    return {bytes[1] * bytes[2],
+            (sensor.top_of(band) - block.region.start[1]) * bytes[2],
+            narrow(bytes[2]),
+            narrow(sensor.left - block.region.start[2]),
+            narrow(sensor.unbinned_columns()),
+            narrow(pixels),
+            narrow(bytes[0]),
+            block.dtype == DType::bit ? 1 : 0};
   }
 
   /// Returns how often each pixel fired in the packed chunk, and leaves the totals in `sums`.
   std::vector<Count> tally(Tile& tile) {
     std::vector<Count> fired = tile.download<Count>(sums, padded + 1);
-    if (fired.back() != 0) fail_too_deep(sensor_);
+    if (fired.back() != 0) fail_too_deep(sensor);
+    for (Index pixel = 0; pixel < pixels; ++pixel) totals[pixel] += fired[pixel];
+    if (totals != fired) tile.upload(sums, totals.data(), padded);
     fired.resize(pixels);
-    for (Index pixel = 0; pixel < pixels; ++pixel) totals_[pixel] += fired[pixel];
-    if (chunks_++ > 0) tile.upload(sums, totals_.data(), padded);
     return fired;
   }
 
   std::vector<std::uint64_t> binned_totals() const {
-    std::vector<std::uint64_t> binned(band_.pixels());
-    for (Index pixel = 0; pixel < pixels; ++pixel) binned[sensor_.bin_of(pixel)] += totals_[pixel];
+    std::vector<std::uint64_t> binned(band.pixels());
+    for (Index pixel = 0; pixel < pixels; ++pixel) binned[sensor.bin_of(pixel)] += totals[pixel];
     return binned;
   }
 
   BinsArgument bins() const {
-    return {narrow(band_.columns), narrow(band_.pixels()), narrow(sensor_.bin)};
+    return {narrow(band.columns), narrow(band.pixels()), narrow(sensor.bin)};
   }
 
- private:
-  const Sensor& sensor_;
-  Band band_;
-
- public:
-  const Index pixels;
-  const Index padded;
-  Buffer histories;
+  const Sensor& sensor;
+  Band band;
+  Index pixels;
+  Index padded;
   /// One for each padded pixel, then a flag for values above 1.
-  Buffer sums;
-
- private:
-  std::vector<Count> totals_;
-  Index chunks_ = 0;
-  Buffer live_;
+  std::vector<Count> totals;
+  Buffer sums;  ///< laid out likewise
+  Buffer live;
+  Buffer histories;
 };
 
 class Correlator {
@@ -157,8 +142,7 @@ class Correlator {
 
   void add_chunk(BufferRef counts) {
     if (frames_ > longest_chunk) refuse("--tile: a chunk holds at most ", longest_chunk, " frames");
-    a_.pack(tile_, program_, tile_.input(0));
-    b_.pack(tile_, program_, tile_.input(1));
+    pack(tile_.input(0), tile_.input(1));
     const std::vector<Count> fired = a_.tally(tile_);
     b_.tally(tile_);
     const double events = std::accumulate(fired.begin(), fired.end(), 0.0) / a_.pixels;
@@ -166,6 +150,23 @@ class Correlator {
       count_events(fired, events, counts);
     } else {
       count_densely(counts);
+    }
+  }
+
+  void pack(const Block& a, const Block& b) {
+    // The first chunk is the longest.
+    for (Side* side : {&a_, &b_}) {
+      if (tally_.adds == 0) side->histories = tile_.allocate<std::uint32_t>(side->padded * words());
+    }
+    const Index pixels = std::max(a_.padded, b_.padded);
+    const Index group = gpu_ ? 64 : 1;
+    program_.launch("pack",
+                    gpu_ ? Items(2 * pixels, words()) : Items(2, words(), pixels / strip_pixels),
+                    group, words(), a, a_.within(a), a_.live, a_.histories, a_.sums, b,
+                    b_.within(b), b_.live, b_.histories, b_.sums);
+    for (const Side* side : {&a_, &b_}) {
+      program_.launch("sum_histories", gpu_ ? side->padded : side->padded / 16, group,
+                      side->histories, words(), side->sums);
     }
   }
 

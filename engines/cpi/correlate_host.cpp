@@ -27,7 +27,7 @@ class Histories {
     for (Index w = 0; w < words_; ++w) {
       std::fill(word.begin(), word.end(), 0);
       for (Index t = w * 64; t < std::min(w * 64 + 64, frames.region.size[0]); ++t) {
-        add_frame(frames, sensor, t, word.data());
+        add_frame(frames, sensor, band, t, word.data());
       }
       for (Index pixel = 0; pixel < pixels_; ++pixel) {
         bits_.data<Word>()[pixel * words_ + w] = sensor.is_live(band, pixel) ? word[pixel] : 0;
@@ -40,15 +40,16 @@ class Histories {
   const Word* of(Index pixel) const { return bits_.data<Word>() + pixel * words_; }
 
  private:
-  static void add_frame(const Block& frames, const Sensor& sensor, Index t, Word* word) {
-    const Index rows = frames.region.size[1];
+  static void add_frame(const Block& frames, const Sensor& sensor, const Band& band, Index t,
+                        Word* word) {
+    const Index top = t * frames.region.size[1] + sensor.top_of(band) - frames.region.start[1];
     const Index columns = sensor.unbinned_columns();
     const Index row_bytes = in_bytes(frames.dtype, frames.region).size[2];
     const Index left = sensor.left - frames.region.start[2];
-    const std::uint8_t* row = frames.data<std::uint8_t>() + t * rows * row_bytes;
+    const std::uint8_t* row = frames.data<std::uint8_t>() + top * row_bytes;
     const bool packed = frames.dtype == DType::bit;
     Word seen = 0;
-    for (Index y = 0; y < rows; ++y, row += row_bytes) {
+    for (Index y = 0; y < band.rows * sensor.bin; ++y, row += row_bytes) {
       for (Index x = left; x < left + columns; ++x) {
         const Word value = packed ? row[x >> 3] >> (x & 7) & 1 : row[x];
         seen |= value;

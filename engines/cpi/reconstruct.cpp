@@ -29,6 +29,7 @@ class ReconstructPass : public Pass {
     layout.cost =
         correlation_.cost() / refocusing_.plane_count() + refocusing_.cost() / acquisition.frames;
     layout.has_device_map = true;
+    layout.takes_wider_inputs = true;
     layout.outputs = {refocusing_.stack(acquisition.attributes), mean(acquisition.a),
                       mean(acquisition.b)};
     return layout;

@@ -36,7 +36,15 @@ INLINE void record(Word count, int a, int b, Tally tally, global const uint* sum
   const int lanes = tally.pixels_b - b;
   if (lanes >= LANES) {
     if (tally.adds) count += load_lanes(to);
-    store_lanes(finished(count, sums_a[a], load_lanes(sums_b + b), tally), to);
+    const Word result = finished(count, sums_a[a], load_lanes(sums_b + b), tally);
+#if !GPU && defined(__clang__) && defined(__x86_64__)
+    // Past the caches, which would first read the line and then lose B's frames to it.
+    if (!tally.adds && (size_t)to % sizeof(Word) == 0) {
+      __builtin_nontemporal_store(result, (global Word*)to);
+      return;
+    }
+#endif
+    store_lanes(result, to);
     return;
   }
   uint rest[LANES] = {0};

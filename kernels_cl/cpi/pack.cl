@@ -8,6 +8,7 @@
 // A region within a block of frames that holds either packed bits or a byte per pixel.
 typedef struct {
   long frame_bytes;
+  long top_byte;  // where the region's first row starts
   int row_bytes;
   int left;  // the region's first column
   int width;
@@ -20,22 +21,23 @@ INLINE size_t history_at(int pixel, int word, int words) {
   return ((size_t)(pixel >> 4) * words + word) * 16 + (pixel & 15);
 }
 
+INLINE int padded_pixels(Frames in) { return (in.pixels + 511) / 512 * 512; }
+
 // The word after the padded pixels' sums says that a byte was neither 0 nor 1.
-INLINE void report_depth(global uint* sums, Frames in) {
-  atomic_or(sums + (in.pixels + 511) / 512 * 512, 1U);
-}
+INLINE void report_depth(global uint* sums, Frames in) { atomic_or(sums + padded_pixels(in), 1U); }
 
 #if GPU
 
 // An item per pixel and word: neighbouring items read the same or neighbouring bytes.
-kernel void pack(global const uchar* block, Frames in, global const uint* live, int words,
-                 global uint* histories, global uint* sums) {
-  const int pixel = get_global_id(0);
+INLINE void pack_word(global const uchar* block, Frames in, global const uint* live, int words,
+                      global uint* histories, global uint* sums) {
+  const int pixel = get_global_id(0) / 128 * 64 + get_global_id(0) % 64;
   const int word = get_global_id(1);
+  if (pixel >= padded_pixels(in)) return;
   uint history = 0;
   if (pixel < in.pixels) {
     const int x = in.left + pixel % in.width;
-    block += (long)(pixel / in.width) * in.row_bytes + (in.packed ? x >> 3 : x);
+    block += in.top_byte + (long)(pixel / in.width) * in.row_bytes + (in.packed ? x >> 3 : x);
     for (int t = word * 32; t < min(word * 32 + 32, in.frames); ++t) {
       const uint value =
           in.packed ? block[t * in.frame_bytes] >> (x & 7) & 1 : block[t * in.frame_bytes];
@@ -84,10 +86,11 @@ INLINE uint read_bytes(global const uchar* from, int count, ulong* seen) {
 }
 
 // An item per 512 pixels and word. It gathers 32 pixels per lane, and transposes in registers.
-kernel void pack(global const uchar* block, Frames in, global const uint* live, int words,
-                 global uint* histories, global uint* sums) {
-  const int first = get_global_id(0) * 512;
+INLINE void pack_word(global const uchar* block, Frames in, global const uint* live, int words,
+                      global uint* histories, global uint* sums) {
   const int word = get_global_id(1);
+  const int first = get_global_id(2) * 512;
+  if (first >= in.pixels) return;
   const int frames = clamp(in.frames - word * 32, 0, 32);
   const long bytes_left = (in.frames - word * 32) * in.frame_bytes;
   uint gathered[32][16];
@@ -95,7 +98,7 @@ kernel void pack(global const uchar* block, Frames in, global const uint* live, 
 
   ulong seen = 0;
   int x = first % in.width;
-  long row = (long)(first / in.width) * in.row_bytes;
+  long row = in.top_byte + (long)(first / in.width) * in.row_bytes;
   for (int done = 0; done < min(512, in.pixels - first) && frames > 0;) {
     const int count = min(32 - (done & 31), in.width - x);
     const int column = in.left + x;
@@ -128,6 +131,16 @@ kernel void pack(global const uchar* block, Frames in, global const uint* live, 
 }
 
 #endif
+
+// Groups take the two sensors by turns, because one camera has both in the same cache lines.
+kernel void pack(int words, global const uchar* block_a, Frames in_a, global const uint* live_a,
+                 global uint* histories_a, global uint* sums_a, global const uchar* block_b,
+                 Frames in_b, global const uint* live_b, global uint* histories_b,
+                 global uint* sums_b) {
+  const bool a = get_global_id(0) / (GPU ? 64 : 1) % 2 == 0;
+  pack_word(a ? block_a : block_b, a ? in_a : in_b, a ? live_a : live_b, words,
+            a ? histories_a : histories_b, a ? sums_a : sums_b);
+}
 
 // How often each pixel fired.
 kernel void sum_histories(global const uint* histories, int words, global uint* sums) {

@@ -18,6 +18,16 @@ def test_sensor_files_give_the_covariance(plenor, device, method, count, lit, ro
     assert_close(gamma, covariance(crop(frames, roi_a), crop(frames, roi_b)), 1e-6)
 
 
+def test_regions_are_found_in_frames_that_are_already_in_memory(plenor, device):
+    frames = random_frames(600, 9, 70, 0.2)
+    write_sensor_files(plenor.folder / "run", frames)
+    regions = {"roi_a": "11,2,20,7", "roi_b": "35,1,35,5"}
+    expected = covariance(*(crop(frames[5:], region) for region in regions.values()))
+    for source in ("run", frames):
+        flags = {"frames": "5:595", "repeat": 2, "tile": "4,3,512", **regions}
+        assert_close(plenor.array("cpi.correlate", source, *device, **flags), expected, 1e-6)
+
+
 def test_one_camera_splits_into_its_left_and_right_halves(plenor, device):
     frames = random_frames(130, 5, 82, 0.3)
     gamma = plenor.array("cpi.correlate", frames, *device)
