@@ -29,13 +29,12 @@ double Correlation::cost() const {
 
 // Each tile packs its frames anew, so a device wants large ones. Host threads each hold their own.
 Shape Correlation::preferred_rows(const Device& device, Index pixels_b) const {
-  const Index pairs = is_host(device) ? Index{1} << 21 : Index{1} << 26;
   const Box slab = box(Region::whole({1, 1}));
   const Index row_a = acquisition.a.unbinned_pixels(slab.a);
   const Index row_b = acquisition.b.unbinned_pixels(slab.b);
-  if (is_host(device)) pixels_b = 2048;
-  const Index rows_b = even_pieces(acquisition.b.rows, pixels_b / row_b);
-  const Index pixels_a = std::min<Index>(pairs / (rows_b * row_b), is_host(device) ? 512 : 16384);
+  const Index rows_b = even_pieces(acquisition.b.rows, (is_host(device) ? 2048 : pixels_b) / row_b);
+  const Index pixels_a =
+      is_host(device) ? 2048 : std::min<Index>((Index{1} << 26) / (rows_b * row_b), 16384);
   return {even_pieces(acquisition.a.rows, pixels_a / row_a), rows_b};
 }
 
