@@ -38,9 +38,9 @@ Shape Correlation::preferred_rows(const Device& device, Index pixels_b) const {
   return {even_pieces(acquisition.a.rows, pixels_a / row_a), rows_b};
 }
 
-// A kernel numbers a chunk's frames, and counts its events, in 16 bits.
+// Longer chunks would be a little faster, but a long acquisition should need no more memory.
 Index Correlation::preferred_chunk(const Device& device) const {
-  return round_up(even_pieces(acquisition.frames, is_host(device) ? 8192 : 32768), frame_grain);
+  return round_up(even_pieces(acquisition.frames, is_host(device) ? 8192 : 16384), frame_grain);
 }
 
 void Correlation::declare(const Region& chunk, const Device& device, Footprint& footprint) const {

@@ -1,9 +1,6 @@
 #include "planes.hpp"
 
 #include <array>
-#include <optional>
-
-#include "plenor/abi/text_file.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -15,64 +12,39 @@ bool is_usable(const Plane& plane) {
 }
 
 std::string why_unusable(const Plane& plane) {
+  if (!std::isfinite(plane.z + plane.p + plane.q)) return "z, p or q is missing or not finite";
   return concat("the plane z = ", plane.z, " has p = ", plane.p, " and q = ", plane.q,
                 ", but the larger of their sizes must lie between 0.0001 and 10000");
 }
 
-/// A line's fields, without quotes. Where semicolons or tabs separate them, a comma is decimal.
-std::vector<std::string> fields_of(std::string_view line) {
-  const std::size_t found = std::min(line.find_first_of(";\t"), line.size());
-  const bool tabbed = found < line.size() && (line[found] == ';' || split(line, "\t").size() >= 3);
-  const bool commas = !tabbed && line.find(',') != std::string_view::npos;
-  std::vector<std::string> fields;
-  for (const std::string_view piece : split(line, tabbed ? ";\t" : commas ? "," : " \t")) {
-    if (piece.empty() && !tabbed && !commas) continue;
-    std::string& field = fields.emplace_back(lower_case(piece));
-    field.erase(std::remove(field.begin(), field.end(), '"'), field.end());
-    std::replace(field.begin(), field.end(), ',', '.');
+/// The column of that name, or the one at `place` if the table does not name its three columns.
+std::vector<double> column(const Attributes& table, const std::string& name, std::size_t place) {
+  const auto named = [&](std::string_view wanted) {
+    return std::find_if(table.members().begin(), table.members().end(),
+                        [&](const auto& member) { return lower_case(member.name) == wanted; });
+  };
+  auto found = named(name);
+  if (named("p") == table.members().end() || named("q") == table.members().end()) {
+    if (table.size() != 3) fail("expected the three columns z,p,q, but found ", table.size());
+    found = table.members().begin() + static_cast<Index>(place);
   }
-  while (!fields.empty() && fields.back().empty()) fields.pop_back();
-  return fields;
+  if (found == table.members().end()) fail("there is no column named ", name);
+  if (found->value.type() != Attributes::Type::texts) return found->value.numbers();
+  const std::vector<std::string>& cells = found->value.texts();
+  const auto wrong = std::find_if(cells.begin(), cells.end(),
+                                  [](const auto& cell) { return !parse_number<double>(cell); });
+  if (wrong == cells.end()) fail("the column ", name, " holds text, not numbers");
+  fail("row ", wrong - cells.begin() + 1, ": ", name, " is '", *wrong, "', not a number");
 }
 
-/// Where z, p and q stand in a row, if `fields` name them.
-std::optional<std::array<std::size_t, 3>> header_columns(const std::vector<std::string>& fields) {
-  std::array<std::size_t, 3> columns{};
-  for (std::size_t i = 0; i < 3; ++i) {
-    const auto found = std::find(fields.begin(), fields.end(), std::string(1, "zpq"[i]));
-    if (found == fields.end()) return std::nullopt;
-    columns[i] = found - fields.begin();
-  }
-  return columns;
-}
-
-std::vector<Plane> read_rays(const std::string& path) {
-  const std::string text = read_text_file(path);
+std::vector<Plane> planes_of_table(const Attributes& table) {
+  if (table.rows() == 0) fail("there are no rows of z,p,q");
+  const std::array columns{column(table, "z", 0), column(table, "p", 1), column(table, "q", 2)};
   std::vector<Plane> planes;
-  std::array<std::size_t, 3> columns{0, 1, 2};
-  std::size_t width = 3;
-  Index number = 0;
-  for (const std::string_view line : split(text, "\n")) {
-    const std::string place = concat(path, ", line ", ++number, ": ");
-    const std::vector<std::string> fields = fields_of(trim(line.substr(0, line.find('#'))));
-    if (fields.empty()) continue;
-    if (const auto named = header_columns(fields); named && planes.empty()) {
-      columns = *named;
-      width = fields.size();
-      continue;
-    }
-    if (fields.size() != width) {
-      fail(place, "expected ", width, " values (z,p,q), but found ", fields.size());
-    }
-    const auto value = [&](std::size_t i) {
-      const auto parsed = parse_number<double>(fields[columns[i]]);
-      if (!parsed) fail(place, "zpq"[i], " is not a number");
-      return *parsed;
-    };
-    planes.push_back({value(0), value(1), value(2)});
-    if (!is_usable(planes.back())) fail(place, why_unusable(planes.back()));
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    planes.push_back({columns[0][row], columns[1][row], columns[2][row]});
+    if (!is_usable(planes.back())) fail("row ", row + 1, ": ", why_unusable(planes.back()));
   }
-  if (planes.empty()) fail(path, ": there are no rows of z,p,q");
   return planes;
 }
 
@@ -103,6 +75,12 @@ std::vector<Plane> planes_between_sensors(const plugin::Job& job, Index bin_a, I
 
 }  // namespace
 
+Input rays_input() {
+  return {"rays",
+          "A CSV file with a row z,p,q for each plane, in place of depths and magnifications",
+          Input::Use::named, Kind::table};
+}
+
 std::vector<Parameter> plane_parameters() {
   using Type = Parameter::Type;
   return {
@@ -114,21 +92,18 @@ std::vector<Parameter> plane_parameters() {
       Parameter::real("mag_b", "The same for B").by_default(1.0),
       Parameter::of(Type::reals, "z", "The depths to focus on, as first:last:count or a list")
           .optional(),
-      Parameter::of(Type::path, "rays",
-                    "A CSV file with a row z,p,q for each plane, in place of "
-                    "the depths and magnifications")
-          .optional(),
   };
 }
 
-std::vector<Plane> read_planes(const plugin::Job& job, Index bin_a, Index bin_b) {
-  if (job.parameter("rays").is_none()) return planes_between_sensors(job, bin_a, bin_b);
+std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b) {
+  if (!job.has_input("rays")) return planes_between_sensors(job, bin_a, bin_b);
   const Attributes& given = job.parameters();
   if (given.has("z") || given.has("z_a") || given.has("z_b") || given["mag_a"].real() != 1 ||
       given["mag_b"].real() != 1) {
     refuse("--rays describes the planes fully: leave out --z, --z-a, --z-b, --mag-a and --mag-b");
   }
-  return read_rays(given["rays"].text());
+  const plugin::Value rays = job.input("rays");
+  return about(rays.origin("--rays"), [&] { return planes_of_table(job.read_content(rays)); });
 }
 
 }  // namespace plenor::cpi

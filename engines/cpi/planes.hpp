@@ -20,9 +20,10 @@ struct Plane {
   double reach() const { return std::max(std::abs(p), std::abs(q)); }
 };
 
+Input rays_input();
 std::vector<Parameter> plane_parameters();
 
-/// For a Γ of pixels binned like this. Throws Error, naming the flag or the file and line.
-std::vector<Plane> read_planes(const plugin::Job& job, Index bin_a, Index bin_b);
+/// For a Γ of pixels binned like this. Throws Error, naming the flag or the file and row.
+std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b);
 
 }  // namespace plenor::cpi

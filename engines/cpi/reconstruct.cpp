@@ -106,6 +106,7 @@ Operation reconstruct() {
       "Gives the stack of cpi.correlate followed by cpi.refocus, without ever holding the "
       "covariances. Its memory does not grow with the number of frames.";
   about.inputs = acquisition_inputs();
+  about.inputs.push_back(rays_input());
   about.outputs = {{"stack", "The planes, float32 (z, y, x)"},
                    sheet_output(),
                    {"mean_a", "The mean image of sensor A, float32"},

@@ -191,7 +191,7 @@ Operation refocus() {
   about.details =
       "Each plane sums the covariances along the rays that meet in its pixels, with linear "
       "interpolation. The planes have the size and pixel pitch of sensor A.";
-  about.inputs = {{"gamma", "Covariances, float32 or float64 (ya, xa, yb, xb)"}};
+  about.inputs = {{"gamma", "Covariances, float32 or float64 (ya, xa, yb, xb)"}, rays_input()};
   about.outputs = {{"stack", "The planes, float32 (z, y, x)"}, sheet_output()};
   about.parameters = plane_parameters();
   about.parameters.push_back(

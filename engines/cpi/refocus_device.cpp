@@ -8,6 +8,8 @@ namespace {
 
 using namespace plugin;
 
+/// In one launch, each of which reads its part of Γ anew.
+constexpr Index least_planes = 32;
 constexpr Index most_planes = 128;
 
 // These mirror kernels_cl/cpi.
@@ -51,14 +53,18 @@ struct Batch {
   Batch(const Box& box, Index tile_planes, const Device& device)
       : gpu(wants_gpu_kernels(device)),
         bundle(gpu ? 4 : std::clamp<Index>(device.vector_bytes, 32, 64)),
-        planes(even_pieces(tile_planes, most_planes)),
+
         width(round_up(box.a.columns, 16)),
         strip_rows(std::max(box.a.columns, box.b.columns) + 2 * strip_margin) {
-    // A CPU's sums should stay in its cache; a GPU needs many groups. Either is done within 0.1 s.
+    // A CPU's sums should stay in its cache, so it takes few bundles; a GPU needs many. But a box
+    // may be small for want of memory, so its sums take no more than half as much again.
     const Index units = std::max<Index>(device.compute_units, 1);
-    const Index sum_bytes = bundle * planes * width * Index{sizeof(float)};
-    const Index each = gpu ? 32 : std::clamp<Index>((Index{4} << 20) / sum_bytes, 1, 4);
-    bundles = std::min(units * each, divide_up(box.slabs(), bundle));
+    const Index room = std::min(box.pairs() / 2, units << 21);
+    const Index all = divide_up(box.slabs(), bundle);
+    const Index fitting = room / (std::min(units, all) * bundle * width);
+    planes = even_pieces(tile_planes, std::clamp(fitting, least_planes, most_planes));
+    const Index each = std::clamp<Index>(room / (units * bundle * planes * width), 1, gpu ? 32 : 2);
+    bundles = std::min(units * each, all);
   }
 
   Index sums() const { return bundles * bundle * planes * width; }
@@ -66,9 +72,9 @@ struct Batch {
 
   bool gpu;
   Index bundle;  ///< the slabs that share their weights
-  Index planes;
-  Index width;  ///< of a row of sums
+  Index width;   ///< of a row of sums
   Index strip_rows;
+  Index planes = 1;
   Index bundles = 1;
 };
 

@@ -4,6 +4,12 @@
 // last chunk turns them into floats on their way out, so that one chunk writes the tile just once.
 #include "cpi/lanes.cl"
 
+#if !GPU && defined(__clang__) && defined(__x86_64__)
+#define STREAMS 1
+#else
+#define STREAMS 0
+#endif
+
 typedef struct {
   int pixels_a;
   int pixels_b;
@@ -37,10 +43,11 @@ INLINE void record(Word count, int a, int b, Tally tally, global const uint* sum
   if (lanes >= LANES) {
     if (tally.adds) count += load_lanes(to);
     const Word result = finished(count, sums_a[a], load_lanes(sums_b + b), tally);
-#if !GPU && defined(__clang__) && defined(__x86_64__)
+#if STREAMS
     // Past the caches, which would first read the line and then lose B's frames to it.
     if (!tally.adds && (size_t)to % sizeof(Word) == 0) {
       __builtin_nontemporal_store(result, (global Word*)to);
+      __asm__ volatile("");  // or the two stores merge into a plain one
       return;
     }
 #endif
@@ -51,6 +58,13 @@ INLINE void record(Word count, int a, int b, Tally tally, global const uint* sum
   for (int i = 0; i < lanes && tally.adds; ++i) rest[i] = to[i];
   store_lanes(finished(count + load_lanes(rest), sums_a[a], load_lanes(sums_b + b), tally), rest);
   for (int i = 0; i < lanes; ++i) to[i] = rest[i];
+}
+
+// An item that has recorded counts ends with this.
+INLINE void end_recording(void) {
+#if STREAMS
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
 }
 
 // A sensor's part of a tile, in binned pixels.

@@ -69,6 +69,7 @@ kernel void correlate_dense(global const uint* histories_a, global const uint* h
       record(count, a, b, tally, sums_a, sums_b, tile);
     }
   }
+  end_recording();
 }
 
 #endif

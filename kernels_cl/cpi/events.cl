@@ -101,4 +101,5 @@ kernel void correlate_events(global const uint* starts, global const ushort* eve
       }
     }
   }
+  end_recording();
 }

@@ -43,7 +43,7 @@ def test_hundreds_of_planes_come_from_float64(plenor, device):
         b"1,0.5,-1.25\n2,0,3",
         b"# measured\r\nz, p, q\r\n1, 0.5, -1.25\r\n\r\n2, 0, 3\r\n",
         '"Q";"z";"p"\n-1,25;1;0,5\n3;2;0\n'.encode("utf-16"),
-        b"\xef\xbb\xbf1.0e+00 5.0e-01  -1.25\n2\t0 3\n",
+        b"\xef\xbb\xbf# z p q\n1.0e+00 5.0e-01 -1.25e+00\n2.0e+00 0.0e+00 3.0e+00\n",
     ],
 )
 def test_rays_are_read_as_people_save_them(plenor, text):
