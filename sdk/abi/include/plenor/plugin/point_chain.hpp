@@ -87,11 +87,13 @@ inline std::string rounding_text(const PointChain::Step& step) {
         return concat("  return v >= (real)", high, " ? ", high, " : v <= (real)", low, " ? ", low,
                       " : v == v ? (", type, ")rint(v) : 0;\n");
       }
-      // Adding this number drops the fraction. CPU drivers do not vectorise convert_T_sat_rte.
-      const char* shift = single ? "0x1.8p23f" : "0x1.8p52";
+      // CPU drivers do not vectorise convert_T_sat_rte. Adding this number rounds instead, and
+      // leaves the integer in the lowest bits.
+      const char* bits = single ? "as_uint(v + 0x1.8p23f)" : "as_ulong(v + 0x1.8p52)";
       return concat(Limits::is_signed ? "  v = v == v ? v : 0;\n" : "", "  v = v > (real)", low,
                     " ? v : (real)", low, ";\n  v = v < (real)", high, " ? v : (real)", high,
-                    ";\n  return (", type, ")((v + ", shift, ") - ", shift, ");\n");
+                    ";\n  return as_", type, "((", Limits::is_signed ? "u" : "", type, ')', bits,
+                    ");\n");
     }
   });
 }
