@@ -145,7 +145,7 @@ def main() -> None:
     parser.add_argument("--sides", type=int, nargs="+", help="of the regions; multiples of 8")
     parser.add_argument("--planes", type=int, nargs="+", default=[100, 261, 1000], help="for large")
     arguments = parser.parse_args()
-    sides = arguments.sides or [32, 64, 128]
+    sides = arguments.sides or [32, 64]
     harness.print_machine()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -3,18 +3,24 @@ import numpy as np
 import pytest
 from cpi_oracle import assert_close, covariance, crop, random_frames, write_sensor_files
 
-METHODS = ["dense", "events"]
+
+@pytest.fixture(params=["host", "cpu-dense", "cpu-events", "gpu-dense", "gpu-events"])
+def counter(request):
+    """The flags for each piece of code that counts coincidences."""
+    if request.param == "host":
+        return ["--device", "host"]
+    kernels, method = request.param.split("-")
+    return ["--device", "opencl", "--kernels", kernels, "--method", method]
 
 
-@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
     ("count", "lit", "roi_a", "roi_b"),
     [(1001, 1 / 16, "3,1,37,5", "45,0,43,13"), (67, 0.6, "0,2,1,3", "89,12,1,1")],
 )
-def test_sensor_files_give_the_covariance(plenor, device, method, count, lit, roi_a, roi_b):
+def test_sensor_files_give_the_covariance(plenor, counter, count, lit, roi_a, roi_b):
     frames = random_frames(count, 13, 90, lit)
     write_sensor_files(plenor.folder / "run", frames)
-    gamma = plenor.array("cpi.correlate", "run", *device, roi_a=roi_a, roi_b=roi_b, method=method)
+    gamma = plenor.array("cpi.correlate", "run", *counter, roi_a=roi_a, roi_b=roi_b)
     assert_close(gamma, covariance(crop(frames, roi_a), crop(frames, roi_b)), 1e-6)
 
 
@@ -40,13 +46,12 @@ def test_a_second_camera_may_differ_in_size_and_length(plenor, device):
     assert_close(gamma, covariance(a[33:634], b[33:634]), 1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_pixels_are_masked_then_cropped_then_binned(plenor, device, method):
+def test_pixels_are_masked_then_cropped_then_binned(plenor, counter):
     frames = random_frames(1100, 12, 40, 0.3)
     hot = np.random.default_rng(1).random(frames.shape[1:]) < 0.1
     np.save(plenor.folder / "hot.npy", hot)
     flags = {"roi_a": "1,1,15,9", "roi_b": "20,0,19,12", "bin_a": 2, "bin_b": 3, "mask": "hot.npy"}
-    gamma = plenor.array("cpi.correlate", frames, *device, tile="3,2,512", method=method, **flags)
+    gamma = plenor.array("cpi.correlate", frames, *counter, tile="3,2,512", **flags)
     a, b = crop(frames * ~hot, flags["roi_a"], 2), crop(frames * ~hot, flags["roi_b"], 3)
     assert_close(gamma, covariance(a, b), 1e-6)
 
@@ -60,14 +65,13 @@ def test_each_camera_has_its_own_mask(plenor):
     assert_close(gamma, covariance(a * (hot_a == 0), b * (hot_b == 0)), 1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_counts_are_exact_over_four_million_frames(plenor, device, method):
+def test_counts_are_exact_over_four_million_frames(plenor, counter):
     # Nearly always lit, so that one miscount changes the result many times over.
     count = 7808 * 512
     frames = np.ones((count, 1, 4), "u1")
     dark = np.random.default_rng(0).integers(0, count, 9)
     frames[dark[:5], 0, 0] = frames[dark[3:], 0, 2] = frames[::2, 0, 3] = 0
-    gamma = plenor.array("cpi.correlate", frames, *device, method=method)
+    gamma = plenor.array("cpi.correlate", frames, *counter)
     sums = frames.sum(0, dtype="i8")[0]
     for j, k in np.ndindex(2, 2):
         both = np.count_nonzero(frames[:, 0, j] & frames[:, 0, 2 + k])
