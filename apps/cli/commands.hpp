@@ -8,6 +8,7 @@ namespace plenor::cli {
 int run_operation(const Invocation& invocation, const OperationDescriptor& operation);
 int convert(const Invocation& invocation);
 int run_pipeline(const Invocation& invocation);
+int view(const Invocation& invocation);
 int info(const Invocation& invocation);
 int list(const Invocation& invocation);
 int devices(const Invocation& invocation);
@@ -31,6 +32,7 @@ inline constexpr std::array commands{
             "Run a pipeline, once or for each input or file of a folder. -o sets its variable "
             "`output`, and --NAME VALUE or --set NAME=VALUE any other",
             &run_pipeline},
+    Command{"view", "[FILE]...", "Look at files, and run operations, in a window", &view},
 };
 
 }  // namespace plenor::cli

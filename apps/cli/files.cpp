@@ -1,6 +1,7 @@
-// plenor info and plenor convert
+// plenor info, convert and view
 #include "commands.hpp"
 #include "plenor/abi/descriptor_tree.hpp"
+#include "plenor/core/library.hpp"
 #include "printing.hpp"
 
 namespace plenor::cli {
@@ -49,6 +50,16 @@ int convert(const Invocation& invocation) {
   session.analyser().save(destinations, options.set("exact", true), session.observer());
   session.finish();
   return 0;
+}
+
+int view(const Invocation& invocation) {
+  const Arguments arguments = parse_arguments(invocation.words, {});
+  if (!arguments.outputs.empty()) refuse("usage: plenor view [FILE]...");
+  try {
+    become_sibling("plenor-view", arguments.positional);
+  } catch (const Error& error) {
+    fail(error.what(), ". The viewer is built only where Qt 6 is: scripts/build installs it");
+  }
 }
 
 }  // namespace plenor::cli

@@ -1,0 +1,197 @@
+#include "operation_form.hpp"
+
+#include <QAction>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QFormLayout>
+#include <QLabel>
+#include <QLineEdit>
+#include <QListWidget>
+#include <QScrollArea>
+#include <QStyle>
+
+#include "plenor/core/parameters.hpp"
+#include "qt_helpers.hpp"
+
+namespace plenor::viewer {
+namespace {
+
+/// A tool tip that wraps, and shows a plugin's text as text.
+QString tip(const std::string& text) { return "<p>" + qt(text).toHtmlEscaped() + "</p>"; }
+
+void add_row(QFormLayout& form, const std::string& name, const std::string& summary,
+             QWidget* control) {
+  control->setToolTip(tip(summary));
+  form.addRow(qt(flag_of(name).substr(2)), named(qt(name), control));
+}
+
+QLineEdit* make_field(const Parameter& parameter) {
+  auto* field = new QLineEdit(qt(to_string(parameter.default_value)));
+  field->setPlaceholderText(qt(form_of(parameter) + (parameter.required() ? "" : " (optional)")));
+  QObject::connect(field, &QLineEdit::textChanged, field, [field, &parameter](const QString& text) {
+    try {
+      if (!text.isEmpty()) check_parameter(parameter, text.toStdString());
+      field->setStyleSheet({});
+    } catch (const Error&) {
+      field->setStyleSheet("background: #fdd; color: black");
+    }
+  });
+  if (parameter.type == Parameter::Type::path) {
+    const QIcon icon = field->style()->standardIcon(QStyle::SP_DialogOpenButton);
+    QObject::connect(field->addAction(icon, QLineEdit::TrailingPosition), &QAction::triggered,
+                     field, [field] {
+                       const QString path = QFileDialog::getOpenFileName(field);
+                       if (!path.isEmpty()) field->setText(path);
+                     });
+  }
+  return field;
+}
+
+}  // namespace
+
+OperationForm::OperationForm(const Registry& registry, const std::vector<Document>& documents)
+    : registry_(registry),
+      documents_(documents),
+      operations_(named("operation", new QComboBox)),
+      device_(named("device", new QComboBox)),
+      page_(new QScrollArea) {
+  for (const OperationEntry& entry : registry.operations())
+    operations_->addItem(qt(entry.descriptor.name));
+  operations_->model()->sort(0);
+  operations_->setMaxVisibleItems(30);
+  device_->addItems({"auto", "host", "opencl", "all"});
+  device_->setEditable(true);
+  device_->setToolTip("Or indices, or part of a name, from `plenor devices`");
+  page_->setWidgetResizable(true);
+  page_->setFrameShape(QFrame::NoFrame);
+
+  auto* layout = new QFormLayout(this);
+  layout->setContentsMargins({});
+  layout->addRow("Operation", operations_);
+  layout->addRow(page_);
+  layout->addRow("Device", device_);
+  connect(operations_, &QComboBox::currentTextChanged, this, [this] { rebuild(); });
+  rebuild();
+}
+
+void OperationForm::rebuild() {
+  inputs_.clear();
+  controls_.clear();
+  first_input_chosen_ = false;
+  if (operations_->count() == 0) return;
+  const OperationDescriptor& operation =
+      registry_.operation(operations_->currentText().toStdString()).descriptor;
+  auto* content = new QWidget;
+  auto* form = new QFormLayout(content);
+  auto* summary = new QLabel(tip(operation.summary));
+  summary->setWordWrap(true);
+  summary->setToolTip(tip(operation.details));
+  form->addRow(summary);
+
+  for (const Input& input : operation.inputs) add_input(*form, input);
+  for (const Parameter& parameter : operation.parameters) add_parameter(*form, parameter);
+  for (const Output& output : operation.outputs) {
+    const bool first = &output == &operation.outputs.front();
+    auto* wanted = named(qt("output " + output.name), new QCheckBox(qt(output.name)));
+    wanted->setChecked(first || output.kind != Kind::array);
+    wanted->setToolTip(tip(output.summary));
+    form->addRow(first ? "outputs" : "", wanted);
+    controls_.emplace_back([wanted, &output](Call& call) {
+      if (wanted->isChecked()) call.outputs.push_back(output.name);
+    });
+  }
+  page_->setWidget(content);
+  refresh_inputs(current_);
+}
+
+void OperationForm::add_input(QFormLayout& form, const Input& input) {
+  const auto chosen_by_hand = [this, first = inputs_.empty()] { first_input_chosen_ |= first; };
+  InputRow row{&input, nullptr, nullptr};
+  if (input.use == Input::Use::repeated) {
+    add_row(form, input.name, input.summary + " (select one or more)",
+            row.several = new QListWidget);
+    row.several->setSelectionMode(QAbstractItemView::MultiSelection);
+    row.several->setMaximumHeight(90);
+    connect(row.several, &QListWidget::itemClicked, this, chosen_by_hand);
+  } else {
+    add_row(form, input.name, input.summary, row.choice = new QComboBox);
+    row.choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
+    connect(row.choice, &QComboBox::activated, this, chosen_by_hand);
+  }
+  inputs_.push_back(row);
+  controls_.emplace_back([this, row](Call& call) {
+    for (int i = 0; i < static_cast<int>(documents_.size()); ++i) {
+      if (row.choice != nullptr ? row.choice->currentIndex() == i + 1
+                                : row.several->item(i)->isSelected()) {
+        call.arguments.push_back({row.input->name, documents_[i].value});
+      }
+    }
+  });
+}
+
+void OperationForm::add_parameter(QFormLayout& form, const Parameter& parameter) {
+  const std::string rules = rules_of(parameter);
+  const std::string summary = parameter.summary + (rules.empty() ? "" : " (" + rules + ")");
+  std::function<QString()> text;
+  if (parameter.type == Parameter::Type::flag) {
+    auto* box = new QCheckBox;
+    box->setChecked(parameter.default_value == true);
+    add_row(form, parameter.name, summary, box);
+    text = [box] { return box->isChecked() ? "true" : "false"; };
+  } else if (parameter.type == Parameter::Type::choice) {
+    auto* choices = new QComboBox;
+    if (parameter.default_value.is_none()) choices->addItem({});
+    for (const std::string& choice : parameter.choices) choices->addItem(qt(choice));
+    choices->setCurrentText(qt(to_string(parameter.default_value)));
+    add_row(form, parameter.name, summary, choices);
+    text = [choices] { return choices->currentText(); };
+  } else {
+    QLineEdit* field = make_field(parameter);
+    add_row(form, parameter.name, summary, field);
+    text = [field] { return field->text(); };
+  }
+  controls_.emplace_back([text, &parameter](Call& call) {
+    if (!text().isEmpty()) call.parameters.set(parameter.name, text().toStdString());
+  });
+}
+
+void OperationForm::refresh_inputs(int current) {
+  current_ = current;
+  QStringList titles;
+  for (const Document& document : documents_) titles << document.title;
+  for (const InputRow& row : inputs_) {
+    const bool follows = &row == &inputs_.front() && !first_input_chosen_ && current >= 0 &&
+                         documents_[current].value.spec().kind == row.input->kind;
+    QStringList chosen = follows ? QStringList(titles[current]) : QStringList();
+    if (row.choice != nullptr) {
+      if (!follows) chosen << row.choice->currentText();
+      row.choice->clear();
+      row.choice->addItems(QStringList("(none)") + titles);
+      row.choice->setCurrentText(chosen.front());
+      continue;
+    }
+    for (const QListWidgetItem* item : row.several->selectedItems()) {
+      if (!follows) chosen << item->text();
+    }
+    row.several->clear();
+    for (const QString& title : titles) {
+      (new QListWidgetItem(title, row.several))->setSelected(chosen.contains(title));
+    }
+  }
+}
+
+Call OperationForm::call() const {
+  Call call{operations_->currentText().toStdString(), {}};
+  for (const auto& control : controls_) control(call);
+  if (call.outputs.empty()) refuse("tick at least one output");
+  return call;
+}
+
+Settings OperationForm::settings() const {
+  Settings settings;
+  settings.device = device_->currentText().toStdString();
+  return settings;
+}
+
+}  // namespace plenor::viewer
