@@ -189,7 +189,7 @@ std::vector<std::int32_t> labels_of(const Pieces& pieces, const Attributes& touc
   std::vector<std::int32_t> forest(pieces.firsts.back() + 1);
   std::iota(forest.begin(), forest.end(), 0);
   const auto root_of = [&](Index piece) {
-    while (forest[piece] != piece) piece = forest[piece] = forest[forest[piece]];
+    for (; forest[piece] != piece; piece = forest[piece]) forest[piece] = forest[forest[piece]];
     return static_cast<std::int32_t>(piece);
   };
   const std::vector<Index>& lefts = touching["a"].integers();

@@ -102,7 +102,7 @@ kernel void spread(BUFFERS, Tile tile) {
 #else
 // An item to each band. The forest has a node for each run of equal pixels that starts a new tree.
 int climb(global int* parents, int i) {
-  while (parents[i] != i) i = parents[i] = parents[parents[i]];
+  for (; parents[i] != i; i = parents[i]) parents[i] = parents[parents[i]];
   return i;
 }
 
@@ -127,7 +127,10 @@ kernel void sweep(BUFFERS, Tile tile) {
           node = node >= 0 ? min(node, root) : root;
         }
       }
-      if (IS_OBJECT(value) && node < 0) node = parents[nodes] = nodes, ++nodes;
+      if (IS_OBJECT(value) && node < 0) {
+        node = nodes++;
+        parents[node] = node;
+      }
       for (int k = i; k < end; ++k) PIECE(k) = node;
     }
   }

@@ -21,7 +21,8 @@
 #endif
 
 // Left alone, clang keeps to vectors of 256 bits, and to few lanes where types are mixed.
-#if !GPU && defined(__clang__)
+#if !GPU && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#pragma clang diagnostic ignored "-Wpass-failed"
 #define IN_WIDE_VECTORS _Pragma("clang loop vectorize_width(32)")
 #else
 #define IN_WIDE_VECTORS

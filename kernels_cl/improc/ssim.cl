@@ -22,17 +22,16 @@ static inline float mean_of(global const float* values, long step, const Weights
   return mean;
 }
 
-static inline __attribute__((always_inline)) Window window_of(global const float* a,
-                                                              global const float* b, long step,
-                                                              const Weights* weights) {
-  Window window = {mean_of(a, step, weights), mean_of(b, step, weights), 0, 0, 0};
+static inline __attribute__((always_inline)) void measure(global const float* a,
+                                                          global const float* b, long step,
+                                                          const Weights* weights, Window* window) {
+  *window = (Window){mean_of(a, step, weights), mean_of(b, step, weights), 0, 0, 0};
   FOR_TAPS(k) {
-    const float off_a = a[k * step] - window.mean_a, off_b = b[k * step] - window.mean_b;
-    window.variance_a += weights->of[k] * off_a * off_a;
-    window.variance_b += weights->of[k] * off_b * off_b;
-    window.covariance += weights->of[k] * off_a * off_b;
+    const float off_a = a[k * step] - window->mean_a, off_b = b[k * step] - window->mean_b;
+    window->variance_a += weights->of[k] * off_a * off_a;
+    window->variance_b += weights->of[k] * off_b * off_b;
+    window->covariance += weights->of[k] * off_a * off_b;
   }
-  return window;
 }
 
 // The four outputs are (planes, rows - TAPS + 1, count). Only the sum of the variances is needed.
@@ -43,7 +42,8 @@ kernel void down(global const float* restrict a, global const float* restrict b,
   const long from = (get_global_id(2) * rows + get_global_id(1)) * count;
   const long to = (get_global_id(2) * (rows - TAPS + 1) + get_global_id(1)) * count;
   FOR_SHARE(i, count) {
-    const Window column = window_of(a + from + i, b + from + i, count, &weights);
+    Window column;
+    measure(a + from + i, b + from + i, count, &weights, &column);
     mean_a[to + i] = column.mean_a;
     mean_b[to + i] = column.mean_b;
     variances[to + i] = column.variance_a + column.variance_b;
@@ -57,7 +57,8 @@ kernel void across(global const float* restrict mean_a, global const float* rest
                    float unbias, float c1, float c2) {
   const long from = get_global_id(1) * (count + (TAPS - 1) * channels);
   FOR_SHARE(i, count) {
-    const Window w = window_of(mean_a + from + i, mean_b + from + i, channels, &weights);
+    Window w;
+    measure(mean_a + from + i, mean_b + from + i, channels, &weights, &w);
     const float apart =
         w.variance_a + w.variance_b + mean_of(variances + from + i, channels, &weights);
     const float together = w.covariance + mean_of(covariance + from + i, channels, &weights);

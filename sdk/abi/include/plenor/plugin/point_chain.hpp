@@ -145,6 +145,10 @@ inline std::string element_text(const PointChain& chain, const Shape& domain) {
 // no build.
 inline constexpr const char* point_kernel_head = R"(
 #pragma OPENCL FP_CONTRACT OFF
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define WIDE_VECTORS 1
+#endif
 typedef struct { long first, row, plane; } Walk;
 typedef struct { long width, height, strip, rows; Walk walks[SOURCES + 1]; } Geometry;
 typedef struct { ulong bits[NUMBERS]; } Numbers;
@@ -157,7 +161,7 @@ inline constexpr const char* point_kernel_loop = R"(Geometry at, Numbers numbers
 #if GPU
     for (long x = left + get_local_id(0); x < right; x += get_local_size(0)) {
 #else
-#ifdef __clang__
+#if WIDE_VECTORS
 #pragma clang loop vectorize_width(32)
 #endif
     for (long x = left; x < right; ++x) {
