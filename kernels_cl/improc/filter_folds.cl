@@ -9,7 +9,10 @@
 #if FOLD == FOLD_MEAN
 INLINE Work fold(Work a, Work b) { return a + b; }
 INLINE Out finish(Work sum, const Stencil* s) {
-  return round_to_out(CONVERT(REAL, sum) * (1 / ((REAL)s->x.window * s->y.window * s->z.window)));
+  const Real mean = CONVERT(REAL, sum) * (1 / ((REAL)s->x.window * s->y.window * s->z.window));
+  // Only bytes are summed in a type narrower than REAL, and only char cannot hold their mean.
+  const bool fits = sizeof(WORK) < sizeof(REAL) && (OUT)255 == 255;
+  return fits ? round_within_range(mean) : round_to_out(mean);
 }
 #else
 INLINE Work fold(Work a, Work b) { return FOLD == FOLD_MINIMUM ? lesser(a, b) : greater(a, b); }

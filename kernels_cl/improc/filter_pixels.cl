@@ -35,10 +35,23 @@ INLINE WORK work_at(global const IN* in, long row, int column) {
 INLINE Work lesser(Work a, Work b) { return a < b ? a : b; }
 INLINE Work greater(Work a, Work b) { return a > b ? a : b; }
 
-// From REAL, the float type that a result is finished in. Integers round to even and saturate.
+// REAL is the float type that a result is finished in.
 #ifdef REAL
 typedef VECTOR(REAL) Real;
 
+// For a value within OUT's range. Ties go to even.
+INLINE Out round_within_range(Real value) {
+#if !defined(OUT_LOWEST)
+  return CONVERT(OUT, value);
+#elif REAL_BYTES == 4
+  // Adding 1.5 * 2^23 leaves the rounded integer in the low bits.
+  return CONVERT(OUT, REINTERPRET(int, value + 12582912.0f));
+#else
+  return CONVERT(OUT, rint(value));
+#endif
+}
+
+// Integers saturate, and take a NaN as 0.
 INLINE Out round_to_out(Real value) {
 #ifdef OUT_LOWEST
 #if IN_IS_FLOAT
@@ -46,13 +59,7 @@ INLINE Out round_to_out(Real value) {
 #endif
   value = value > (REAL)OUT_LOWEST ? value : (Real)((REAL)OUT_LOWEST);
   value = value < (REAL)OUT_HIGHEST ? value : (Real)((REAL)OUT_HIGHEST);
-#if REAL_BYTES == 4
-  // Adding 1.5 * 2^23 leaves the rounded integer in the low bits.
-  return CONVERT(OUT, REINTERPRET(int, value + 12582912.0f));
-#else
-  value = rint(value);
 #endif
-#endif
-  return CONVERT(OUT, value);
+  return round_within_range(value);
 }
 #endif

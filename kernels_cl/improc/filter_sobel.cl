@@ -71,77 +71,106 @@ kernel void sobel(global const IN* in, global OUT* out, Stencil s) {
 
 #else
 
+// An axis of the input block, with the offsets that stand for one step beyond each end.
 typedef struct {
-  long rows[DEPTH][3];
-  int inner, outer;       // the outputs whose windows lie inside a row
-  long earliest, latest;  // the outputs at which a vector's loads stay inside the block
-} Rows;
+  long size, step, before, after;
+} Axis;
 
-INLINE Rows find_rows(const Stencil* s, int plane, int y) {
-  Rows found;
+INLINE Axis axis_of(int extent, long step, int border) {
+  const Axis axis = {extent * step, step, border_index(-1, extent, border) * step,
+                     border_index(extent, extent, border) * step};
+  return axis;
+}
+
+// Negative for a zero.
+INLINE long offset_on(const Axis* axis, long at) {
+  if (at < 0) return axis->before + at + axis->step;
+  return at < axis->size ? at : axis->after + at - axis->size;
+}
+
+// What one row of the output reads. `x` counts elements of that row.
+typedef struct {
+  Axis columns;
+  long rows[DEPTH][3];
+  int inner, outer;       // the x whose windows lie inside the rows
+  long earliest, latest;  // the x at which a vector's loads stay inside the block
+} Source;
+
+INLINE void find_rows(Source* source, const long planes[DEPTH], const Axis* rows, int first,
+                      long block_size) {
   long least = LONG_MAX, most = 0;
 #pragma unroll
   for (int i = 0; i < DEPTH * 3; ++i) {
-    const long row = stencil_input_row(s, plane, i / 3, y + i % 3);
-    found.rows[i / 3][i % 3] = row;
+    const long within = offset_on(rows, (first + i % 3) * rows->step);
+    const long row = planes[i / 3] < 0 || within < 0 ? -1 : planes[i / 3] + within;
+    source->rows[i / 3][i % 3] = row;
     least = row < least ? row : least;
     most = row > most ? row : most;
   }
-  const long planes = (long)(s->planes / s->z.output) * s->z.input;
-  const long size = planes * s->y.input * s->x.input * s->channels;
-  found.inner = -s->x.first * s->channels;
-  found.outer = found.inner + (s->x.input - 2) * s->channels;
-  found.earliest = least < 0 ? LONG_MAX : found.inner - least;
-  found.latest = size - most + found.inner - 2 * s->channels - LANES;
-  return found;
+  source->earliest = least < 0 ? LONG_MAX : source->inner - least;
+  source->latest = block_size - most + source->inner - 2 * source->columns.step - LANES;
 }
 
-INLINE Work inner_vector(global const IN* in, const Stencil* s, const Rows* rows, int x) {
-#define LOADED(dz, dy, dx) load_work(in + rows->rows[dz][dy] - rows->inner + dx * s->channels + x)
-  return SOBEL(LOADED);
+INLINE Out inner_vector(global const IN* in, const Source* source, long x) {
+#define LOADED(dz, dy, dx) \
+  load_work(in + source->rows[dz][dy] - source->inner + dx * source->columns.step + x)
+  return CONVERT(OUT, SOBEL(LOADED));
 }
 
 // The `count` outputs from x on, wherever they lie.
-INLINE Work edge_vector(global const IN* in, const Stencil* s, const Rows* rows, int x, int count) {
-  const bool loadable = x >= rows->earliest && x <= rows->latest;
-  Work pixels = loadable ? inner_vector(in, s, rows, x) : (Work)0;
-  union {
-    Work vector;
-    WORK lanes[LANES];
-  } numbers;
+INLINE Out edge_vector(global const IN* in, const Source* source, int x, int count) {
+  const bool loadable = x >= source->earliest && x <= source->latest;
+  Out pixels = loadable ? inner_vector(in, source, x) : (Out)0;
+  OutLanes numbers;
 #pragma unroll
   for (int lane = 0; lane < LANES; ++lane) numbers.lanes[lane] = lane;
 #pragma unroll 1
   for (int at = x; at < x + count; ++at) {
-    if (loadable && at >= rows->inner && at < rows->outer) at = rows->outer;
+    if (loadable && at >= source->inner && at < source->outer) at = source->outer;
     if (at >= x + count) break;
-    const int columns[3] = {stencil_input_column(s, at), stencil_input_column(s, at + s->channels),
-                            stencil_input_column(s, at + 2 * s->channels)};
-#define FOUND(dz, dy, dx) work_at(in, rows->rows[dz][dy], columns[dx])
-    pixels = numbers.vector == (WORK)(at - x) ? (Work)SOBEL(FOUND) : pixels;
+#define FOUND(dz, dy, dx)           \
+  work_at(in, source->rows[dz][dy], \
+          offset_on(&source->columns, at - source->inner + dx * source->columns.step))
+    pixels = numbers.vector == (OUT)(at - x) ? CONVERT(OUT, (Work)SOBEL(FOUND)) : pixels;
   }
   return pixels;
 }
 
+INLINE void sobel_row(global OUT* to, global const IN* in, const Source* source, int x, int end,
+                      bool streaming) {
+  const int last = source->earliest == LONG_MAX ? -1 : min(end, source->outer) - LANES;
+  global const IN* ahead = in + source->rows[DEPTH - 1][2] + source->columns.size;
+  while (x < end) {
+    const int past = streaming ? (size_t)(to + x) / sizeof(OUT) % LANES : 0;
+    const int count = min(LANES - past, end - x);
+    store_out(to + x, edge_vector(in, source, x, count), count, streaming);
+    x += count;
+    if (x < source->inner) continue;
+    if (streaming) {
+      for (; x <= last; x += LANES) {
+        PREFETCH(ahead + x);
+        STREAM(OUT, to + x, inner_vector(in, source, x));
+      }
+    }
+    for (; x <= last; x += LANES) STORE(OUT, to + x, inner_vector(in, source, x));
+  }
+}
+
 kernel void sobel(global const IN* in, global OUT* out, Stencil s, Patches patches,
                   global WORK* no_scratch) {
+  Source source;
+  source.columns = axis_of(s.x.input, s.channels, s.border);
+  source.inner = -s.x.first * s.channels;
+  source.outer = source.inner + (s.x.input - 2) * s.channels;
+  const Axis rows = axis_of(s.y.input, source.columns.size, s.border);
+  const long block_size = rows.size * (s.planes / s.z.output) * s.z.input;
   FOR_EACH_PATCH(patch, s, patches) {
-    for (int y = patch.top; y < patch.top + patch.rows; ++y) {
-      const Rows rows = find_rows(&s, patch.plane, y);
-      global OUT* to = out + stencil_output_row(&s, patch.plane, y);
-      const int end = patch.left + patch.width;
-      const int last = rows.earliest == LONG_MAX ? -1 : min(end, rows.outer) - LANES;
-      for (int x = patch.left; x < end;) {
-        const int past = patches.streaming ? (size_t)(to + x) / sizeof(OUT) % LANES : 0;
-        const int count = min(LANES - past, end - x);
-        store_out(to + x, CONVERT(OUT, edge_vector(in, &s, &rows, x, count)), count,
-                  patches.streaming);
-        x += count;
-        if (x < rows.inner) continue;
-        for (; x <= last; x += LANES) {
-          store_out(to + x, CONVERT(OUT, inner_vector(in, &s, &rows, x)), LANES, patches.streaming);
-        }
-      }
+    long planes[DEPTH];
+    for (int dz = 0; dz < DEPTH; ++dz) planes[dz] = stencil_input_plane(&s, patch.plane, dz);
+    global OUT* to = out + stencil_output_row(&s, patch.plane, patch.top);
+    for (int y = patch.top; y < patch.top + patch.rows; ++y, to += s.x.output * s.channels) {
+      find_rows(&source, planes, &rows, y + s.y.first, block_size);
+      sobel_row(to, in, &source, patch.left, patch.left + patch.width, patches.streaming);
     }
   }
   END_STREAMING();

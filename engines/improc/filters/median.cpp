@@ -129,7 +129,7 @@ Method method_for(const Halo& halo, DType dtype) {
     return Method::network;
   }
   // Selection takes a round for each bit, on vectors that hold fewer keys the wider they are.
-  if (halo.volume() <= most_selected_keys && halo.volume() * bytes * bytes <= 2000) {
+  if (halo.volume() <= most_selected_keys && halo.volume() * bytes * bytes <= 800) {
     return Method::selection;
   }
   return bytes == 1 ? Method::histograms : Method::ranks;

@@ -6,6 +6,7 @@
 #include "filters/operations.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
+#include "filters/sobel_bytes.hpp"
 #include "kernels.hpp"
 
 namespace plenor::improc {
@@ -71,7 +72,8 @@ class SobelPass : public StencilPass {
         types_(types_for(image.dtype(), gradient)) {
     layout_.has_device_map = true;
     layout_.extension = types_.extension();
-    layout_.cost = static_cast<double>((gradient == Gradient::magnitude ? 4 : 1) * halo().z.size());
+    layout_.cost = static_cast<double>(traits(types_.work).bytes * halo().z.size()) /
+                   (gradient == Gradient::magnitude ? 1 : 4);
   }
 
   void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
@@ -81,6 +83,10 @@ class SobelPass : public StencilPass {
 
   void map_host(Tile& tile) const override {
     if (gradient_ == Gradient::magnitude) return map<double>(tile);
+    const Stencil s = stencil(tile.region());
+    if (input_dtype() == DType::uint8 && s.z.window == 1 && s.x.output >= least_byte_columns) {
+      return sobel_of_bytes(tile, s, gradient_ == Gradient::x);
+    }
     switch (types_.work) {
       case DType::int16: return map<std::int16_t>(tile);
       case DType::int32: return map<std::int32_t>(tile);

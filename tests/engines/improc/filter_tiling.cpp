@@ -1,4 +1,5 @@
 // Sweeps that need thousands of calls. test_filters.py compares the filters with outside oracles.
+#include "plenor/plugin/entry.hpp"
 #include "plenor/plugin/stencil.hpp"
 #include "support/harness.hpp"
 
@@ -109,6 +110,78 @@ TEST(Filters, KeepOrScaleThePixelSize) {
   EXPECT_EQ(inner.attributes["coordinates"]["z"].reals(), std::vector{2.0});
   const Spec resized = after("improc.resize", Attributes::group({{"size", "5x16"}}));
   EXPECT_EQ(resized.attributes["pixel_size"], Attributes::group({{"x", 1.0}, {"y", 1.0}}));
+}
+
+/// 50,000² bytes that exist only when read. Each depends on all of its 64-bit offset.
+class HugeImage : public Storage {
+ public:
+  static constexpr Index side = 50'000;
+  static std::uint8_t at(Index y, Index x) { return (y * side + x) * 7919 % 251; }
+
+  void read(const Region& region, void* data) const override {
+    auto* next = static_cast<std::uint8_t*>(data);
+    for_each_position(region, 2, [&](const Shape& place) { *next++ = at(place[0], place[1]); });
+  }
+};
+
+TEST(Filters, MedianIsRightBeyondTwoBillionPixels) {
+  const Value image(Spec::array(DType::uint8, {HugeImage::side, HugeImage::side}),
+                    std::make_shared<HugeImage>());
+  const Region corner{{HugeImage::side - 4, HugeImage::side - 100}, {4, 100}};
+  std::vector<std::uint8_t> expected;
+  for_each_position(corner, 2, [&](const Shape& place) {
+    std::vector<std::uint8_t> window;
+    for_each_position({{place[0] - 1, place[1] - 1}, {3, 3}}, 2, [&](const Shape& near) {
+      const Index last = HugeImage::side - 1;
+      window.push_back(HugeImage::at(std::min(near[0], last), std::min(near[1], last)));
+    });
+    std::sort(window.begin(), window.end());
+    expected.push_back(window[4]);
+  });
+  for (const Settings& settings : every_device()) {
+    const Analyser analyser(registry(), settings);
+    Observer observer;
+    std::vector<std::uint8_t> result(expected.size());
+    analyser.read(analyser.plan({"improc.median", {{"image", image}}}, observer).front(), corner,
+                  result.data(), observer);
+    EXPECT_EQ(result, expected) << describe(settings);
+  }
+}
+
+/// A stranger's whole operation.
+void add_emboss(plugin::Plugin& plugin) {
+  OperationDescriptor descriptor;
+  descriptor.name = "stranger.emboss";
+  descriptor.summary = "Light the image from one corner";
+  descriptor.inputs = {{"image", "Any image"}};
+  descriptor.outputs = {{"result", "The relief"}};
+  descriptor.parameters = {plugin::border_parameter()};
+  plugin.add({descriptor, [](plugin::Job& job) {
+                const plugin::Value image = job.input("image");
+                const plugin::Neighbourhood around{plugin::Halo::of(3, 3), plugin::border_of(job)};
+                job.set_output("result",
+                               job.add<plugin::PixelStencil>(
+                                   {image}, image, around, DType::int16,
+                                   "return value[0] * at(1, 0) - at(-1, -1);", std::vector{2.0F}));
+              }});
+}
+
+TEST(PixelStencil, TilesLikeTheShippedFilters) {
+  const plugin::Plugin stranger("stranger", add_emboss);
+  Registry extended;
+  extended.add(*stranger.get(), "stranger");
+  Settings settings;
+  settings.tile = {1, 5, 7, 2};
+  const Filter same{"convolve", Attributes::group({{"weights", "-1,0,0;0,0,2;0,0,0"},
+                                                   {"correlate", true},
+                                                   {"dtype", "int16"}})};
+  for (const char* border : plugin::border_names) {
+    const Call shipped = call_of(same, {2, 11, 19, 3}, border);
+    const Call own{"stranger.emboss", shipped.arguments, Attributes::group({{"border", border}})};
+    EXPECT_EQ(elements_of<std::int16_t>(Analyser(extended, settings).run(own)),
+              elements_of<std::int16_t>(Analyser(registry(), on_host()).run(shipped)))
+        << border;
+  }
 }
 
 }  // namespace

@@ -81,6 +81,14 @@ def test_sobel_of_bytes_equals_opencv(plenor, device, axis):
         assert_same(result, expected)
 
 
+def test_outputs_too_large_for_the_cache_are_as_right_as_small_ones(plenor):
+    image = noise((2051, 4099))
+    sobel = plenor.array("improc.sobel", image, device="opencl", repeat=2)
+    assert_same(sobel, cv2.Sobel(image, cv2.CV_16S, 1, 0))
+    median = plenor.array("improc.median", image, device="opencl", repeat=2)
+    assert_same(median, cv2.medianBlur(image, 3))
+
+
 @on_types(cpu=["uint32"])
 def test_sobel_widens_integers_so_that_they_stay_exact(plenor, flags, dtype):
     image = noise(STACK, dtype)

@@ -114,16 +114,22 @@ long stencil_output_row(const Stencil* s, int plane, int y) {
   return ((long)plane * s->y.output + y) * stencil_width(s);
 }
 
-long stencil_input_row(const Stencil* s, int plane, int dz, int y) {
+// The offset of an input plane, or -1 for one of zeros.
+long stencil_input_plane(const Stencil* s, int plane, int dz) {
   long source = plane;
   if (s->z.input > 1 || s->z.window > 1 || s->z.output > 1) {
     const int stack = plane / s->between;
-    const int at_z = border_index(stack % s->z.output + s->z.first + dz, s->z.input, s->border);
-    if (at_z < 0) return -1;
-    source = ((long)(stack / s->z.output) * s->z.input + at_z) * s->between + plane % s->between;
+    const int at = border_index(stack % s->z.output + s->z.first + dz, s->z.input, s->border);
+    if (at < 0) return -1;
+    source = ((long)(stack / s->z.output) * s->z.input + at) * s->between + plane % s->between;
   }
-  const int at_y = border_index(y + s->y.first, s->y.input, s->border);
-  return at_y < 0 ? -1 : (source * s->y.input + at_y) * s->x.input * s->channels;
+  return source * s->y.input * s->x.input * s->channels;
+}
+
+long stencil_input_row(const Stencil* s, int plane, int dz, int y) {
+  const long start = stencil_input_plane(s, plane, dz);
+  const int at = border_index(y + s->y.first, s->y.input, s->border);
+  return start < 0 || at < 0 ? -1 : start + (long)at * s->x.input * s->channels;
 }
 
 // The place in an input row of the element x of a padded row, or -1 for a zero.
@@ -142,7 +148,8 @@ long stencil_offset(const Stencil* s, int plane, int y, int x, int dz, int dy, i
 }
 
 #define STENCIL_AT(in, s, plane, y, x, dz, dy, dx) \
-  (stencil_offset(s, plane, y, x, dz, dy, dx) < 0 ? 0 : (in)[stencil_offset(s, plane, y, x, dz, dy, dx)])
+  (stencil_offset(s, plane, y, x, dz, dy, dx) < 0 ? 0 : \
+   (in)[stencil_offset(s, plane, y, x, dz, dy, dx)])
 )";
 
 }  // namespace plenor::plugin
