@@ -1,0 +1,6 @@
+find_package(GIF 5.1 QUIET)
+if(NOT GIF_FOUND)
+  message(WARNING "giflib is missing (Debian: libgif-dev), so the gif plugin is skipped")
+  return()
+endif()
+plenor_add_plugin(gif LIBRARIES plenor_format_headers GIF::GIF)
