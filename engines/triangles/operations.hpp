@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plenor/plugin/operation.hpp"
+
+namespace plenor::triangles {
+
+plugin::Operation fit();
+plugin::Operation draw();
+
+}  // namespace plenor::triangles
