@@ -75,11 +75,12 @@ def cases(size: int) -> Iterator[Case]:
         lambda: cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU, byte)[1],
     )
     yield opencv("subtract, uint16", "subtract", [raw, dark], lambda: cv2.subtract(raw, dark, word))
-    yield opencv(
+    yield Case(
         "multiply, float32",
         "multiply --value 3",
         [field],
-        lambda: cv2.multiply(field, np.float64([3]), real),
+        "NumPy",
+        lambda: np.multiply(field, 3, real),
     )
     yield opencv(
         "expression, flat field",
@@ -140,7 +141,7 @@ def cases(size: int) -> Iterator[Case]:
 
 
 def copy_bandwidth() -> float:
-    """Bytes read and written in a second by two threads that copy arrays too large for the cache."""
+    """Bytes read and written in a second, as two threads copy more than the cache holds."""
     sources, targets = np.ones((2, 2, 128 << 20), np.uint8)
     with ThreadPoolExecutor(2) as pool:
         seconds = median_seconds(lambda: list(pool.map(np.copyto, targets, sources)), 7)

@@ -47,7 +47,7 @@ class Parser {
 
  private:
   Term choice() {
-    const Term condition = binary(0);
+    Term condition = binary(0);
     if (!take("?")) return condition;
     const Term yes = nested(&Parser::choice);
     expect(":");
