@@ -5,11 +5,12 @@
 // windows share goes through local memory. A window too large for it is taken in pieces, so one
 // build serves every size.
 
+#include "improc/filter_pixels.cl"
+
 #ifdef FOLD
 #include "improc/filter_folds.cl"
 #define ADD(sum, value, weight, is_first) ((is_first) ? (value) : fold(sum, value))
 #else
-#include "improc/filter_pixels.cl"
 #define ADD(sum, value, weight, is_first) ((sum) + (weight) * (value))
 #define finish(sum, s) round_to_out(sum)
 #endif
