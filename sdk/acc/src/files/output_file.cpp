@@ -116,8 +116,8 @@ void OutputFiles::add(const Destination& destination) {
     Attributes options = destination.options;
     for (const auto& [option, value] : format_options_.members()) options.set(option, value);
     const FileRequest request(format.descriptor,
-                              {inside(pending->file.path()), name, destination.name},
-                              options, memory_ / 4, monitor_);
+                              {inside(pending->file.path()), name, destination.name}, options,
+                              memory_ / 4, monitor_);
     sinks_.push_back(std::make_shared<FileSink>(format, request, destination.value.spec()));
     require_room(pending->file.folder(), promised_bytes_ += sinks_.back()->bytes());
   });
