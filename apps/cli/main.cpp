@@ -13,12 +13,21 @@ bool asks_for_help(const Words& words) {
                      [](const std::string& word) { return word == "--help" || word == "-h"; });
 }
 
+/// Linux leaves PoCL's threads on one core through a short burst of work. PoCL can pin thread i to
+/// core i, which is right only if it has a thread for every core and may use them all.
+void spread_driver_threads() {
+  const std::string limits =
+      environment("POCL_MAX_PTHREAD_COUNT") + environment("POCL_CPU_MAX_CU_COUNT");
+  if (owns_every_core() && limits.empty()) set_default_environment("POCL_AFFINITY", "1");
+}
+
 int dispatch(const Words& words) {
   const auto start = std::chrono::steady_clock::now();
   if (words == Words{"--version"}) {
     std::puts(concat("plenor ", version()).c_str());
     return 0;
   }
+  spread_driver_threads();
   const Registry registry;
   if (words.empty()) {
     help({registry, {}, start});

@@ -28,6 +28,8 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
+bool owns_every_core() { return usable_cores() == sysconf(_SC_NPROCESSORS_CONF); }
+
 std::uint64_t usable_memory() {
   auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   for (const char* path :
@@ -41,6 +43,8 @@ std::uint64_t usable_memory() {
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
 std::string environment(const char* name) { return abi::text(std::getenv(name)); }
+
+void set_default_environment(const char* name, const char* value) { setenv(name, value, 0); }
 
 int terminal_width() {
   if (isatty(STDERR_FILENO) == 0) return 0;

@@ -181,6 +181,9 @@ bool Evaluation::run(const Task& task, bool must_fit) {
   const bool needs_device = task.step.needs_device();
   std::vector<Worker*> workers{&workshop_.crew.host()};
   if (needs_device || node.pass.map_device != nullptr) workers = workshop_.crew.chosen(observer_);
+  if (!needs_device && workshop_.settings.device == "auto" && task.step.work() < least_work) {
+    workers = {&workshop_.crew.host()};
+  }
   if (needs_device) {
     workers.erase(std::remove(workers.begin(), workers.end(), &workshop_.crew.host()),
                   workers.end());

@@ -26,6 +26,13 @@ struct Step {
     return wanted.aligned(node->grain).clipped(node->domain);
   }
 
+  /// That of the whole chain over its whole domains, in the units of a pass's cost.
+  double work() const {
+    double sum = static_cast<double>(node->domain.volume()) * node->pass.cost;
+    for (const Feed& feed : feeds) sum += feed.producer ? feed.producer->work() : 0;
+    return sum;
+  }
+
   /// Whether any step of the chain has no host map.
   bool needs_device() const {
     return node->pass.map_host == nullptr ||

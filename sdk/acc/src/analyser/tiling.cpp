@@ -6,8 +6,6 @@ namespace plenor {
 namespace {
 
 constexpr double mebibyte = 1 << 20;
-/// Less work than this is not worth another thread.
-constexpr double least_work = 2e5;
 
 /// What one tile costs, with the steps that it pulls.
 struct Load {

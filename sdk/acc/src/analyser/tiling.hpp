@@ -9,6 +9,9 @@
 
 namespace plenor {
 
+/// Less work than this is done before another thread or a device has woken up.
+inline constexpr double least_work = 2e5;
+
 /// One run of a step: the regions of its domain to cover, and a sink (or null) per output.
 struct Task {
   const Step& step;
