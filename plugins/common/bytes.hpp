@@ -56,12 +56,19 @@ inline void swap_bytes(void* data, std::size_t bytes, int size) {
 
 /// Rows of DType::bit as one byte per element, 0 or 1.
 inline Bytes unpack_bits(const void* data, const Shape& shape) {
+  static constexpr auto spread = [] {
+    std::array<std::array<Byte, 8>, 256> table{};
+    for (int i = 0; i < 256 * 8; ++i) table[i / 8][i % 8] = i / 8 >> i % 8 & 1;
+    return table;
+  }();
   Bytes unpacked(shape.volume());
   const Index width = shape.rank() == 0 ? 1 : shape.back();
   const auto* row = static_cast<const Byte*>(data);
   for (Index first = 0; first < shape.volume(); first += width, row += divide_up(width, 8)) {
     Byte* target = unpacked.data() + first;
-    for (Index x = 0; x < width; ++x) target[x] = row[x >> 3] >> (x & 7) & 1;
+    for (Index x = 0; x < width / 8; ++x) std::memcpy(target + 8 * x, spread[row[x]].data(), 8);
+    if (width % 8 != 0)
+      std::memcpy(target + width / 8 * 8, spread[row[width / 8]].data(), width % 8);
   }
   return unpacked;
 }

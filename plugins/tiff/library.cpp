@@ -28,11 +28,9 @@ Tiff::~Tiff() { TIFFCleanup(handle_); }
 
 void Tiff::check(bool done) {
   if (!system_error_.empty()) fail(system_error_);
-  if (done && !damaged_) {
-    message_.clear();
-    read_past_end_ = false;
-    return;
-  }
+  // libtiff goes on without a tag whose value is cut off, be it the description of the axes.
+  if (done && !damaged_ && !read_past_end_) return message_.clear();
+  if (done && read_past_end_) fail("the file is cut off, or corrupt: a tag lies beyond its end");
   const std::string cause = message_.empty() ? "libtiff gives no reason" : message_;
   if (writing_) fail("libtiff: ", cause);
   fail(read_past_end_ ? "the file is cut off, or corrupt: " : "the TIFF data is corrupt: ", cause);

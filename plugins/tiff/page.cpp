@@ -129,6 +129,7 @@ DType Page::dtype() const {
 Contents scan(const plugin::File& file) {
   if (file.size() == 0) fail("the file is empty");
   Tiff tiff(file, "rmc");
+  tiff.check(true);
   Contents contents;
   contents.description = tiff.get<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
   contents.x_resolution = tiff.get<float>(TIFFTAG_XRESOLUTION);

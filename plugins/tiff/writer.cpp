@@ -118,8 +118,8 @@ void begin_page(Tiff& tiff, const Plan& plan, Index number) {
   if (extra > 0) tiff.set(TIFFTAG_EXTRASAMPLES, int(extra), kinds.data());
   tiff.set(TIFFTAG_COMPRESSION, page.compression);
   if (page.deflated()) tiff.set(TIFFTAG_ZIPQUALITY, 2);
-  if (!page.uncompressed() && page.compression != COMPRESSION_PACKBITS && !type.is_float &&
-      page.bits <= 16) {
+  // ImageJ 1.53 overlooks the predictor with any other compression, and shows the differences.
+  if (page.compression == COMPRESSION_LZW && page.bits <= 16) {
     tiff.set(TIFFTAG_PREDICTOR, PREDICTOR_HORIZONTAL);
   }
   if (page.tiled) tiff.set(TIFFTAG_TILEWIDTH, std::uint32_t(page.chunk_width));

@@ -29,6 +29,7 @@ SAVERS = {
     "imagej.tif": lambda path: tifffile.imwrite(
         path, np.stack([PICTURE] * 2), imagej=True, truncate=True
     ),
+    "ome.tif": lambda path: tifffile.imwrite(path, PICTURE, ome=True),
     "deflate.tif": lambda path: tifffile.imwrite(path, PICTURE, compression="zlib"),
     "lzw.tif": lambda path: Image.fromarray(PICTURE).save(path, compression="tiff_lzw"),
     "plain.h5": save_hdf5,
@@ -49,6 +50,12 @@ def test_a_cut_off_file_is_refused_on_opening(plenor, name):
         path.write_bytes(content[:size])
         message = plenor.fails(1, "info", name)
         assert name in message and cause in message and len(message.splitlines()) == 1
+
+
+def test_a_tiff_that_lacks_only_the_end_of_its_description_is_refused(plenor):
+    path = saved(plenor, "ome.tif")
+    path.write_bytes(path.read_bytes()[:-20])
+    assert "cut off" in failure(plenor, "ome.tif")
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "deflate.tif", "lzw.tif", "gzip.h5"])

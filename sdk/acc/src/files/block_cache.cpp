@@ -59,12 +59,24 @@ std::shared_ptr<const std::byte> BlockCache::get(const Key& key, std::size_t byt
                                                  const std::function<void(void*)>& decode) {
   const std::shared_ptr<Block> block = find_or_add(key, bytes);
   const std::lock_guard lock(block->decoding);
-  if (!block->data) {
-    std::shared_ptr<std::byte> data = memory_.allocate_uncounted(bytes);
+  return decoded(*block, decode);
+}
+
+std::shared_ptr<const std::byte> BlockCache::try_get(const Key& key, std::size_t bytes,
+                                                     const std::function<void(void*)>& decode) {
+  const std::shared_ptr<Block> block = find_or_add(key, bytes);
+  const std::unique_lock lock(block->decoding, std::try_to_lock);
+  return lock.owns_lock() ? decoded(*block, decode) : nullptr;
+}
+
+std::shared_ptr<const std::byte> BlockCache::decoded(
+    Block& block, const std::function<void(void*)>& decode) const {
+  if (!block.data) {
+    std::shared_ptr<std::byte> data = memory_.allocate_uncounted(block.bytes);
     decode(data.get());
-    block->data = std::move(data);
+    block.data = std::move(data);
   }
-  return block->data;
+  return block.data;
 }
 
 }  // namespace plenor

@@ -29,6 +29,9 @@ class BlockCache {
   /// Calls `decode(data)` unless the block is held, or another thread is decoding it.
   std::shared_ptr<const std::byte> get(const Key& key, std::size_t bytes,
                                        const std::function<void(void*)>& decode);
+  /// Like get, but null where get would wait for another thread.
+  std::shared_ptr<const std::byte> try_get(const Key& key, std::size_t bytes,
+                                           const std::function<void(void*)>& decode);
 
  private:
   struct Block {
@@ -40,6 +43,8 @@ class BlockCache {
   using Blocks = std::list<std::shared_ptr<Block>>;
 
   std::shared_ptr<Block> find_or_add(const Key& key, std::size_t bytes);
+  std::shared_ptr<const std::byte> decoded(Block& block,
+                                           const std::function<void(void*)>& decode) const;
   void drop(Blocks::iterator block);
   void update_capacity();
 

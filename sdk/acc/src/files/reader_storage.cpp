@@ -36,10 +36,20 @@ class ReaderStorage : public Storage {
     about(name_, [&] {
       if (block_.rank() == 0) return decode(region, data);
       const TileGrid blocks(region.aligned(block_).clipped(whole_.size), block_);
+      // Neighbouring tiles need the same blocks. A thread passes over one that another is decoding,
+      // so that they share the work and do not queue behind each other.
+      std::vector<Index> passed;
       for (Index i = 0; i < blocks.count(); ++i) {
         const Index number = number_of(blocks[i]);
         if (lock.owns_lock()) catch_up_to(number);
-        copy_shared(dtype_, cached(number).get(), blocks[i], data, region);
+        if (const auto block = cached(number, &BlockCache::try_get)) {
+          copy_shared(dtype_, block.get(), blocks[i], data, region);
+        } else {
+          passed.push_back(i);
+        }
+      }
+      for (const Index i : passed) {
+        copy_shared(dtype_, cached(number_of(blocks[i])).get(), blocks[i], data, region);
       }
     });
   }
@@ -65,9 +75,10 @@ class ReaderStorage : public Storage {
     abi::call(reader_->read, reader_->self, &lent, data);
   }
 
-  std::shared_ptr<const std::byte> cached(Index number) const {
+  std::shared_ptr<const std::byte> cached(Index number,
+                                          decltype(&BlockCache::get) get = &BlockCache::get) const {
     const Region block = TileGrid(whole_, block_)[number];
-    return cache_->get({this, number}, byte_size(dtype_, block.size), [&](void* data) {
+    return ((*cache_).*get)({this, number}, byte_size(dtype_, block.size), [&](void* data) {
       decode(block, data);
       if (reader_->concurrent == 0) next_block_ = number + 1;
     });
