@@ -56,7 +56,6 @@ class RefinePass : public plugin::Pass {
 
   plugin::Layout layout() const override {
     plugin::Layout layout = filling("refining", output_, 30);
-    layout.pullable = true;
     layout.has_device_map = true;
     return layout;
   }

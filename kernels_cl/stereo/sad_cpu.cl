@@ -82,9 +82,8 @@ static inline void fetch_row(global const PIXEL* image, int y, global COST* to,
 }
 
 static inline Costs difference(global COST* const* rows, int x, int disparity) {
-  const LANES_OF(COST_MASK) signed_gap =
-      CONVERT(COST_MASK, LOAD(COST, rows[0] + x) - LOAD(COST, rows[1] + x - disparity));
-  return CONVERT(COST, signed_gap < ALL(COST_MASK, 0) ? -signed_gap : signed_gap);
+  const Costs left = LOAD(COST, rows[0] + x), right = LOAD(COST, rows[1] + x - disparity);
+  return GREATER(left, right) - LESSER(left, right);
 }
 
 // The vectors that hold the left pixels which have a partner at this disparity.
@@ -157,17 +156,18 @@ static inline void choose_right(const Rows* rows, int x, const Search* search) {
   STORE(COST, rows->right_index + x, winner.index);
 }
 
-static inline void write_row(const Rows* rows, global float* to, const Search* search) {
-  global const float* from = rows->disparity + search->left;
-  if (search->tolerance < 0) {
-    for (int x = 0; x < search->columns; ++x) to[x] = from[x];
+static inline void write_row(const Rows* rows, global float* restrict to, Search search) {
+  global const uint* from = (global const uint*)rows->disparity + search.left;
+  if (search.tolerance < 0) {
+    for (int x = 0; x < search.columns; ++x) to[x] = as_float(from[x]);
     return;
   }
-  for (int x = 0; x < search->columns; ++x) {
-    const int index = rows->left_index[search->left + x];
+  for (int x = 0; x < search.columns; ++x) {
+    const int index = rows->left_index[search.left + x];
     // A pixel without a winner may point outside the row.
-    const uint partner = LESSER((uint)(search->left + x - search->first - index), search->width);
-    to[x] = views_agree(index, rows->right_index[partner], search) ? from[x] : NAN;
+    const uint partner = LESSER((uint)(search.left + x - search.first - index), (uint)search.width);
+    const uint rejected = !views_agree(index, rows->right_index[partner], &search);
+    to[x] = as_float(from[x] | rejected * as_uint(NAN));
   }
 }
 
@@ -216,6 +216,6 @@ kernel void sad_bands(global const PIXEL* left, global const PIXEL* right, long 
       choose_left(&rows, x, &search);
       if (search.tolerance >= 0) choose_right(&rows, x, &search);
     }
-    write_row(&rows, output + output_offset + (long)(y - search.top) * search.columns, &search);
+    write_row(&rows, output + output_offset + (long)(y - search.top) * search.columns, search);
   }
 }

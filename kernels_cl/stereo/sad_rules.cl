@@ -24,7 +24,7 @@ static inline Floats disparity_of(const Winner* winner, const Search* search) {
   const Ints none = CONVERT(int, winner->best == NO_COST);
   const Ints alone = CONVERT(int, winner->rival == NO_COST);
   const Ints at_end =
-      CONVERT(int, (winner->before == NO_COST) | (winner->after == NO_COST) | winner->just_won);
+      CONVERT(int, (winner->before == NO_COST) | (winner->after == NO_COST) | last_one_won(winner));
   const Floats fall = CONVERT(float, winner->before - winner->best);
   const Floats rise = CONVERT(float, winner->after - winner->best);
   const Floats vertex = (fall - rise) / (2.0f * (fall + rise));

@@ -28,29 +28,30 @@ typedef struct {
   Costs best, rival;
   Costs before, at, after;
   Costs earlier_best, last;
-  CostMask just_won;
 } Winner;
 
 static inline Winner no_winner(void) {
   const Costs none = ALL(COST, NO_COST);
-  const Winner winner = {ALL(INDEX, 0),    none, none, none, none, none, none, none,
-                         ALL(COST_MASK, 0)};
+  const Winner winner = {ALL(INDEX, 0), none, none, none, none, none, none, none};
   return winner;
+}
+
+static inline CostMask last_one_won(const Winner* winner) {
+  return winner->best < winner->earlier_best;
 }
 
 // Candidates must come in order, without gaps.
 static inline void consider(Winner* winner, int index, Costs cost, Costs fitted) {
-  const CostMask wins = cost < winner->best;
-  const Costs rival = winner->just_won ? winner->rival : LESSER(winner->rival, cost);
+  const CostMask wins = cost < winner->best, just_won = last_one_won(winner);
+  const Costs rival = just_won ? winner->rival : LESSER(winner->rival, cost);
   winner->rival = wins ? winner->earlier_best : rival;
   winner->index = CONVERT(INDEX_MASK, wins) ? ALL(INDEX, index) : winner->index;
   winner->before = wins ? winner->last : winner->before;
   winner->at = wins ? fitted : winner->at;
-  winner->after = winner->just_won ? fitted : winner->after;
+  winner->after = just_won ? fitted : winner->after;
   winner->earlier_best = winner->best;
   winner->best = LESSER(winner->best, cost);
   winner->last = fitted;
-  winner->just_won = wins;
 }
 
 static inline Ints is_ambiguous(const Winner* winner, const Search* search) {
@@ -60,6 +61,5 @@ static inline Ints is_ambiguous(const Winner* winner, const Search* search) {
 }
 
 static inline bool views_agree(int left_index, int right_index, const Search* search) {
-  const int gap = left_index - right_index;
-  return gap <= search->tolerance && -gap <= search->tolerance;
+  return (uint)(left_index - right_index + search->tolerance) <= 2U * search->tolerance;
 }

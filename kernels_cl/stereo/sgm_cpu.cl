@@ -188,16 +188,16 @@ static inline void run_leftwards(const Band* band, int group, const Search* sear
   }
 }
 
-static inline void write_winners(const Band* band, int rows, global int* to, const Search* search) {
-  global const INDEX* right_index = (global const INDEX*)band->right_index;
-  for (int x = search->left; x < search->left + search->columns; ++x, ++to) {
+static inline void write_winners(const Band* band, int rows, global int* restrict to,
+                                 Search search) {
+  for (int x = search.left; x < search.left + search.columns; ++x, ++to) {
+    global const int* words = band->winners + x * LANES;
+    global const INDEX* seen = (global const INDEX*)(band->right_index + search.width - 1 - x);
     for (int row = 0; row < rows; ++row) {
-      const int word = band->winners[x * LANES + row];
-      const int index = GREATER((int)((uint)word >> 16) - 1, 0);
-      const int seen = right_index[(search->width - 1 - x + index) * LANES + row];
-      const bool inside = (uint)(x - search->first - index) < (uint)search->width;
-      const bool kept = inside & ((search->tolerance < 0) | views_agree(index, seen, search));
-      to[(long)row * search->columns] = kept ? word : 0;
+      const int word = words[row], index = GREATER((word >> 16) - 1, 0);
+      const bool inside = (uint)(x - search.first - index) < (uint)search.width;
+      const bool agree = views_agree(index, seen[index * LANES + row], &search);
+      to[(long)row * search.columns] = word & -(inside & (agree | (search.tolerance < 0)));
     }
   }
 }
@@ -249,7 +249,7 @@ kernel void sgm_bands(global const PIXEL* padded, int pitch, global int* output,
       const int y = top + group * LANES;
       run_leftwards(&band, group, &search);
       write_winners(&band, LESSER(LANES, bottom - y),
-                    output + output_offset + (long)(y - search.top) * search.columns, &search);
+                    output + output_offset + (long)(y - search.top) * search.columns, search);
     }
   }
 }
