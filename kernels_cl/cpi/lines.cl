@@ -55,17 +55,25 @@ INLINE float fraction_of(long position) { return (float)(uint)position * 0x1p-32
 INLINE float lesser(float a, float b) { return a < b ? a : b; }
 INLINE float greater(float a, float b) { return a > b ? a : b; }
 
-// The n in [0, count) for which n / rate lies between low and high, as (first, end). Rounding can
-// only add or lose samples whose weight is next to nothing.
-INLINE int2 between(float low, float high, float rate, int count) {
-  const float first = lesser(low * rate, high * rate) + 1.0f;
-  const float end = greater(low * rate, high * rate) + 1.0f;
+// The n in [0, count) for which n / rate lies between two positions, as (first, end). Rounding may
+// add one at either end, but loses none.
+INLINE int2 between(long low, long high, float rate, int count) {
+  const float first = lesser(unfixed(low) * rate, unfixed(high) * rate) + 0.99f;
+  const float end = greater(unfixed(low) * rate, unfixed(high) * rate) + 1.01f;
   return (int2)((int)greater(0.0f, lesser(first, count)), (int)greater(0.0f, lesser(end, count)));
+}
+
+// Exactly the output pixels i for which i per_pixel lies between two positions.
+INLINE int2 pixels_between(Plane plane, long low, long high, int count) {
+  const int2 range = between(low, high, plane.pixels_per_unit, count);
+  const long first = range.x * plane.per_pixel;
+  const long last = (range.y - 1) * plane.per_pixel;
+  return range + (int2)((first <= low) | (first >= high), -((last <= low) | (last >= high)));
 }
 
 // The output pixels whose lines touch a patch of that size, if that of pixel 0 enters at `start`.
 INLINE int2 pixels_within(Plane plane, long start, int samples, int steps, int pixels) {
   const long drift = (steps - 1) * plane.per_step;
-  return between(unfixed(-ONE - start - max(drift, 0L)),
-                 unfixed(samples * ONE - start - min(drift, 0L)), plane.pixels_per_unit, pixels);
+  return pixels_between(plane, -ONE - start - max(drift, 0L),
+                        samples * ONE - start - min(drift, 0L), pixels);
 }

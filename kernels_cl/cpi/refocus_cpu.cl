@@ -147,8 +147,7 @@ INLINE void spread_row(const Real* row, int count, Plane plane, int ya, int yb, 
                        int pitch, global float* image) {
   const int2 slab = by_role(plane, ya, yb);
   const long start = plane.origin_y + slab.y * plane.per_step - slab.x * ONE;
-  const int2 rows =
-      between(unfixed(-ONE - start), unfixed(ONE - start), plane.pixels_per_unit, height);
+  const int2 rows = pixels_between(plane, -ONE - start, ONE - start, height);
   for (int y = rows.x; y < rows.y; ++y) {
     const float weight = (1.0f - fabs(unfixed(start + y * plane.per_pixel))) * plane.weight;
     global float* to = image + (size_t)y * pitch;

@@ -37,8 +37,7 @@ INLINE Crossing crossing(Plane plane, Box box, int xa, int xb) {
 
 // The steps at which a line from `start` is within reach of `samples` pixels.
 INLINE int2 steps_within(Plane plane, long start, int samples, int steps) {
-  return between(unfixed(-ONE - start), unfixed(samples * ONE - start), plane.steps_per_unit,
-                 steps);
+  return between(-ONE - start, samples * ONE - start, plane.steps_per_unit, steps);
 }
 
 INLINE float4 sum_line(local const float4* patch, Plane plane, Crossing cross, long start) {

@@ -20,6 +20,8 @@ def random_gamma(*shape):
         ((12, 7, 5, 70), -1.5, 0.7),
         ((3, 83, 2, 33), 2, -9),
         ((1, 1, 1, 1), -1, -1),
+        ((255, 3, 21, 4), 1, 3000),
+        ((3, 255, 4, 21), 1, -3000),
     ],
 )
 def test_planes_at_between_and_beyond_the_sensors_match(plenor, device, shape, mag_a, mag_b):
