@@ -170,12 +170,14 @@ class Correlator {
     }
   }
 
-  /// Compares the cost for one pixel of A and one frame, in that of a dense pair.
+  /// Compares the costs for one pixel of A and one frame. They are measured on CPUs, where dense
+  /// counting gains the most from wide vectors, and estimated for GPUs.
   bool prefers_events(double lit) const {
     if (correlation_.method != Method::automatic) return correlation_.method == Method::events;
     const double listing = 1000;
     const double adding = gpu_ ? 4 : 1.5;
-    return lit <= most_events && lit * (listing + adding * b_.padded) < b_.pixels;
+    const double dense = gpu_ || tile_.device().vector_bytes >= 64 ? 1 : 2;
+    return lit <= most_events && lit * (listing + adding * b_.padded) < dense * b_.pixels;
   }
 
   /// Calls `launch(first, end)` for runs of A's pixels that are short enough for one launch.

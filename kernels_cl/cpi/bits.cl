@@ -1,9 +1,15 @@
 // Bit-sliced arithmetic: word k of a counter holds bit k of many independent counts.
 #include "cpi/lanes.cl"
 
+#if !GPU && defined(__AVX512F__) && defined(__has_builtin)
+#define HAS_TERNARY __has_builtin(__builtin_ia32_pternlogd512_mask)
+#else
+#define HAS_TERNARY 0
+#endif
+
 // Adds two bits to `sum`, and returns the carry.
 INLINE Word full_add(Word* sum, Word a, Word b) {
-#if !GPU && defined(__AVX512F__) && defined(__clang__)
+#if HAS_TERNARY
   // Compilers need four instructions for what takes two.
 #define TERNARY(x, y, z, table) \
   as_uint16(__builtin_ia32_pternlogd512_mask(as_int16(x), as_int16(y), as_int16(z), table, 0xFFFF))

@@ -50,8 +50,6 @@ INLINE int2 by_role(Plane plane, int of_a, int of_b) {
 }
 
 INLINE float unfixed(long position) { return (float)position * 0x1p-32f; }
-INLINE int whole_part(long position) { return (int)(position >> 32); }
-INLINE float fraction_of(long position) { return (float)(uint)position * 0x1p-32f; }
 INLINE float lesser(float a, float b) { return a < b ? a : b; }
 INLINE float greater(float a, float b) { return a > b ? a : b; }
 
@@ -63,17 +61,14 @@ INLINE int2 between(long low, long high, float rate, int count) {
   return (int2)((int)greater(0.0f, lesser(first, count)), (int)greater(0.0f, lesser(end, count)));
 }
 
-// Exactly the output pixels i for which i per_pixel lies between two positions.
-INLINE int2 pixels_between(Plane plane, long low, long high, int count) {
-  const int2 range = between(low, high, plane.pixels_per_unit, count);
-  const long first = range.x * plane.per_pixel;
-  const long last = (range.y - 1) * plane.per_pixel;
-  return range + (int2)((first <= low) | (first >= high), -((last <= low) | (last >= high)));
-}
-
-// The output pixels whose lines touch a patch of that size, if that of pixel 0 enters at `start`.
+// Exactly those output pixels whose lines touch a patch of that size, if the line of pixel 0
+// enters it at `start`.
 INLINE int2 pixels_within(Plane plane, long start, int samples, int steps, int pixels) {
   const long drift = (steps - 1) * plane.per_step;
-  return pixels_between(plane, -ONE - start - max(drift, 0L),
-                        samples * ONE - start - min(drift, 0L), pixels);
+  const long low = -ONE - start - max(drift, 0L);
+  const long high = samples * ONE - start - min(drift, 0L);
+  const int2 range = between(low, high, plane.pixels_per_unit, pixels);
+  const long first = range.x * plane.per_pixel;
+  const long last = (range.y - 1) * plane.per_pixel;
+  return range + (int2)(first <= low || first >= high, -(last <= low || last >= high));
 }

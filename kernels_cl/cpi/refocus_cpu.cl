@@ -147,9 +147,10 @@ INLINE void spread_row(const Real* row, int count, Plane plane, int ya, int yb, 
                        int pitch, global float* image) {
   const int2 slab = by_role(plane, ya, yb);
   const long start = plane.origin_y + slab.y * plane.per_step - slab.x * ONE;
-  const int2 rows = pixels_between(plane, -ONE - start, ONE - start, height);
+  const int2 rows = between(-ONE - start, ONE - start, plane.pixels_per_unit, height);
   for (int y = rows.x; y < rows.y; ++y) {
-    const float weight = (1.0f - fabs(unfixed(start + y * plane.per_pixel))) * plane.weight;
+    const float distance = fabs(unfixed(start + y * plane.per_pixel));
+    const float weight = greater(1.0f - distance, 0.0f) * plane.weight;
     global float* to = image + (size_t)y * pitch;
     UNROLLED for (int v = 0; v < SPAN / 16; ++v) {
       if (v * 16 + 16 <= count) vstore16(vload16(v, to) + weight * row[v], v, to);

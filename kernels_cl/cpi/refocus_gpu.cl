@@ -5,6 +5,9 @@
 // spread_y each output pixel then gathers along its own line through the slabs.
 #include "cpi/lines.cl"
 
+INLINE int whole_part(long position) { return (int)(position >> 32); }
+INLINE float fraction_of(long position) { return (float)(uint)position * 0x1p-32f; }
+
 // A patch is PATCH x PATCH cells of a slab, in a frame of zeros two cells wide, so that a line
 // needs no bounds checks. Its odd pitch spreads a column over the banks.
 #define PATCH 32
