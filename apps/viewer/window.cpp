@@ -1,5 +1,6 @@
 #include "window.hpp"
 
+#include <QDir>
 #include <QDockWidget>
 #include <QDropEvent>
 #include <QElapsedTimer>
@@ -174,14 +175,22 @@ void Window::open(const QStringList& paths) {
     for (const QString& path : paths) {
       observer.throw_if_cancelled();
       try {
-        opened.push_back(
-            {path, "", analyser_.files().open(path.toStdString(), {}, observer).value});
+        const Value value = analyser_.files().open(path.toStdString(), {}, observer).value;
+        opened.push_back({QDir(path).dirName(), "", value});
       } catch (const Error& error) {
         failures << error.what();
       }
     }
     return [this, opened, failures] {
-      for (const Document& document : opened) put(document, true);
+      for (Document document : opened) {
+        const auto is_namesake = [&](const Document& other) {
+          return other.title == document.title && other.value.origin() != document.value.origin();
+        };
+        if (std::any_of(documents_.begin(), documents_.end(), is_namesake)) {
+          document.title = qt(document.value.origin());
+        }
+        put(document, true);
+      }
       form_->refresh_inputs(list_->currentRow());
       if (!failures.isEmpty()) show_message(failures.join('\n'), Level::warning);
     };

@@ -179,6 +179,20 @@ TEST(Analyser, ReportsRisingProgressAndPreviews) {
   EXPECT_EQ(result.spec().attributes["made_by"]["operation"].text(), "probe.twice");
 }
 
+TEST(Analyser, ShowsASumWhileItFillsIn) {
+  Settings settings = on_host();
+  settings.tile = {1, 100};
+  const Analyser analyser(probe_registry(), settings);
+  Observer observer;
+  std::vector<Value> sums;
+  observer.on_partial_sum = [&](const Value& sum) { sums.push_back(sum); };
+  const Value image = array_of({2, 3}, Pixels{1, 2, 3, 10, 20, 30});
+  const Call call = probe("probe.columns", image, {{"by", "adding"}});
+  EXPECT_EQ(pixels_of(analyser.load(analyser.plan(call, observer).front(), observer)),
+            (Pixels{11, 22, 33}));
+  EXPECT_EQ(pixels_of(sums.at(0)), (Pixels{1, 2, 3}));
+}
+
 TEST(Analyser, CancelsAMapThatWouldNeverEnd) {
   const Analyser analyser(probe_registry(), on_host());
   Observer observer;

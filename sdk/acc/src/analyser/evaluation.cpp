@@ -136,13 +136,13 @@ std::optional<Value> Evaluation::complete(const Value& value, Holding holding,
 std::function<void()> Evaluation::partial_sum_reporter(const Value& sum) {
   using Clock = std::chrono::steady_clock;
   if (!observer_.on_partial_sum || !sum.storage()->in_memory()) return [] {};
-  return [this, sum, last = Clock::now()]() mutable {
-    if (Clock::now() - last < std::chrono::milliseconds(300)) return;
+  return [this, sum, due = Clock::now()]() mutable {
+    if (Clock::now() < due) return;
     const Value copy = Value::zeros(sum.spec());
     const Region whole = Region::whole(sum.shape());
     sum.read(whole, copy.storage()->address(whole));
     observer_.on_partial_sum(copy);
-    last = Clock::now();
+    due = Clock::now() + std::chrono::milliseconds(300);
   };
 }
 
