@@ -161,3 +161,11 @@ def test_netpbm_headers_may_have_comments_and_any_spaces(plenor, content, values
 def test_a_text_value_beyond_the_stated_range_is_refused(plenor):
     (plenor.folder / "a.pgm").write_text("P2 2 1 255 7 256")
     assert "0 to 255" in failure(plenor, "a.pgm")
+
+
+def test_a_result_goes_to_jpeg_freely_but_a_copy_of_it_does_not(plenor):
+    np.save(plenor.folder / "a.npy", PHOTO)
+    plenor("improc.gray", "a.npy", "-o", "a.jpg", "-o", "a.png", device="host")
+    assert Image.open(plenor.folder / "a.jpg").mode == "L"
+    assert plenor.json("info", "a.png")["attributes"]["made_by"]["operation"] == "improc.gray"
+    assert "--lossy" in plenor.fails(2, "convert", "a.png", "-o", "b.jpg")

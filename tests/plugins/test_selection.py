@@ -94,3 +94,9 @@ def test_an_image_that_differs_or_is_bad_is_named(plenor, scan):
     assert "slice 12.png" in failure(plenor, "scan")
     (scan / "slice 12.png").write_bytes(b"")
     assert "slice 12.png: the file is empty" in failure(plenor, "scan")
+
+
+def test_a_term_skips_the_input_that_lacks_its_axis(plenor):
+    stack, dark = LAYERS.astype("f4"), LAYERS[0].astype("f4")
+    found = plenor.array("improc.subtract", stack, dark, select="z=2:4,x=3:", device="host")
+    assert_same(found, (stack - dark)[2:4, :, 3:])
