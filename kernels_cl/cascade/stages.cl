@@ -93,8 +93,8 @@ INLINE Int decide(global const Node* node, global const uint* window, Float norm
   // The top three cells pick a word of the subset, and the other five a bit in it.
 #define WORD_OF_FOUR(s) IF_LIT(1, 0, IF_LIT(2, 0, (s)[3], (s)[2]), IF_LIT(2, 0, (s)[1], (s)[0]))
   const Uint word = IF_LIT(0, 0, WORD_OF_FOUR(node->subset + 4), WORD_OF_FOUR(node->subset));
-  const Uint bit =
-      IF_LIT(2, 1, 16, 0) | IF_LIT(2, 2, 8, 0) | IF_LIT(1, 2, 4, 0) | IF_LIT(0, 2, 2, 0) | IF_LIT(0, 1, 1, 0);
+  const Uint bit = IF_LIT(2, 1, 16, 0) | IF_LIT(2, 2, 8, 0) | IF_LIT(1, 2, 4, 0) |
+                   IF_LIT(0, 2, 2, 0) | IF_LIT(0, 1, 1, 0);
   return (word >> bit & 1) != 0 ? (Int)node->left : (Int)node->right;
 }
 
