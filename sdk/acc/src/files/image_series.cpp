@@ -165,7 +165,12 @@ Value stack_layers(const std::vector<Value>& layers) {
   Shape shape{static_cast<Index>(layers.size())};
   for (const Index extent : first.shape) shape.push_back(extent);
   const char letter = first.axis('T') >= 0 ? 'Q' : (first.axis('Z') >= 0 ? 'T' : 'Z');
-  return {Spec::array(first.dtype, shape, letter + first.axes, first.attributes),
+  Names files(layers.size());
+  std::transform(layers.begin(), layers.end(), files.begin(),
+                 [](const Value& layer) { return layer.origin(); });
+  Attributes attributes = first.attributes;
+  attributes.set("files", std::move(files));
+  return {Spec::array(first.dtype, shape, letter + first.axes, attributes),
           std::make_shared<LayerStorage>(layers)};
 }
 

@@ -16,7 +16,8 @@ namespace plenor {
 std::vector<std::string> find_image_series(const Registry& registry, const std::string& path,
                                            Monitor& monitor);
 
-/// One more axis in front: Z, or T if the layers have a Z. Throws Error if they are not alike.
+/// One more axis in front: Z, or T if the layers have a Z. The attribute `files` names the layers.
+/// Throws Error if they are not alike.
 Value stack_layers(const std::vector<Value>& layers);
 
 }  // namespace plenor
