@@ -1,7 +1,6 @@
 // Binning and projection, which both fold neighbours along an axis into one value.
 #include "fold.hpp"
 
-#include "kernels.hpp"
 #include "operations.hpp"
 #include "plenor/plugin/point.hpp"
 
@@ -10,118 +9,100 @@ namespace {
 
 using namespace plugin;
 
-/// How to fold: by "sum", "max" or "min", and in which type.
-struct Fold {
-  std::string method;
-  DType dtype;
-
-  /// For --method, over `count` pixels. A sum takes a type in which it cannot overflow, or for
-  /// floats lose much.
-  static Fold chosen(const Job& job, DType pixel, double count) {
-    const std::string& method = job.parameter("method").text();
-    if (method == "max" || method == "min") return {method, pixel};
-    if (traits(pixel).is_float) return {"sum", count <= 64 ? pixel : DType::float64};
-    if (is_narrow(pixel) && count <= 65536) {
-      return {"sum", traits(pixel).is_signed ? DType::int32 : DType::uint32};
-    }
-    return {"sum", pixel == DType::uint64 ? pixel : DType::int64};
+/// `image` with each `factor` pixels along an axis made one.
+Spec shrunk(const Spec& image, int axis, Index factor, DType dtype) {
+  Spec small = with_extent(image, axis, image.shape[axis] / factor);
+  small.dtype = dtype;
+  const std::string name = lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1));
+  if (Attributes size = image.attributes["pixel_size"]; size.has(name)) {
+    size.set(name, size[name].real() * static_cast<double>(factor));
+    small.attributes.set("pixel_size", size);
   }
+  return small;
+}
 
-  /// Folds the runs of `in`. With `resume`, it carries on from what `out` holds.
-  void on_host(const Block& in, const Block& out, const Runs& runs, bool resume) const {
-    visit_dtype(in.dtype, [&](auto zero) {
-      using T = decltype(zero);
-      const auto into = [&](auto sum, auto combine) {
-        fold(in.data<T>(), out.data<decltype(sum)>(), runs, resume, combine);
-      };
-      // A NaN wins, as it does in a sum.
-      if (method == "max")
-        return into(zero, [](T a, T b) { return b > a || std::isnan(b) ? b : a; });
-      if (method == "min")
-        return into(zero, [](T a, T b) { return b < a || std::isnan(b) ? b : a; });
-      // Unsigned sums wrap around, so they have the bits of signed ones.
-      using Short = std::conditional_t<std::is_integral_v<T>, std::uint32_t, float>;
-      using Long = std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>;
-      return traits(dtype).bytes == 4 ? into(Short{}, std::plus()) : into(Long{}, std::plus());
-    });
-  }
+Region enlarged(const Region& region, int axis, Index factor) {
+  return region.with(axis, region.start[axis] * factor, region.end(axis) * factor);
+}
 
-  /// `along_rows`: every tile has runs of the same length and stride, so they may be built in.
-  void on_device(Tile& tile, const Runs& runs, bool resume, bool along_rows) const {
-    const bool gpu = wants_gpu_kernels(tile.device());
-    const bool built_in = along_rows && !gpu && runs.inner <= 4 && runs.length <= 8;
-    Defines defines;
-    defines("T", tile.input().dtype)("SUM", dtype)("FOLD", method + "_of");
-    if (built_in) defines("INNER", runs.inner)("FACTOR", runs.length);
-    const SharedWork work(tile, kernels::fold, defines);
-    if (built_in) {
-      work.share("fold_short", runs.outer, tile.input(), tile.output(), runs.outer);
-    } else if (gpu || runs.inner < 16) {
-      work.share("fold_each", runs.count(), tile.input(), tile.output(), runs.count(), runs.inner,
-                 runs.length, int{resume});
-    } else {
-      work.share("fold_rows", {runs.inner, runs.outer}, tile.input(), tile.output(), runs.inner,
-                 runs.length, int{resume});
-    }
-  }
+/// The runs that fold into `bins`.
+Runs runs_into(const Region& bins, int axis, Index factor) {
+  const Runs runs = Runs::along(bins.size, axis, axis + 1);
+  return {runs.outer * runs.length, factor, runs.inner};
+}
 
- private:
-  template <class T, class Sum, class Combine>
-  static void fold(const T* in, Sum* out, const Runs runs, bool resume, Combine combine) {
-    for (Index row = 0; row < runs.outer; ++row, out += runs.inner) {
-      for (Index k = 0; k < runs.length; ++k, in += runs.inner) {
-        for (Index x = 0; x < runs.inner; ++x) {
-          const auto value = static_cast<Sum>(+in[x]);
-          out[x] = k > 0 || resume ? combine(out[x], value) : value;
-        }
-      }
-    }
-  }
-};
+Layout binning_layout(const Spec& output, Index pixels_per_bin) {
+  Layout layout = layout_over("binning", output.shape, {output.dtype});
+  layout.pullable = true;
+  layout.cost = static_cast<double>(pixels_per_bin);
+  layout.outputs = {{output}};
+  return layout;
+}
 
+/// Along one axis, by any factor.
 class Binning final : public Pass {
  public:
   Binning(const Spec& image, int axis, Index factor, Fold fold)
-      : output_(with_extent(image, axis, image.shape[axis] / factor)),
+      : output_(shrunk(image, axis, factor, fold.dtype)),
         axis_(axis),
         factor_(factor),
-        fold_(std::move(fold)) {
-    output_.dtype = fold_.dtype;
-    const std::string name = lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1));
-    if (Attributes size = image.attributes["pixel_size"]; size.has(name)) {
-      size.set(name, size[name].real() * static_cast<double>(factor));
-      output_.attributes.set("pixel_size", size);
-    }
-  }
+        fold_(std::move(fold)) {}
 
-  Layout layout() const override {
-    Layout layout = layout_over("binning", output_.shape, {fold_.dtype});
-    layout.pullable = true;
-    layout.cost = static_cast<double>(factor_);
-    layout.outputs = {{output_}};
-    return layout;
-  }
+  Layout layout() const override { return binning_layout(output_, factor_); }
   void footprint(const Region& region, const Device& /*device*/,
                  Footprint& footprint) const override {
-    footprint.reads(0,
-                    region.with(axis_, region.start[axis_] * factor_, region.end(axis_) * factor_));
+    footprint.reads(0, enlarged(region, axis_, factor_));
   }
   void map_host(Tile& tile) const override {
-    fold_.on_host(tile.input(), tile.output(), runs_of(tile), false);
+    fold_.on_host(tile.input(), tile.output(), runs_into(tile.region(), axis_, factor_), false);
   }
   void map_device(Tile& tile) const override {
-    fold_.on_device(tile, runs_of(tile), false, axis_ == output_.axis('X'));
+    fold_.on_device(tile, runs_into(tile.region(), axis_, factor_), false);
   }
 
  private:
-  Runs runs_of(const Tile& tile) const {
-    const Runs bins = Runs::along(tile.region().size, axis_, axis_ + 1);
-    return {bins.outer * bins.length, factor_, bins.inner};
-  }
-
   Spec output_;
   int axis_;
   Index factor_;
+  Fold fold_;
+};
+
+/// Along rows and columns at once, for small blocks.
+class BinningBlocks final : public Pass {
+ public:
+  BinningBlocks(const Spec& image, int y, Index height, Index width, Fold fold)
+      : output_(shrunk(shrunk(image, y, height, fold.dtype), y + 1, width, fold.dtype)),
+        y_(y),
+        height_(height),
+        width_(width),
+        fold_(std::move(fold)) {}
+
+  Layout layout() const override { return binning_layout(output_, height_ * width_); }
+  void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
+    const Region columns = enlarged(region, y_ + 1, width_);
+    footprint.reads(0, enlarged(columns, y_, height_));
+    if (is_host(device)) footprint.allocates<double>(columns.volume());
+  }
+  void map_host(Tile& tile) const override {
+    const Region region = enlarged(tile.region(), y_ + 1, width_);
+    const Buffer scratch = tile.allocate<double>(region.volume());
+    const Block columns{scratch.get(), fold_.dtype, region};
+    fold_.on_host(tile.input(), columns, runs_into(region, y_, height_), false);
+    fold_.on_host(columns, tile.output(), runs_into(tile.region(), y_ + 1, width_), false);
+  }
+  void map_device(Tile& tile) const override {
+    const Planes bins(tile.region().size, y_);
+    fold_
+        .kernels_for(tile, Defines()("HEIGHT", height_)("WIDTH", width_)("CHANNELS", bins.channels))
+        .share("fold_blocks", {bins.width, bins.count * bins.height}, tile.input(), tile.output(),
+               bins.width);
+  }
+
+ private:
+  Spec output_;
+  int y_;
+  Index height_;
+  Index width_;
   Fold fold_;
 };
 
@@ -149,7 +130,7 @@ class Projecting final : public Pass {
   }
   void map_device(Tile& tile) const override {
     for (bool resume = false; tile.next_chunk(); resume = true) {
-      fold_.on_device(tile, runs_of(tile), resume, false);
+      fold_.on_device(tile, runs_of(tile), resume);
     }
   }
 
@@ -175,36 +156,37 @@ Value finished(Job& job, const Value& folded, DType pixel, double count, DType o
   return add_point(job, step, {{"sum", folded}});
 }
 
+void check_factor(Job& job, const Value& image, char axis, const char* flag, Index factor) {
+  const Index extent = image.spec().extent(axis);
+  if (factor > extent) {
+    refuse(flag, ' ', factor, " is more than the ", extent, " that ", image.origin(), " has along ",
+           axis);
+  }
+  if (extent % factor != 0) {
+    job.note(
+        concat("the last ", extent % factor, " along ", axis, " fill no bin, and are left out"));
+  }
+}
+
 void plan_bin(Job& job) {
   const Value image = image_input(job);
   const int y = row_axis(image);
-  const std::vector<Index>& factor = job.parameter("factor").integers();
-  struct Along {
-    const char* name;
-    int axis;
-    Index factor;
-    const char* flag;
-  };
-  // Across rows comes last, since it is the slowest and then has the least to read.
-  const std::array<Along, 3> axes{
-      {{"z", image.spec().axis('Z'), job.parameter("planes").integer(), "planes"},
-       {"y", y, factor[1], "factor"},
-       {"x", y + 1, factor[0], "factor"}}};
-  double count = 1;
-  for (const Along& along : axes) count *= static_cast<double>(along.factor);
+  const Index width = job.parameter("factor").integers()[0];
+  const Index height = job.parameter("factor").integers()[1];
+  const Index depth = job.parameter("planes").integer();
+  check_factor(job, image, 'X', "--factor", width);
+  check_factor(job, image, 'Y', "--factor", height);
+  check_factor(job, image, 'Z', "--planes", depth);
+  const auto count = static_cast<double>(width * height * depth);
   const Fold fold = Fold::chosen(job, image.dtype(), count);
-  Value binned = image;
-  for (const auto& [name, axis, by, flag] : axes) {
-    const Index extent = axis < 0 ? 1 : image.shape()[axis];
-    if (by > extent) {
-      refuse("--", flag, ' ', by, " is more than the ", extent, " that ", image.origin(),
-             " has along ", name);
-    }
-    if (by == 1 && axis != y) continue;
-    if (extent % by != 0)
-      job.note(concat("the last ", extent % by, " along ", name, " fill no bin, and are left out"));
-    binned = job.add<Binning>({binned}, binned.spec(), axis, by, fold);
-  }
+  const auto along = [&](const Value& value, int axis, Index factor) {
+    return job.add<Binning>({value}, value.spec(), axis, factor, fold);
+  };
+  // Large blocks go down the columns first, since along rows is slower and then has less to read.
+  const bool small = height <= 4 && width <= 4 && Planes(image.shape(), y).channels <= 4;
+  Value binned = small ? job.add<BinningBlocks>({image}, image.spec(), y, height, width, fold)
+                       : along(along(image, y, height), y + 1, width);
+  if (depth > 1) binned = along(binned, image.spec().axis('Z'), depth);
   job.set_output("image", finished(job, binned, image.dtype(), count, image.dtype()));
 }
 

@@ -34,16 +34,26 @@ kernel void fold_each(global const T* restrict in, global SUM* restrict out, lon
   }
 }
 
-#ifdef FACTOR
-// For CPUs, when binning along a row: with constant strides they load whole vectors and shuffle.
-kernel void fold_short(global const T* restrict in, global SUM* restrict out, long rows) {
-  FOR_SHARE(row, rows) {
+#ifdef HEIGHT
+// Small blocks of HEIGHT x WIDTH pixels of CHANNELS each, in one sweep. With constant strides a CPU
+// loads whole vectors and shuffles them.
+kernel void fold_blocks(global const T* restrict in, global SUM* restrict out, long blocks) {
+  const long pitch = blocks * WIDTH * CHANNELS;
+  in += get_global_id(1) * HEIGHT * pitch;
+  out += get_global_id(1) * blocks * CHANNELS;
+  FOR_SHARE(block, blocks) {
 #pragma unroll
-    for (int x = 0; x < INNER; ++x) {
-      SUM kept = in[row * FACTOR * INNER + x];
+    for (int channel = 0; channel < CHANNELS; ++channel) {
+      SUM whole = 0;
 #pragma unroll
-      for (int k = 1; k < FACTOR; ++k) kept = FOLD(kept, (SUM)in[(row * FACTOR + k) * INNER + x]);
-      out[row * INNER + x] = kept;
+      for (int x = 0; x < WIDTH; ++x) {
+        global const T* column = in + (block * WIDTH + x) * CHANNELS + channel;
+        SUM kept = column[0];
+#pragma unroll
+        for (int y = 1; y < HEIGHT; ++y) kept = FOLD(kept, (SUM)column[y * pitch]);
+        whole = x == 0 ? kept : FOLD(whole, kept);
+      }
+      out[block * CHANNELS + channel] = whole;
     }
   }
 }

@@ -65,6 +65,14 @@ def test_folds_never_overflow(plenor, method, dtype):
     )
 
 
+def test_large_blocks_and_colour_channels_are_binned(plenor):
+    image = noise((31, 47, 3), "uint8")
+    for factor in 2, 7:
+        planes = blocks(np.moveaxis(image, 2, 0), 1, factor, factor).max((1, 3, 5))
+        found = plenor.array("improc.bin", image, factor=factor, method="max", device="opencl")
+        assert_same(found, np.moveaxis(planes, 0, 2))
+
+
 def test_binning_scales_the_pixel_size(plenor):
     scale = {"resolution": (4, 4), "metadata": {"unit": "um"}}
     tifffile.imwrite(plenor.folder / "fine.tif", noise((12, 12), "uint8"), imagej=True, **scale)
