@@ -131,6 +131,8 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--umat", action="store_true", help="also try OpenCV's OpenCL path")
     options = parser.parse_args()
+    # OpenCV passes over a CPU device unless it is named.
+    os.environ.setdefault("OPENCV_OPENCL_DEVICE", ":ALL:0" if options.umat else "disabled")
     print_machine()
     columns = ["plenor, ms", f"OpenCV {cv2.__version__}, ms", "Speed-up", "Of bandwidth"]
     with tempfile.TemporaryDirectory() as folder:

@@ -12,6 +12,9 @@
 
 #if LANE_BYTES > 0 && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 
+// Vectors wider than a register are passed only between functions that are inlined.
+#pragma clang diagnostic ignored "-Wpsabi"
+
 #ifdef __AVX512BW__
 #define LANES (64 / LANE_BYTES)
 #else

@@ -11,7 +11,7 @@ INLINE Work fold(Work a, Work b) { return a + b; }
 INLINE Out finish(Work sum, const Stencil* s) {
   const Real mean = CONVERT(REAL, sum) * (1 / ((REAL)s->x.window * s->y.window * s->z.window));
   // Only bytes are summed in a type narrower than REAL, and only char cannot hold their mean.
-  const bool fits = sizeof(WORK) < sizeof(REAL) && (OUT)255 == 255;
+  const bool fits = (sizeof(WORK) < sizeof(REAL)) & ((OUT)255 > 0);
   return fits ? round_within_range(mean) : round_to_out(mean);
 }
 #else

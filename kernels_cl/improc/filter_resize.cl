@@ -6,22 +6,16 @@
 
 #include "improc/filter_patches.cl"
 
-typedef struct {
-  long start;
-  WORK weight;
-} InputRow;
-
-// One of the z.window * y.window rows that make an output row.
-INLINE InputRow find_row(const Stencil* s, global const int* sources, global const WORK* weights,
-                         int plane, int y, int number) {
+// The offset and weight of one of the z.window * y.window rows that make an output row.
+INLINE long find_row(const Stencil* s, global const int* sources, global const WORK* weights,
+                     int plane, int y, int number, WORK* weight) {
   const int stack = plane / s->between;
   const int z_tap = s->z.first + stack % s->z.output * s->z.window + number / s->y.window;
   const int y_tap = s->y.first + y * s->y.window + number % s->y.window;
   const long source =
       ((long)(stack / s->z.output) * s->z.input + sources[z_tap]) * s->between + plane % s->between;
-  const InputRow row = {(source * s->y.input + sources[y_tap]) * s->x.input * s->channels,
-                        weights[z_tap] * weights[y_tap]};
-  return row;
+  *weight = weights[z_tap] * weights[y_tap];
+  return (source * s->y.input + sources[y_tap]) * s->x.input * s->channels;
 }
 
 #if LANES == 1
@@ -33,13 +27,14 @@ kernel void resize(global const IN* in, global OUT* out, Stencil s, global const
   const int first = x / s.channels * s.x.window;
   WORK sum = 0;
   for (int number = 0; number < s.z.window * s.y.window; ++number) {
-    const InputRow row = find_row(&s, sources, weights, plane, y, number);
-    global const IN* from = in + row.start + x % s.channels;
+    WORK weight;
+    const long start = find_row(&s, sources, weights, plane, y, number, &weight);
+    global const IN* from = in + start + x % s.channels;
     WORK along = 0;
     for (int tap = first; tap < first + s.x.window; ++tap) {
       along += weights[tap] * (WORK)from[sources[tap] * s.channels];
     }
-    sum += row.weight * along;
+    sum += weight * along;
   }
   out[stencil_output_row(&s, plane, y) + x] = round_to_out(sum);
 }
@@ -76,9 +71,10 @@ kernel void resize(global const IN* in, global OUT* out, Stencil s, global const
   const int width = stencil_width(&s);
   for (long line = rows * item / items; line < rows * (item + 1) / items; ++line) {
     for (int number = 0; number < s.z.window * s.y.window; ++number) {
-      const InputRow from =
-          find_row(&s, sources, weights, line / s.y.output, line % s.y.output, number);
-      add_row(blend, in + from.start, from.weight, s.x.input * s.channels, number == 0);
+      WORK weight;
+      const long start =
+          find_row(&s, sources, weights, line / s.y.output, line % s.y.output, number, &weight);
+      add_row(blend, in + start, weight, s.x.input * s.channels, number == 0);
     }
     // Constant counts let the compiler unroll the usual cases.
     if (s.channels == 1 && s.x.window == 2) {

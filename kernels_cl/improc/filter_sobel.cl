@@ -76,10 +76,11 @@ typedef struct {
   long size, step, before, after;
 } Axis;
 
-INLINE Axis axis_of(int extent, long step, int border) {
-  const Axis axis = {extent * step, step, border_index(-1, extent, border) * step,
-                     border_index(extent, extent, border) * step};
-  return axis;
+INLINE void set_axis(Axis* axis, int extent, long step, int border) {
+  axis->size = extent * step;
+  axis->step = step;
+  axis->before = border_index(-1, extent, border) * step;
+  axis->after = border_index(extent, extent, border) * step;
 }
 
 // Negative for a zero.
@@ -159,10 +160,11 @@ INLINE void sobel_row(global OUT* to, global const IN* in, const Source* source,
 kernel void sobel(global const IN* in, global OUT* out, Stencil s, Patches patches,
                   global WORK* no_scratch) {
   Source source;
-  source.columns = axis_of(s.x.input, s.channels, s.border);
+  set_axis(&source.columns, s.x.input, s.channels, s.border);
   source.inner = -s.x.first * s.channels;
   source.outer = source.inner + (s.x.input - 2) * s.channels;
-  const Axis rows = axis_of(s.y.input, source.columns.size, s.border);
+  Axis rows;
+  set_axis(&rows, s.y.input, source.columns.size, s.border);
   const long block_size = rows.size * (s.planes / s.z.output) * s.z.input;
   FOR_EACH_PATCH(patch, s, patches) {
     long planes[DEPTH];

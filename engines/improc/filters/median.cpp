@@ -142,7 +142,7 @@ class MedianPass : public StencilPass {
         method_(method_for(around.halo, image.dtype())),
         types_(KernelTypes::keys(image.dtype())) {
     layout_.has_device_map = true;
-    const Index edge = halo().y.size() * halo().z.size();
+    const Index edge = (method_ == Method::histograms ? 1 : halo().y.size()) * halo().z.size();
     layout_.cost = static_cast<double>(method_ == Method::network ? 4 * edge : 40 + 8 * edge);
   }
 
