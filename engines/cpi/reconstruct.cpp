@@ -113,7 +113,7 @@ Operation reconstruct() {
                    {"mean_b", "The mean image of sensor B, float32"}};
   about.parameters = Correlation::parameters();
   for (const Parameter& parameter : plane_parameters()) about.parameters.push_back(parameter);
-  about.example = {"frames/ --z-a 0 --z-b 600 --z 0:600:13 -o stack.h5 -o sheet=sheet.png",
+  about.example = {"frames/ --z-a 0 --z-b 400 --z 50:350:7 -o stack.h5 -o sheet=sheet.png",
                    {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
                    Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}})};
   about.agreement = {Agreement::Rule::relative, 1e-5};

@@ -199,7 +199,7 @@ Operation refocus() {
           .at_least(1)
           .optional());
   about.parameters.push_back(Parameter::integer("bin_b", "The same for B").at_least(1).optional());
-  about.example = {"gamma.h5 --z-a 0 --z-b 600 --z 0:600:61 -o stack.tif",
+  about.example = {"gamma.h5 --z-a 0 --z-b 400 --z 0:400:41 -o stack.tif",
                    {Spec::array(DType::float32, {9, 19, 7, 35}, "YXyx")},
                    Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}})};
   about.agreement = {Agreement::Rule::relative, 1e-5};

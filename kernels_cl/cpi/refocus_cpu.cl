@@ -142,16 +142,38 @@ kernel void reduce_x(global const float* gamma, Box box, global const Plane* pla
   }
 }
 
-// Adds `count` values of one slab's row to the output rows that the slab reaches.
-INLINE void spread_row(const Real* row, int count, Plane plane, int ya, int yb, int height,
-                       int pitch, global float* image) {
-  const int2 slab = by_role(plane, ya, yb);
-  const long start = plane.origin_y + slab.y * plane.per_step - slab.x * ONE;
-  const int2 rows = between(-ONE - start, ONE - start, plane.pixels_per_unit, height);
-  for (int y = rows.x; y < rows.y; ++y) {
-    const float distance = fabs(unfixed(start + y * plane.per_pixel));
-    const float weight = greater(1.0f - distance, 0.0f) * plane.weight;
-    global float* to = image + (size_t)y * pitch;
+// Where a bundle's slabs go. Each adds to equally many output rows, so that no branch depends on
+// it.
+typedef struct {
+  int rows;
+  float per_row;
+  int first[SLABS];
+  float distance[SLABS];  // of the first row, in half-widths of the tent
+} Targets;
+
+INLINE void find_targets(Plane plane, Box box, int slab, int height, Targets* targets) {
+  targets->rows = (int)lesser(2.0f * fabs(plane.pixels_per_unit) + 1.03f, height);
+  targets->per_row = unfixed(plane.per_pixel);
+  int ya = slab / box.rows_b;
+  int yb = slab % box.rows_b;
+  for (int s = 0; s < SLABS; ++s) {
+    const int2 pair = by_role(plane, box.first_row_a + ya, box.first_row_b + yb);
+    const long start = plane.origin_y + pair.y * plane.per_step - pair.x * ONE;
+    const float top = -unfixed(start) * plane.pixels_per_unit - fabs(plane.pixels_per_unit);
+    targets->first[s] = (int)greater(0.0f, lesser(top + 0.99f, height - targets->rows));
+    targets->distance[s] = unfixed(start + targets->first[s] * plane.per_pixel);
+    yb = yb + 1 < box.rows_b ? yb + 1 : 0;
+    ya += yb == 0;
+  }
+}
+
+// Adds `count` values of slab s's row to the output rows that the slab reaches.
+INLINE void spread_row(const Real* row, int count, const Targets* targets, int s, float gain,
+                       int pitch, global float* to) {
+  to += (size_t)targets->first[s] * pitch;
+  for (int y = 0; y < targets->rows; ++y, to += pitch) {
+    const float distance = fabs(targets->distance[s] + y * targets->per_row);
+    const float weight = greater(1.0f - distance, 0.0f) * gain;
     UNROLLED for (int v = 0; v < SPAN / 16; ++v) {
       if (v * 16 + 16 <= count) vstore16(vload16(v, to) + weight * row[v], v, to);
     }
@@ -168,6 +190,8 @@ kernel void spread_y(global const Word* sums, Box box, global const Plane* plane
   for (int first = 0; first < batch.slabs; first += SLABS) {
     global const Word* from =
         sums + ((size_t)(first / SLABS) * batch.planes + z) * batch.width * VECTORS;
+    Targets targets;
+    find_targets(plane, box, batch.first_slab + first, height, &targets);
     for (int x = 0; x < batch.width; x += SPAN) {
       Real rows[SLABS][SPAN / 16];
       for (int part = 0; part < min(SPAN, batch.width - x) / 16; ++part, from += 16 * VECTORS) {
@@ -178,13 +202,9 @@ kernel void spread_y(global const Word* sums, Box box, global const Plane* plane
           UNROLLED for (int i = 0; i < 16; ++i) rows[v * 16 + i][part] = as_float16(cells[i]);
         }
       }
-      int ya = (batch.first_slab + first) / box.rows_b;
-      int yb = (batch.first_slab + first) % box.rows_b;
       for (int s = 0; s < min(SLABS, batch.slabs - first); ++s) {
-        spread_row(rows[s], min(SPAN, box.columns_a - x), plane, box.first_row_a + ya,
-                   box.first_row_b + yb, height, box.columns_a, stack + x);
-        yb = yb + 1 < box.rows_b ? yb + 1 : 0;
-        ya += yb == 0;
+        spread_row(rows[s], min(SPAN, box.columns_a - x), &targets, s, plane.weight, box.columns_a,
+                   stack + x);
       }
     }
   }
