@@ -55,7 +55,9 @@ def photograph(width: int, height: int, offset: float, seed: int) -> tuple[np.nd
         for centre, radius, tint in BALLS:
             towards = centre - origin
             length, along = (rays**2).sum(2), rays @ towards
-            distance = (along - np.sqrt(along**2 - length * (towards @ towards - radius**2))) / length
+            distance = (
+                along - np.sqrt(along**2 - length * (towards @ towards - radius**2))
+            ) / length
             paint(distance, (rays * distance[..., None] - towards) / radius, tint)
     picture = 255 * colour * grain(origin + rays * depth[..., None])[..., None]
     picture = ndimage.gaussian_filter(picture, (0.6, 0.6, 0))
@@ -73,7 +75,11 @@ def render(width: int = 900, height: int = 750) -> tuple[np.ndarray, np.ndarray,
 def write(folder: Path, width: int = 640, height: int = 480) -> None:
     left, right, truth = render(width, height)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, picture in [("left.png", left[..., ::-1]), ("right.png", right[..., ::-1]), ("truth.pfm", truth)]:
+    for name, picture in [
+        ("left.png", left[..., ::-1]),
+        ("right.png", right[..., ::-1]),
+        ("truth.pfm", truth),
+    ]:
         cv2.imwrite(str(folder / name), picture)
     camera = f"[{width} 0 {(width - 1) / 2}; 0 {width} {(height - 1) / 2}; 0 0 1]"
     (folder / "calib.txt").write_text(

@@ -5,7 +5,7 @@
 
 #define SLOPE_BIAS 128
 
-typedef LANES_OF(uint) Words;
+typedef VECTOR(uint) Words;
 typedef union {
   Words words;
   Floats disparities;

@@ -17,9 +17,9 @@ typedef struct {
 
 #define NO_COST ((COST) ~(COST)0)
 
-typedef LANES_OF(COST) Costs;
-typedef LANES_OF(COST_MASK) CostMask;
-typedef LANES_OF(INDEX) Indices;
+typedef VECTOR(COST) Costs;
+typedef VECTOR(COST_MASK) CostMask;
+typedef VECTOR(INDEX) Indices;
 
 // The first cheapest candidate so far. The rival is the cheapest that is not next to it. The
 // sub-pixel fit uses `before`, `at` and `after`, which may be of another cost than the one ranked.

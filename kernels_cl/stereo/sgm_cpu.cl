@@ -120,7 +120,7 @@ static inline void run_vertically(const Band* band, global const PIXEL* padded, 
 #define ZIP4(n) n, LANES + n, n + 1, LANES + n + 1, n + 2, LANES + n + 2, n + 3, LANES + n + 3
 #define LOW_HALVES(n) ZIP4(n), ZIP4(n + 4)
 #define HIGH_HALVES(n) ZIP4(n + 8), ZIP4(n + 12)
-#ifdef CLANG_VECTORS
+#if LANES > 16
 #define ZIP(a, b, halves) __builtin_shufflevector(a, b, FOR_EACH_PART(halves))
 #else
 #define ZIP(a, b, halves) shuffle2(a, b, (uchar16)(halves(0)))

@@ -6,8 +6,8 @@
 #define LEVEL_COST_CAP 3
 #define SLOPE_BIAS 128
 
-typedef LANES_OF(uchar) Bytes;
-typedef LANES_OF(PIXEL) Pixels;
+typedef VECTOR(uchar) Bytes;
+typedef VECTOR(PIXEL) Pixels;
 
 // Eight neighbours on each of two rings, and the brightness in 8 bits.
 typedef struct {
@@ -75,27 +75,28 @@ static inline Features describe(global const PIXEL* padded, int view, int column
   return features;
 }
 
-#if LANES <= 16 && !(defined(CLANG_VECTORS) && defined(__SSSE3__))
-#define count_bits popcount
-#else
-// Counts each half of a byte by a shuffle of a table.
 #define BITS_IN_NIBBLE 0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4
 #if LANES == 64
 #define LOOK_UP __builtin_ia32_pshufb512
 #define NIBBLE_TABLE BITS_IN_NIBBLE, BITS_IN_NIBBLE, BITS_IN_NIBBLE, BITS_IN_NIBBLE
-#elif LANES == 32
+#elif LANES == 32 && defined(__AVX2__)
 #define LOOK_UP __builtin_ia32_pshufb256
 #define NIBBLE_TABLE BITS_IN_NIBBLE, BITS_IN_NIBBLE
-#else
-#define LOOK_UP __builtin_ia32_pshufb128
-#define NIBBLE_TABLE BITS_IN_NIBBLE
 #endif
+
 static inline Bytes count_bits(Bytes bits) {
-  const LANES_OF(char) table = {NIBBLE_TABLE};
+#if LANES <= 16
+  return popcount(bits);
+#elif defined(LOOK_UP)
+  const VECTOR(char) table = {NIBBLE_TABLE};
   return CONVERT(uchar, LOOK_UP(table, CONVERT(char, bits& ALL(uchar, 15))) +
                             LOOK_UP(table, CONVERT(char, bits >> ALL(uchar, 4))));
-}
+#else
+  bits -= bits >> ALL(uchar, 1) & ALL(uchar, 0x55);
+  bits = (bits & ALL(uchar, 0x33)) + (bits >> ALL(uchar, 2) & ALL(uchar, 0x33));
+  return (bits + (bits >> ALL(uchar, 4))) & ALL(uchar, 15);
 #endif
+}
 
 static inline Bytes matching_cost(Features left, Features right) {
   const Bytes gap = distance_between(left.level, right.level) >> ALL(uchar, 1);

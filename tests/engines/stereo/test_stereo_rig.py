@@ -1,5 +1,7 @@
 """Calibrations, rectification, clouds and depth, against OpenCV and known planes."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
@@ -217,3 +219,16 @@ def test_depth_beyond_sixteen_bits_is_unknown_and_not_wrapped(plenor, tmp_path):
     np.save(tmp_path / "d.npy", np.float32([[1, 2, 100]] * 2))
     plenor("stereo.depth", "d.npy", "-o", "millimetres=z.npy", focal=1000, baseline=0.1)
     assert np.load(tmp_path / "z.npy")[0].tolist() == [0, 50000, 1000]
+
+
+def test_the_example_pipeline_takes_a_pair_to_a_cloud(plenor, tmp_path):
+    scene = tmp_path / "scenes/wall"
+    scene.mkdir(parents=True)
+    (scene / "calib.txt").write_text(CALIB_TXT)
+    for name, view in zip(("left.png", "right.png"), shifted_pair((40, 64), 8), strict=True):
+        cv2.imwrite(str(scene / name), view)
+    pipeline = Path(__file__).parents[3] / "examples/pipelines/stereo_cloud.xml"
+    plenor("run", pipeline, "scenes", "-o", "clouds")
+    vertices = PlyData.read(tmp_path / "clouds/wall.ply")["vertex"]
+    assert np.median(vertices["z"]) == pytest.approx(0.150 * 500 / (8 + 12), rel=0.005)
+    assert vertices["red"].std() > 20
