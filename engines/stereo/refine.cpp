@@ -1,8 +1,8 @@
 // From the winners of semi-global matching to disparities.
 //
-// A pixel takes the median of its 3x3 winners. Its fraction is where a V through three matching
-// costs turns, summed over those 5x5 neighbours that chose the same. The paths' sums would not do
-// for this: their step penalty pulls every fit towards a whole number.
+// A pixel takes the median of its 3x3 winners. Those of its 5x5 neighbours that are within one of
+// that then give their mean winner, plus where a V through their summed matching costs turns. The
+// paths' sums would not do for the V: their step penalty pulls every fit towards a whole number.
 #include "kernels.hpp"
 #include "matching.hpp"
 
@@ -37,16 +37,22 @@ float refined(const Neighbours& around, const Search& search) {
   if (index == 0 || index == search.count - 1) return whole;
   int fall = 0;
   int rise = 0;
+  int steps = 0;
+  int voters = 0;
   for (const auto& row : around) {
     for (const std::uint32_t word : row) {
-      if (word >> 16U != chosen) continue;
+      const auto step = static_cast<int>((word >> 16U) - chosen);
+      if (std::abs(step) > 1) continue;
+      steps += step;
+      ++voters;
       fall += static_cast<int>(word >> 8U & 255U) - PackedWinner::bias;
       rise += static_cast<int>(word & 255U) - PackedWinner::bias;
     }
   }
   const int steeper = std::max({fall, rise, 1});
-  return whole + static_cast<float>(std::clamp(fall - rise, -steeper, steeper)) /
-                     static_cast<float>(2 * steeper);
+  const int lean = std::clamp(fall - rise, -steeper, steeper);
+  return whole + static_cast<float>(lean * voters + 2 * steeper * steps) /
+                     static_cast<float>(2 * steeper * voters);
 }
 
 class RefinePass : public plugin::Pass {

@@ -155,8 +155,9 @@ class Band {
       for (int x = search_.left; x < search_.left + search_.columns; ++x) {
         const auto [index, rival, passed] = chooser.choose(x);
         const Byte* costs = costs_ + place(x, y);
-        const int fall = costs[std::max(index - 1, 0)] - costs[index];
-        const int rise = costs[std::min(index + 1, search_.count - 1)] - costs[index];
+        const int reach = index > 0 && index < search_.count - 1 ? 1 : 0;
+        const int fall = costs[index - reach] - costs[index];
+        const int rise = costs[index + reach] - costs[index];
         *winners++ = passed ? PackedWinner::of(index, fall, rise) : 0;
       }
     }

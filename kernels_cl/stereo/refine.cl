@@ -45,19 +45,25 @@ static inline Words median_index(Words window[5][5]) {
 
 static inline Floats refined(Words window[5][5], int first, int count) {
   const Words chosen = median_index(window);
-  Ints fall = ALL(int, 0), rise = fall;
+  // Each sum has a field of its own: fall and rise, and the voters' count and their steps plus 1.
+  Words slopes = ALL(uint, 0), votes = slopes;
 #pragma unroll
   for (int place = 0; place < 25; ++place) {
-    const Words word = window[place / 5][place % 5];
-    const Ints same = word >> 16 == chosen;
-    fall = same ? fall + CONVERT(int, word >> 8 & 255u) - SLOPE_BIAS : fall;
-    rise = same ? rise + CONVERT(int, word & 255u) - SLOPE_BIAS : rise;
+    const Words word = window[place / 5][place % 5], step = (word >> 16) - (chosen - 1u);
+    const Ints near = step <= 2u;
+    slopes = near ? slopes + ((word << 8 | (word & 255u)) & 0xFF00FFu) : slopes;
+    votes = near ? votes + step + 256u : votes;
   }
+  const Ints voters = CONVERT(int, votes >> 8), steps = CONVERT(int, votes & 255u) - voters;
+  const Ints fall = CONVERT(int, slopes >> 16) - SLOPE_BIAS * voters;
+  const Ints rise = CONVERT(int, slopes & 0xFFFFu) - SLOPE_BIAS * voters;
   const Ints index = CONVERT(int, chosen) - 1;
   const Ints steeper = GREATER(GREATER(fall, rise), 1);
   const Ints lean = GREATER(LESSER(fall - rise, steeper), -steeper);
   const Ints at_end = (index == 0) | (index == count - 1);
-  const Floats offset = at_end ? ALL(float, 0) : CONVERT(float, lean) / CONVERT(float, 2 * steeper);
+  const Floats fitted =
+      CONVERT(float, lean* voters + 2 * steeper * steps) / CONVERT(float, 2 * steeper * voters);
+  const Floats offset = at_end ? ALL(float, 0) : fitted;
   return index < 0 ? ALL(float, NAN) : CONVERT(float, index + first) + offset;
 }
 

@@ -121,11 +121,14 @@ static inline Bytes carried(Bytes below, Bytes at, Bytes above, Bytes step, Byte
 }
 
 // A winner as stereo/refine.cl reads it: 1 + its index above two biased bytes, which say how much
-// more its neighbours cost.
+// more its neighbours cost. At the ends of the range both say 0.
 static inline Ints packed_winner(const Winner* winner, const Search* search) {
   const Bytes fall = winner->before - winner->at + ALL(uchar, SLOPE_BIAS);
   const Bytes rise = winner->after - winner->at + ALL(uchar, SLOPE_BIAS);
-  const Ints word =
-      (CONVERT(int, winner->index) + 1) << 16 | CONVERT(int, fall) << 8 | CONVERT(int, rise);
+  const Ints index = CONVERT(int, winner->index),
+             at_end = (index == 0) | (index == search->count - 1);
+  const Ints slopes =
+      at_end ? ALL(int, SLOPE_BIAS * 0x101) : CONVERT(int, fall) << 8 | CONVERT(int, rise);
+  const Ints word = (index + 1) << 16 | slopes;
   return is_ambiguous(winner, search) ? ALL(int, 0) : word;
 }

@@ -54,7 +54,7 @@ def brute_force_sad(left, right, block, first, count):
 
 
 def textbook_sgm(left, right, count, p1=12, p2=64):
-    """The winners of four-path semi-global matching, for a pair that fits one band."""
+    """The winners and the costs of four-path semi-global matching, for a pair that fits one band."""
     rows, columns = left.shape
     margin = count + 2
 
@@ -85,7 +85,20 @@ def textbook_sgm(left, right, count, p1=12, p2=64):
                 added = np.minimum(np.minimum(last[:, 1:-1], stepped), jump)
                 total[i] += added
                 path = cost[i] + added
-    return np.minimum(sums, 255).argmin(2)
+    return np.minimum(sums, 255).argmin(2), costs
+
+
+def refined_winner(winners, costs, y, x):
+    """The mean of the winners around a pixel, and the vertex of a V through their costs."""
+    last = costs.shape[2] - 1
+    median = np.median(winners[y - 1 : y + 2, x - 1 : x + 2])
+    if median <= 0 or median == last:
+        return np.nan if median < 0 else median
+    around = [(v, u, winners[v, u]) for v in range(y - 2, y + 3) for u in range(x - 2, x + 3)]
+    voters = [(v, u, d) for v, u, d in around if abs(d - median) <= 1]
+    before, at, after = sum(costs[v, u, d - 1 : d + 2] for v, u, d in voters if 0 < d < last)
+    vertex = (before - after) / (2 * max(before - at, after - at, 1))
+    return np.mean([d for _, _, d in voters]) + np.clip(vertex, -0.5, 0.5)
 
 
 def filled(disparity):

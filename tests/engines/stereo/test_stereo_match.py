@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
-from scipy import ndimage
 from stereo_oracles import (
     bad_percent,
     box_pair,
     brute_force_sad,
     filled,
+    refined_winner,
     shifted_pair,
     textbook_sgm,
 )
@@ -40,14 +40,13 @@ def test_raw_sad_picks_the_brute_force_winner(
     np.testing.assert_allclose(found, refined, atol=1e-4)
 
 
-def test_raw_sgm_is_the_median_of_the_textbook_winners(plenor, device):
+def test_raw_sgm_refines_the_textbook_winners(plenor, device):
     left, right, _ = box_pair((45, 83))
     found = plenor.array("stereo.match", left, right, *device, raw=True, disparities=19)
-    winners = textbook_sgm(left, right, 19)
+    winners, costs = textbook_sgm(left, right, 19)
     winners[winners > np.arange(83)] = -1
-    expected = ndimage.median_filter(winners, 3, mode="nearest")
-    np.testing.assert_array_equal(np.isnan(found), expected < 0)
-    assert np.nanmax(abs(found - expected)) <= 0.5
+    expected = [[refined_winner(winners, costs, y, x) for x in range(2, 81)] for y in range(2, 43)]
+    np.testing.assert_allclose(found[2:-2, 2:-2], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("method", METHODS)
