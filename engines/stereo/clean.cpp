@@ -52,8 +52,9 @@ class Patches {
     const std::uint8_t* starts_above = starts_above_.data();
     starts[0] = 1;
     for (Index x = 1; x < width; ++x) {
-      const bool hole_goes_on = std::isnan(row[x]) & std::isnan(row[x - 1]);
-      starts[x] = !((std::abs(row[x] - row[x - 1]) <= range) | hole_goes_on);
+      const bool is_hole = std::isnan(row[x]);
+      const bool was_hole = std::isnan(row[x - 1]);
+      starts[x] = !((std::abs(row[x] - row[x - 1]) <= range) | (is_hole & was_hole));
     }
     for (Index x = 0; has_above && x < width; ++x) {
       joined[x] = std::abs(row[x] - row[x - width]) <= range;

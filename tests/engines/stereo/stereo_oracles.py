@@ -54,7 +54,7 @@ def brute_force_sad(left, right, block, first, count):
 
 
 def textbook_sgm(left, right, count, p1=12, p2=64):
-    """The winners and the costs of four-path semi-global matching, for a pair that fits one band."""
+    """Winners and costs of four-path semi-global matching, for a pair that fits one band."""
     rows, columns = left.shape
     margin = count + 2
 
