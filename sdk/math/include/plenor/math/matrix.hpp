@@ -1,6 +1,7 @@
 // Small vectors and matrices of fixed size, for geometry.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -46,7 +47,7 @@ struct Matrix : std::array<Vector<T, Columns>, Rows> {
   }
   static Matrix identity() {
     Matrix matrix{};
-    for (std::size_t i = 0; i < Rows && i < Columns; ++i) matrix[i][i] = 1;
+    for (std::size_t i = 0; i < std::min(Rows, Columns); ++i) matrix[i][i] = 1;
     return matrix;
   }
 
