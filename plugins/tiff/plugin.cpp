@@ -22,7 +22,7 @@ PLENOR_PLUGIN("tiff", plugin) {
     const std::uint64_t version = formats::load_unsigned(&head[2], 2, big_endian);
     return version == TIFF_VERSION_CLASSIC || version == TIFF_VERSION_BIG ? 100 : 0;
   };
-  format.open = tiff::open;
-  format.create = tiff::create;
+  format.open = plenor::tiff::open;
+  format.create = plenor::tiff::create;
   plugin.add(format);
 }
