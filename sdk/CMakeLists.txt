@@ -1,7 +1,10 @@
 # All that a plugin may see: headers only.
 add_library(plenor_abi INTERFACE)
 add_library(plenor::abi ALIAS plenor_abi)
-target_include_directories(plenor_abi INTERFACE abi/include math/include)
+set_target_properties(plenor_abi PROPERTIES EXPORT_NAME abi)
+target_include_directories(plenor_abi INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/abi/include>
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/math/include>)
 target_compile_features(plenor_abi INTERFACE cxx_std_17)
 
 # plenor_add_library(NAME): the folder NAME as the shared library plenor::NAME.
@@ -9,8 +12,11 @@ function(plenor_add_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/src/*.cpp)
   add_library(plenor_${name} SHARED ${sources})
   add_library(plenor::${name} ALIAS plenor_${name})
-  target_include_directories(plenor_${name} PUBLIC ${name}/include PRIVATE ${name}/src)
+  target_include_directories(plenor_${name}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}/include>
+    PRIVATE ${name}/src)
   set_target_properties(plenor_${name} PROPERTIES
+    EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}
     VISIBILITY_INLINES_HIDDEN ON

@@ -1,7 +1,9 @@
 // plenor info, convert and view
+#include <filesystem>
+
 #include "commands.hpp"
 #include "plenor/abi/descriptor_tree.hpp"
-#include "plenor/core/library.hpp"
+#include "plenor/core/process.hpp"
 #include "printing.hpp"
 
 namespace plenor::cli {
@@ -55,8 +57,10 @@ int convert(const Invocation& invocation) {
 int view(const Invocation& invocation) {
   const Arguments arguments = parse_arguments(invocation.words, {});
   if (!arguments.outputs.empty()) refuse("usage: plenor view [FILE]...");
+  Words command{std::filesystem::u8path(program_path()).replace_filename("plenor-view").u8string()};
+  command.insert(command.end(), arguments.positional.begin(), arguments.positional.end());
   try {
-    become_sibling("plenor-view", arguments.positional);
+    become(command);
   } catch (const Error& error) {
     fail(error.what(), ". The viewer is built only where Qt 6 is: scripts/build installs it");
   }

@@ -3,8 +3,6 @@
 #include <fstream>
 #include <random>
 
-#include "plenor/math/random.hpp"
-
 namespace plenor::test {
 
 namespace fs = std::filesystem;
@@ -32,20 +30,6 @@ std::vector<Settings> every_device() {
 std::string describe(const Settings& settings) {
   return concat("device ", settings.device, ", kernels ", settings.kernels, ", tile ",
                 settings.tile, ", memory ", settings.memory);
-}
-
-Value random_array(const Spec& spec, std::uint64_t seed) {
-  Value array = Value::zeros(spec);
-  std::byte* data = array.storage()->address(Region::whole(spec.shape));
-  Random random(seed);
-  visit_dtype(spec.dtype == DType::bit ? DType::uint8 : spec.dtype, [&](auto zero) {
-    using T = decltype(zero);
-    std::generate_n(reinterpret_cast<T*>(data), spec.bytes() / sizeof(T), [&] {
-      return std::is_floating_point_v<T> ? static_cast<T>(random.uniform())
-                                         : static_cast<T>(random.bits());
-    });
-  });
-  return array;
 }
 
 testing::AssertionResult throws(Status status, const std::string& words,

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "plenor/acc/analyser.hpp"
+#include "plenor/acc/conformance.hpp"
 
 namespace plenor::test {
 
@@ -20,9 +20,6 @@ std::vector<Settings> every_device();
 Settings on_host(int threads = 2);
 /// For SCOPED_TRACE.
 std::string describe(const Settings& settings);
-
-/// Seeded noise over the type's range; in [0, 1) for floats.
-Value random_array(const Spec& spec, std::uint64_t seed = 0);
 
 template <class T>
 Value array_of(const Shape& shape, const std::vector<T>& elements, const std::string& axes = {}) {

@@ -52,14 +52,15 @@ void add_unique(std::deque<Entry>& entries, Entry entry) {
   entries.push_back(std::move(entry));
 }
 
-OperationEntry read_operation(const plenor_interface& offer, const std::string& plugin) {
+OperationEntry read_operation(const plenor_interface& offer, const std::string& plugin,
+                              const std::string& path) {
   const auto* functions = functions_of<plenor_operation>(offer);
   auto descriptor = read_descriptor<OperationDescriptor>(functions->descriptor);
   about(descriptor.name, [&] {
     if (functions->plan == nullptr || descriptor.outputs.empty()) fail("it has no plan or output");
     settle_parameters(descriptor.parameters);
   });
-  return {std::move(descriptor), plugin, functions};
+  return {std::move(descriptor), plugin, path, functions};
 }
 
 FormatEntry read_format(const plenor_interface& offer, const std::string& plugin) {
@@ -120,7 +121,7 @@ void Registry::add(const plenor_plugin& plugin, const std::string& path) {
       const plenor_interface& offer = plugin.interfaces[i];
       const std::string name = offer.version == 1 ? abi::text(offer.name) : "";
       if (name == PLENOR_OPERATION_INTERFACE) {
-        add_unique(operations_, read_operation(offer, plugin.name));
+        add_unique(operations_, read_operation(offer, plugin.name, path));
       } else if (name == PLENOR_FORMAT_INTERFACE) {
         add_unique(formats_, read_format(offer, plugin.name));
       } else if (name == PLENOR_ACCELERATOR_INTERFACE) {

@@ -1,7 +1,6 @@
 #include "plenor/core/library.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
@@ -50,15 +49,6 @@ std::vector<std::string> libraries_in(const std::string& folder) {
   if (fault) fail(fault.message());
   std::sort(libraries.begin(), libraries.end());
   return libraries;
-}
-
-void become_sibling(const std::string& program, std::vector<std::string> arguments) {
-  std::string path = (dll::program_location().parent_path() / program).u8string();
-  std::vector<char*> words{path.data()};
-  for (std::string& argument : arguments) words.push_back(argument.data());
-  words.push_back(nullptr);
-  execv(path.c_str(), words.data());
-  fail(path, ": ", std::generic_category().message(errno));
 }
 
 }  // namespace plenor

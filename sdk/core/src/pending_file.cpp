@@ -106,11 +106,11 @@ PendingFile::~PendingFile() {
 
 std::string PendingFile::folder() const { return fs::u8path(target_).parent_path().u8string(); }
 
-void PendingFile::commit() {
+void PendingFile::commit(Later later) {
   with_system_reason([&] {
     const fs::path from = fs::u8path(temporary_);
     const fs::path to = fs::u8path(target_);
-    if (type_ == Type::folder) return replace_folder(from, to);
+    if (type_ == Type::folder && later == Later::replaceable) return replace_folder(from, to);
     std::error_code ignored;
     if (fs::exists(to)) fs::permissions(from, fs::status(to).permissions(), ignored);
     fs::rename(from, to);

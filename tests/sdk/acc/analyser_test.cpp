@@ -221,7 +221,7 @@ TEST(Analyser, NamesWhatAPluginDidWrong) {
   EXPECT_TRUE(throws(Status::failed, "without end", with("recursion")));
   EXPECT_TRUE(throws(Status::failed, "undeclared_name", with("kernel")));
   EXPECT_TRUE(throws(Status::out_of_memory, "budget", with("greed")));
-  EXPECT_TRUE(throws(Status::failed, "cannot run on host", [] {
+  EXPECT_TRUE(throws(Status::device_failed, "cannot run on host", [] {
     Analyser(probe_registry(), on_host())
         .run(probe("probe.faulty", probe_image(1, 1), {{"fault", "kernel"}}));
   }));

@@ -187,7 +187,10 @@ bool Evaluation::run(const Task& task, bool must_fit) {
   if (needs_device) {
     workers.erase(std::remove(workers.begin(), workers.end(), &workshop_.crew.host()),
                   workers.end());
-    if (workers.empty()) fail("this operation has only kernels, so it cannot run on host");
+    if (workers.empty()) {
+      throw Error(Status::device_failed,
+                  "this operation has only kernels, so it cannot run on host");
+    }
   }
 
   const Monitor::Timed timed(observer_, node.phase);

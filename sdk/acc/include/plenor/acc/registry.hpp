@@ -15,6 +15,7 @@ namespace plenor {
 struct OperationEntry {
   OperationDescriptor descriptor;
   std::string plugin;
+  std::string path;  ///< of the plugin
   const plenor_operation* functions;
 };
 

@@ -1,4 +1,4 @@
-// Loading plugins, and starting the programs that are installed together.
+// Loading plugins.
 #pragma once
 
 #include <string>
@@ -16,8 +16,5 @@ std::vector<std::string> plugin_folders();
 
 /// The libraries in a folder, sorted by name. Throws Error if it cannot be listed.
 std::vector<std::string> libraries_in(const std::string& folder);
-
-/// Replaces this process with the program of that name beside it. Throws Error if there is none.
-[[noreturn]] void become_sibling(const std::string& program, std::vector<std::string> arguments);
 
 }  // namespace plenor

@@ -10,6 +10,8 @@ namespace plenor {
 class PendingFile {
  public:
   enum class Type { file, folder };
+  /// What becomes of a folder: an output that a later run may replace, or the user's to edit.
+  enum class Later { replaceable, users };
 
   /// Throws Error if the target cannot be written. A folder is only ever replaced if it is empty,
   /// or holds nothing but what an earlier PendingFile put there.
@@ -22,7 +24,7 @@ class PendingFile {
   const std::string& path() const { return temporary_; }
   /// The folder that holds the target.
   std::string folder() const;
-  void commit();
+  void commit(Later later = Later::replaceable);
 
  private:
   std::string target_;
