@@ -4,7 +4,7 @@ find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(plenor_cli ${sources})
-set_target_properties(plenor_cli PROPERTIES OUTPUT_NAME plenor)
+set_target_properties(plenor_cli PROPERTIES OUTPUT_NAME plenor EXPORT_NAME cli)
 target_link_libraries(plenor_cli PRIVATE
   plenor::acc CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Nothing here is hot, and the header-only libraries take twice as long to optimise fully.

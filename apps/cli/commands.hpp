@@ -9,6 +9,8 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
 int convert(const Invocation& invocation);
 int run_pipeline(const Invocation& invocation);
 int view(const Invocation& invocation);
+int new_plugin(const Invocation& invocation);
+int check_plugin(const Invocation& invocation);
 int info(const Invocation& invocation);
 int list(const Invocation& invocation);
 int devices(const Invocation& invocation);
@@ -33,6 +35,9 @@ inline constexpr std::array commands{
             "`output`, and --NAME VALUE or --set NAME=VALUE any other",
             &run_pipeline},
     Command{"view", "[FILE]...", "Look at files, and run operations, in a window", &view},
+    Command{"new", "NAME", "Start a plugin in the new folder NAME", &new_plugin},
+    Command{"check", "LIBRARY", "Test a plugin in a child process, and say what to fix",
+            &check_plugin},
 };
 
 }  // namespace plenor::cli

@@ -28,7 +28,9 @@ int dispatch(const Words& words) {
     return 0;
   }
   spread_driver_threads();
-  const Registry registry;
+  // The plugin that is to be checked may be in PLENOR_PATH, and may crash as it loads.
+  const bool checks = !words.empty() && words.front() == "check";
+  const Registry registry = checks ? Registry(Words()) : Registry();
   if (words.empty()) {
     help({registry, {}, start});
     return 2;
@@ -56,6 +58,7 @@ int exit_status(const Words& words) {
     return status;
   } catch (const Error& error) {
     say(error.what());
+    std::fflush(stdout);
     // A driver may still be compiling in the background, and would crash while the process ends.
     if (error.status() == Status::cancelled) std::_Exit(130);
     return error.status() == Status::wrong_call ? 2 : 1;
