@@ -9,6 +9,7 @@ include(cmake/Plugins.cmake)
 
 add_subdirectory(sdk)
 plenor_add_folders(engines plugins apps)
+include(cmake/Install.cmake)
 
 if(PLENOR_TESTS)
   enable_testing()

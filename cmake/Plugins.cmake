@@ -35,6 +35,7 @@ function(plenor_add_plugin name)
   endif()
   plenor_embed_kernels(${target} ${name})
   add_dependencies(plugins ${target})
+  install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/plenor)
 endfunction()
 
 function(plenor_embed_kernels target name)

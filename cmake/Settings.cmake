@@ -13,6 +13,10 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries_from_programs /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
+set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${libraries_from_programs})
+
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # Fused multiply-adds would make results depend on the processor.
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)

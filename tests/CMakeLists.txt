@@ -13,7 +13,7 @@ target_link_libraries(plenor_test_support PUBLIC plenor::acc GTest::gtest_main)
 target_compile_options(plenor_test_support PUBLIC $<$<CONFIG:Release>:-O1>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX "^(support|apps/viewer)/")
+list(FILTER sources EXCLUDE REGEX "^(support|install|apps/viewer)/")
 foreach(source ${sources})
   get_filename_component(folder ${source} DIRECTORY)
   string(REPLACE "/" "_" target test_${folder})
@@ -36,3 +36,10 @@ endforeach()
 if(TARGET plenor_viewer)
   add_subdirectory(apps/viewer)
 endif()
+
+# The tests build these against an installed tree. This target is never built: it gives editors and
+# clang-tidy their flags.
+file(GLOB_RECURSE strangers CONFIGURE_DEPENDS
+  install/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.c)
+add_library(plenor_examples OBJECT EXCLUDE_FROM_ALL ${strangers})
+target_link_libraries(plenor_examples PRIVATE plenor::acc)
