@@ -139,7 +139,9 @@ class Checker {
       }
       const std::size_t number = call.arguments.size();
       const Input& input = operation_.inputs[std::min(number, operation_.inputs.size() - 1)];
-      call.arguments.push_back({input.name, random_array(spec, number)});
+      const bool is_array = spec.kind == Kind::array;
+      call.arguments.push_back(
+          {input.name, is_array ? random_array(spec, number) : Value(spec, spec.attributes)});
     }
     return call;
   }
