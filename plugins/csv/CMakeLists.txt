@@ -1,7 +1,7 @@
 find_path(CSV_INCLUDE_DIR csv.h)
 find_library(CSV_LIBRARY csv)
 if(CSV_INCLUDE_DIR AND CSV_LIBRARY)
-  plenor_add_plugin(csv LIBRARIES ${CSV_LIBRARY})
+  plenor_add_plugin(csv LIBRARIES plenor_format_headers ${CSV_LIBRARY})
   target_include_directories(plenor_csv SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
 else()
   message(WARNING "libcsv was not found, so CSV files will not be supported")

@@ -5,13 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include "common/bytes.hpp"
 #include "plenor/abi/text.hpp"
 
 namespace plenor::csv {
 
-inline bool starts_with(std::string_view text, std::string_view start) {
-  return text.substr(0, start.size()) == start;
-}
+using formats::starts_with;
 
 /// The cell with a plain minus, a decimal point and no marks between thousands, if `decimal` is its
 /// decimal mark. Empty if its marks stand where that reading does not allow them.
