@@ -10,3 +10,16 @@ target_link_libraries(plenor_format_stamp
 set_target_properties(plenor_format_stamp PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)
+
+# Links liblzf and defines PLENOR_WITH_LZF, if it is installed.
+function(plenor_use_lzf target)
+  find_path(LZF_INCLUDE_DIR lzf.h PATH_SUFFIXES liblzf)
+  find_library(LZF_LIBRARY lzf)
+  if(NOT (LZF_INCLUDE_DIR AND LZF_LIBRARY))
+    message(WARNING "liblzf is missing (Debian: liblzf-dev), so ${target} reads no LZF")
+    return()
+  endif()
+  target_include_directories(${target} SYSTEM PRIVATE ${LZF_INCLUDE_DIR})
+  target_link_libraries(${target} PRIVATE ${LZF_LIBRARY})
+  target_compile_definitions(${target} PRIVATE PLENOR_WITH_LZF)
+endfunction()

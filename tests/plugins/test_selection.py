@@ -75,6 +75,8 @@ def test_a_folder_of_numbered_images_is_a_stack(plenor, scan):
     assert_same(read(plenor, "scan/", select="z=9:,y=2"), LAYERS[9:, 2])
     info = plenor.json("info", "scan")
     assert (info["format"], info["axes"]) == ("png", "ZYX")
+    files = plenor.json("info", "scan", select="z=8::2")["attributes"]["files"]
+    assert files == ["scan/slice 8.png", "scan/slice 10.png"]
 
 
 def test_a_missing_number_and_an_image_without_one_are_told_of(plenor, scan):

@@ -83,6 +83,21 @@ class SelectedStorage : public Storage {
   Spans spans_;
 };
 
+template <class Item>
+std::vector<Item> cut(const std::vector<Item>& all, const Slice::Span& span) {
+  std::vector<Item> taken(span.count);
+  for (Index i = 0; i < span.count; ++i) taken[i] = all[span.first + i * span.step];
+  return taken;
+}
+
+/// A stack of images names the file of each entry of its first axis.
+void follow_files(Attributes& attributes, Index extent, const Slice::Span& span) {
+  const Attributes& files = attributes["files"];
+  if (files.type() != Attributes::Type::texts || static_cast<Index>(files.size()) != extent) return;
+  if (!span.keeps_axis) return attributes.erase("files");
+  attributes.set("files", cut(files.texts(), span));
+}
+
 /// Cuts an axis's coordinates to the span, and widens its pixel size by the step.
 void follow(Attributes& attributes, char letter, Index extent, const Slice::Span& span) {
   if (letter != upper_case(letter)) return;
@@ -99,9 +114,7 @@ void follow(Attributes& attributes, char letter, Index extent, const Slice::Span
   const std::vector<double> all = coordinates[name].reals();
   coordinates.erase(name);
   if (span.keeps_axis && static_cast<Index>(all.size()) == extent) {
-    std::vector<double> taken(span.count);
-    for (Index i = 0; i < span.count; ++i) taken[i] = all[span.first + i * span.step];
-    coordinates.set(name, taken);
+    coordinates.set(name, cut(all, span));
   }
   attributes.set("coordinates", coordinates);
   if (coordinates.size() == 0) attributes.erase("coordinates");
@@ -200,6 +213,8 @@ Value select(const Value& array, const std::vector<Slice>& slices) {
     named[axis] = true;
     follow(attributes, whole.axes[axis], whole.shape[axis], spans[axis] = span);
   }
+
+  follow_files(attributes, whole.shape[0], spans.front());
 
   Shape shape;
   std::string axes;
