@@ -1,4 +1,5 @@
-// The steps of semi-global matching that CPUs and GPUs share. engines/stereo/sgm.cpp states them.
+// The steps of semi-global matching that CPUs and GPUs share. engines/stereo/sgm_band.hpp states
+// them.
 #include "stereo/search.cl"
 
 #define BAND 64
