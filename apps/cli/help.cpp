@@ -18,8 +18,13 @@ std::string upper_case(std::string text) {
 void print_parameters(const char* title, const std::vector<Parameter>& parameters) {
   if (!parameters.empty()) fmt::print("\n{}\n", title);
   for (const Parameter& parameter : parameters) {
-    const std::string form = form_of(parameter);
-    const std::string rules = rules_of(parameter);
+    std::string form = form_of(parameter);
+    std::string rules = rules_of(parameter);
+    if (form.size() > 60) {
+      rules += concat(rules.empty() ? "" : "; ", "the names are ", join(parameter.choices, ", "));
+      form = parameter.type == Parameter::Type::choice ? "NAME"
+                                                       : form.substr(0, form.find('|')) + "|NAME";
+    }
     print_entry(flag_of(parameter.name) + (form.empty() ? "" : " " + form),
                 parameter.summary + (rules.empty() ? "" : " (" + rules + ")"));
   }
