@@ -25,7 +25,8 @@ plugin::Operation draw() {
   descriptor.parameters = {
       Parameter::integer("count", "Draw only the first so many triangles").at_least(0).optional()};
   Presenter::describe(descriptor);
-  descriptor.example.command = "triangles.json -o poster.png --scale 8";
+  const Drawing sample{45, 37, {20, 40, 60}, {{{-3, 2, 50, 11.5, 20, 33}, {255, 128, 0}, 200}}};
+  descriptor.example = {"triangles.json -o poster.png --scale 8", {Spec::tree(to_tree(sample))}};
   return {descriptor, plan};
 }
 

@@ -147,7 +147,7 @@ void plan(Job& job) {
   start.background = given.value_or(start.background);
   const Target target = flatten(job, image, levels_of(job), start.background);
   if (!given && !job.has_input("resume") && !target.had_transparency)
-    start.background = target.mean;
+    start.background = target.ground;
 
   const Index elements = target.picture.shape().volume();
   const auto preview = [&](const Drawing& drawing) {
@@ -188,9 +188,10 @@ std::vector<Parameter> parameters() {
           .unit("dB")
           .optional(),
       Parameter::real("time_limit", "Stop searching after this long").above(0).unit("s").optional(),
-      Parameter::of(Parameter::Type::text, "background",
-                    "The colour under the triangles and behind transparent areas: white, black or "
-                    "hex such as ff8000. auto is white if any area is transparent, else the mean")
+      Parameter::of(
+          Parameter::Type::text, "background",
+          "The colour under the triangles and behind transparent areas: white, black or "
+          "hex such as ff8000. auto is white if any area is transparent, else from the picture")
           .by_default("auto"),
       Parameter::of(
           Parameter::Type::reals, "levels",

@@ -1,5 +1,7 @@
 #include "target.hpp"
 
+#include <map>
+
 namespace plenor::triangles {
 namespace {
 
@@ -158,6 +160,20 @@ class Reduce : public plugin::Pass {
   Shape to_;
 };
 
+/// The colour of a third of the picture or more, as the paper of a diagram is.
+std::optional<Rgb> dominant_colour(plugin::Job& job, const plugin::Value& picture) {
+  constexpr Index side = 64;
+  const Shape& shape = picture.shape();
+  const std::vector<std::uint8_t> levels = job.read<std::uint8_t>(
+      reduce(job, picture, std::min(shape[1], side), std::min(shape[0], side)));
+  std::map<Rgb, std::size_t> counts;
+  for (std::size_t i = 0; i < levels.size(); i += 3)
+    ++counts[{levels[i], levels[i + 1], levels[i + 2]}];
+  const auto rarer = [](const auto& a, const auto& b) { return a.second < b.second; };
+  const auto& [colour, count] = *std::max_element(counts.begin(), counts.end(), rarer);
+  return 3 * count >= levels.size() / 3 ? std::optional(colour) : std::nullopt;
+}
+
 }  // namespace
 
 PictureAxes PictureAxes::of(const plugin::Value& image) {
@@ -194,7 +210,8 @@ Target flatten(plugin::Job& job, const plugin::Value& image,
   Target target{job.keep(outputs[0]), {}, false};
   const std::vector<double> tally = job.read<double>(outputs[1]);
   const auto elements = static_cast<double>(target.picture.shape().volume());
-  for (int c = 0; c < 3; ++c) target.mean[c] = to_byte(3 * tally[c] / elements);
+  for (int c = 0; c < 3; ++c) target.ground[c] = to_byte(3 * tally[c] / elements);
+  target.ground = dominant_colour(job, target.picture).value_or(target.ground);
   target.had_transparency = tally[Flatten::transparent] > 0;
   if (!levels && tally[Flatten::clipped] > 0) {
     job.warn(concat(image.origin(), ": ", std::ceil(100 * tally[Flatten::clipped] / elements),

@@ -21,7 +21,7 @@ struct PictureAxes {
 
 struct Target {
   plugin::Value picture;  ///< uint8 (Y, X, 3)
-  Rgb mean;
+  Rgb ground;  ///< the colour to start from: one that fills much of the picture, or else the mean
   bool had_transparency;
 };
 

@@ -36,7 +36,7 @@ INLINE bool touches_row(const Facet* facet, int y) {
 }
 
 // Within the columns from `first` up to `last`.
-INLINE Span span_of(const Facet* facet, int y, int first, int last) {
+INLINE void find_span(const Facet* facet, int y, int first, int last, Span* span) {
   const float* c = facet->corner;
   const float4 xa = (float4)(c[0], c[2], c[4], c[0]), ya = (float4)(c[1], c[3], c[5], c[1]);
   const float4 xb = xa.yzxx, yb = ya.yzxx;
@@ -45,20 +45,19 @@ INLINE Span span_of(const Facet* facet, int y, int first, int last) {
   const float4 slope = crosses ? (xb - xa) / (yb - ya) : 0.0f;
   const float4 from = xa + (enters - ya) * slope, to = xa + (leaves - ya) * slope;
 
-  Span span;
-  span.left = LESSER(from, to);
-  span.right = GREATER(from, to) + 0x1p-8f;  // so that an upright edge has a width
-  span.density = (leaves - enters) / (span.right - span.left);
-  const float4 bounds =
-      (float4)(least3(crosses ? span.left : MAXFLOAT), most3(crosses ? span.right : -MAXFLOAT) + 1,
-               least3(crosses ? span.right : MAXFLOAT) + 1, most3(crosses ? span.left : -MAXFLOAT));
+  span->left = LESSER(from, to);
+  span->right = GREATER(from, to) + 0x1p-8f;  // so that an upright edge has a width
+  span->density = (leaves - enters) / (span->right - span->left);
+  const float4 bounds = (float4)(least3(crosses ? span->left : MAXFLOAT),
+                                 most3(crosses ? span->right : -MAXFLOAT) + 1,
+                                 least3(crosses ? span->right : MAXFLOAT) + 1,
+                                 most3(crosses ? span->left : -MAXFLOAT));
   const int4 columns = convert_int4(within4(bounds, first, last));
-  span.begin = columns.x;
-  span.end = columns.y;
-  span.inner_begin = columns.z;
-  span.inner_end = crosses.x & crosses.y & crosses.z ? 0 : columns.w;
-  span.inner = most3(fabs(leaves - enters));
-  return span;
+  span->begin = columns.x;
+  span->end = columns.y;
+  span->inner_begin = columns.z;
+  span->inner_end = crosses.x & crosses.y & crosses.z ? 0 : columns.w;
+  span->inner = most3(fabs(leaves - enters));
 }
 
 // Each edge adds or takes away the area to its right.
@@ -82,7 +81,8 @@ enum {
 INLINE void apply(int steps, Facet facet, global Pixel* pixels, int step, int y, int first,
                   int last) {
   if (!touches_row(&facet, y)) return;
-  const Span span = span_of(&facet, y, first, last);
+  Span span;
+  find_span(&facet, y, first, last, &span);
   const float4 colour = (float4)(facet.colour[0], facet.colour[1], facet.colour[2], 0);
   for (int x = span.begin; x < span.end; ++x) {
     global Pixel* pixel = pixels + (x - first) * step;

@@ -56,6 +56,7 @@ typedef uint16 bits;
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 
+// No function returns a struct: Oclgrind cannot run one that does, once it is inlined.
 #define INLINE static inline __attribute__((always_inline))
 
 INLINE real within(real value, real low, real high) {

@@ -136,11 +136,12 @@ INLINE void score(Pack* pack, Table table, Rules rules, Board board) {
 
 // Solves one triangle again from the exact coverage of its pixels, and so that it also improves
 // on those under it: see `appraise` in canvas.hpp.
-INLINE Facet appraise(Facet facet, Table table, Rules rules, Board board) {
+INLINE void appraise(Facet* facet, Table table, Rules rules, Board board) {
   float16 in_picture = 0, on_its_own = 0;
   for (int row = WORKER; row < table.height; row += WORKERS) {
-    if (!touches_row(&facet, table.y + row)) continue;
-    const Span span = span_of(&facet, table.y + row, table.x, table.x + table.width);
+    if (!touches_row(facet, table.y + row)) continue;
+    Span span;
+    find_span(facet, table.y + row, table.x, table.x + table.width, &span);
     for (int x = span.begin; x < span.end; ++x) {
       global const float16* cell = table.cells + row * (table.width + 1) + x - table.x;
       const float covered = coverage(&span, x);
@@ -157,10 +158,9 @@ INLINE Facet appraise(Facet facet, Table table, Rules rules, Board board) {
   const real mix = to_real(((whole)1 << CANDIDATE) - 1) * 0x1p-9f;
   for (int m = 0; m < MOMENTS; ++m) mixed[m] = moments[m] + mix * own[m];
   Pack pack;
-  for (int i = 0; i < 6; ++i) pack.corner[i] = facet.corner[i];
+  for (int i = 0; i < 6; ++i) pack.corner[i] = facet->corner[i];
   solve(mixed, rules.least_alpha, &pack);
   const real gain = gain_of(moments, &pack), allowed = gain_of(own, &pack) / rules.own_share;
   pack.gain = LESSER(gain, allowed);
-  elect(&pack, pack.gain, -MAXFLOAT, &facet, board);
-  return facet;
+  elect(&pack, pack.gain, -MAXFLOAT, facet, board);
 }

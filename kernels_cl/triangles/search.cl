@@ -155,7 +155,7 @@ kernel void fly_swarms(global float16* cells, global const float* row_errors, Ru
     const real key = number * PACK + CANDIDATE < swarm.particles ? pack.gain : (real)-MAXFLOAT;
     bar = elect(&pack, key, bar, &leader, board);
   }
-  leader = appraise(leader, table, rules, board);
+  appraise(&leader, table, rules, board);
   if (WORKER == 0) found[get_group_id(0)] = leader;
 }
 
@@ -230,7 +230,7 @@ kernel void refit(global const Facet* facets, global const Window* windows, int 
   }
 
   Facet rivals[2] = {facets[number], leader};
-  for (int i = 0; i < 2; ++i) rivals[i] = appraise(rivals[i], table, rules, board);
+  for (int i = 0; i < 2; ++i) appraise(&rivals[i], table, rules, board);
   if (WORKER == 0) refitted[number] = rivals[rivals[1].gain + 8 * temperature > rivals[0].gain];
 }
 
