@@ -2,7 +2,7 @@
 
     bench/triangles.py [FOLDER] [--plot convergence.png] [--primitive PROGRAM]
 
-Every figure is the PSNR of the SVG as rsvg-convert draws it, and must match the reported one.
+Each of plenor's SVGs is drawn by rsvg-convert, and must match the PSNR that was reported.
 PROGRAM is a build of github.com/fogleman/primitive, which is then run on the same pictures.
 """
 
@@ -52,7 +52,7 @@ def with_plenor(picture: Path, effort: str, options: argparse.Namespace, axes: A
 
 
 def with_primitive(picture: Path, options: argparse.Namespace) -> str:
-    """It is judged by its own painting, which scores higher than its SVG."""
+    """With its default settings, judged by the PNG that it paints itself."""
     side, painted = max(Image.open(picture).size), picture.with_name("peer.png")
     flags = ["-n", options.count, "-m", 1, "-r", side, "-s", side]
     seconds = harness.run([options.primitive, "-i", picture, "-o", painted, *flags])[1]
@@ -89,7 +89,7 @@ def main() -> None:
     parser.add_argument("--device", default="opencl")
     parser.add_argument("--repeat", type=int, default=1, help="take the median time of so many")
     parser.add_argument("--plot", type=Path, default=harness.ROOT / "build/convergence.png")
-    parser.add_argument("--primitive", type=Path)
+    parser.add_argument("--primitive")
     options = parser.parse_args()
     sources = sorted(p for p in options.folder.glob("*") if p.suffix.lower() in EXTENSIONS)
     if not sources:
