@@ -118,7 +118,8 @@ inline Drawing read_drawing(const Attributes& tree) {
   if (tree["format"] != Drawing::format) {
     fail("it is not a drawing: its 'format' should be \"", Drawing::format, "\"");
   }
-  if (!tree["version"].is_number() || tree["version"].real() != Drawing::version) {
+  if (!tree["version"].is_number()) fail("'version' must be a number");
+  if (tree["version"].real() != Drawing::version) {
     fail("the drawing is of version '", tree["version"], "', and this plenor reads version ",
          Drawing::version);
   }
