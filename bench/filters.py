@@ -64,7 +64,7 @@ def noise(shape: tuple[int, ...], dtype: str = "uint8") -> Image:
 
 
 def copy_bandwidth() -> float:
-    """Bytes read plus bytes written per second, by all cores, over far more than the caches hold."""
+    """Bytes read plus bytes written per second, by all cores, far beyond the caches."""
     cores = len(os.sched_getaffinity(0))
     source, target = np.ones((2, cores, (512 << 20) // cores), np.uint8)
     with ThreadPoolExecutor(cores) as pool:
