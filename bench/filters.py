@@ -96,7 +96,8 @@ class Bench:
         expected = case.peer(image)
         theirs = time_peer(lambda: case.peer(image, dst=expected))
         if self.umat:
-            theirs = min(theirs, time_peer(lambda: case.peer(cv2.UMat(image)).get()))
+            upload: Callable[..., Any] = cv2.UMat
+            theirs = min(theirs, time_peer(lambda: case.peer(upload(image)).get()))
         ours, result = self.ours(case.words, image, min(max(int(0.3 / theirs), 7), 1001))
         tolerance = 0.01 if image.dtype.kind == "f" and case.levels else case.levels
         if cv2.norm(result, expected, cv2.NORM_INF) > tolerance:
