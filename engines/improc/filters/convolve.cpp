@@ -23,14 +23,20 @@ struct Kernel {
 };
 
 std::vector<double> parse_row(std::string_view row, const std::string& place) {
-  const bool has_commas = row.find(',') != std::string_view::npos;
+  const auto has = [&](char letter) { return row.find(letter) != std::string_view::npos; };
+  const std::string_view separators = has(';') ? ";" : has(',') ? "," : " \t";
+  // Spreadsheets pad rows with empty cells.
+  row = row.substr(0, row.find_last_not_of(",; \t") + 1);
   std::vector<double> weights;
-  for (const std::string_view word : split(row, has_commas ? "," : " \t")) {
-    if (word.empty() && !has_commas) continue;
+  if (row.empty()) return weights;
+  for (std::string_view word : split(row, separators)) {
+    if (word.empty() && separators[0] == ' ') continue;
+    if (word.size() > 2 && word.front() == '"' && word.back() == '"')
+      word = word.substr(1, word.size() - 2);
     const std::optional<double> weight = parse_number<double>(word);
     if (!weight) {
       fail(place, ": '", word.substr(0, 40),
-           "' is not a number; use a decimal point, and either commas or spaces between weights");
+           "' is not a number; use a decimal point, and one kind of separator between weights");
     }
     weights.push_back(*weight);
   }

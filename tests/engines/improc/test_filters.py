@@ -196,7 +196,8 @@ def test_weights_read_alike_from_the_command_line_and_from_a_file(plenor, encodi
     image = noise(GREY, "float32")
     (plenor.folder / "k.txt").write_bytes("# edges\r\n1\t-2.5  0\r\n3 4 5e-1\r\n".encode(encoding))
     expected = ndimage.convolve(image.astype(float), [[1, -2.5, 0], [3, 4, 0.5]], mode="mirror")
-    for weights in ["k.txt", "1,-2.5,0; 3, 4, 0.5"]:
+    (plenor.folder / "k.csv").write_bytes('"1";"-2.5";0;\n3;4;0.5;\n;;;\n'.encode(encoding))
+    for weights in ["k.txt", "k.csv", "1,-2.5,0; 3, 4, 0.5"]:
         result = plenor.array("improc.convolve", image, device="host", weights=weights)
         assert_close(result, expected, "float32")
 
