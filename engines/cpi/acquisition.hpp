@@ -40,10 +40,14 @@ struct Acquisition {
   Sensor b;
   Index first_frame = 0;
   Index frames = 0;
-
-  Shape gamma_shape() const { return {a.rows, a.columns, b.rows, b.columns}; }
   /// What a result needs to record of its pixels.
   Attributes attributes;
+
+  Shape gamma_shape() const { return {a.rows, a.columns, b.rows, b.columns}; }
+  /// 1 / frames². Every device multiplies by this same float, so that Γ agrees to the last bit.
+  float scale() const {
+    return static_cast<float>(1 / (static_cast<double>(frames) * static_cast<double>(frames)));
+  }
 };
 
 std::vector<Input> acquisition_inputs();

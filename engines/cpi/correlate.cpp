@@ -120,7 +120,8 @@ Operation correlate() {
   about.name = "cpi.correlate";
   about.summary = "The covariance of every pixel of sensor A with every pixel of sensor B";
   about.details =
-      "Coincidences are counted exactly, and rounded to float32 once. The result takes 4 bytes for "
+      "Coincidences are counted exactly, and only the covariance is a float. The result takes 4 "
+      "bytes for "
       "each pair of pixels, which is 16 GiB at 256 x 256 per sensor, and streams to npy or HDF5. "
       "To get images without it, use cpi.reconstruct. With two cameras, each region defaults to "
       "its whole frame, except in the swissspad2 layout.";

@@ -124,7 +124,7 @@ class Correlator {
               0,
               0,
               static_cast<Count>(total),
-              static_cast<float>(1 / (static_cast<double>(total) * static_cast<double>(total)))};
+              correlation_.acquisition.scale()};
     for (Index done = 0; tile_.next_chunk(); tally_.adds = 1) {
       frames_ = tile_.chunk().size.back();
       done += frames_;

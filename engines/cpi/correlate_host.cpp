@@ -112,12 +112,12 @@ Sums correlate_on_host(const Correlation& correlation, Tile& tile, float* gamma,
 
   // The two terms nearly cancel, so they meet as integers. Either may wrap; their difference fits.
   const auto frames = static_cast<std::uint64_t>(acquisition.frames);
-  const double scale = 1 / (static_cast<double>(frames) * static_cast<double>(frames));
+  const float scale = acquisition.scale();
   const std::uint64_t* count = counts.data<std::uint64_t>();
   for (const std::uint64_t sum_a : sums.a) {
     for (const std::uint64_t sum_b : sums.b) {
       const auto numerator = static_cast<std::int64_t>(frames * *count++ - sum_a * sum_b);
-      *gamma++ = static_cast<float>(static_cast<double>(numerator) * scale);
+      *gamma++ = static_cast<float>(numerator) * scale;
     }
   }
   return sums;

@@ -34,6 +34,12 @@ def test_regions_are_found_in_frames_that_are_already_in_memory(plenor, device):
         assert_close(plenor.array("cpi.correlate", source, *device, **flags), expected, 1e-6)
 
 
+def test_every_device_agrees_with_the_host_to_the_last_bit(plenor, counter):
+    frames = random_frames(20011, 3, 38, 0.4)
+    on_host = plenor.array("cpi.correlate", frames, device="host")
+    assert np.array_equal(plenor.array("cpi.correlate", frames, *counter), on_host)
+
+
 def test_one_camera_splits_into_its_left_and_right_halves(plenor, device):
     frames = random_frames(130, 5, 82, 0.3)
     gamma = plenor.array("cpi.correlate", frames, *device)
