@@ -90,6 +90,18 @@ TEST(Analyser, PullsTilesThroughAChainOfUnequalGrains) {
   });
 }
 
+TEST(Analyser, KeepsKernelsOnTheDeviceBeforeALighterStepThatHasNone) {
+  const Analyser analyser(probe_registry(), every_device()[1]);
+  Observer observer;
+  const Value image = probe_image(9, 5);
+  const Value spread = analyser.plan(probe("probe.twice", image), observer).front();
+  const Value largest = analyser.plan(probe("probe.survey", spread), observer).front();
+  const Pixels expected = spread_of(spread_of(pixels_of(image), 5, 1), 5, 1);
+  EXPECT_EQ(pixels_of(analyser.load(largest, observer))[0],
+            *std::max_element(expected.begin(), expected.end()));
+  EXPECT_EQ(observer.launches, 2);
+}
+
 TEST(Analyser, HoldsAResultInTheMiddleOfAVeryLongChain) {
   const Analyser analyser(probe_registry(), on_host());
   Observer observer;

@@ -176,23 +176,25 @@ Step Evaluation::make_step(const std::shared_ptr<Node>& node) {
   return step;
 }
 
+std::vector<Worker*> Evaluation::workers_for(const Step& step) {
+  Worker* host = &workshop_.crew.host();
+  if (step.needs_device()) {
+    std::vector<Worker*> devices = workshop_.crew.chosen(observer_);
+    devices.erase(std::remove(devices.begin(), devices.end(), host), devices.end());
+    if (!devices.empty()) return devices;
+    throw Error(Status::device_failed, "this operation has only kernels, so it cannot run on host");
+  }
+  // Beside a device, steps without kernels get only the few threads that feed it.
+  const double in_kernels = step.work(true);
+  if (step.node->pass.map_device == nullptr && in_kernels <= step.work(false)) return {host};
+  const std::vector<Worker*>& chosen = workshop_.crew.chosen(observer_);
+  const bool too_small = workshop_.settings.device == "auto" && in_kernels < least_work;
+  return too_small ? std::vector{host} : chosen;
+}
+
 bool Evaluation::run(const Task& task, bool must_fit) {
   const Node& node = *task.step.node;
-  const bool needs_device = task.step.needs_device();
-  std::vector<Worker*> workers{&workshop_.crew.host()};
-  if (needs_device || node.pass.map_device != nullptr) workers = workshop_.crew.chosen(observer_);
-  if (!needs_device && workshop_.settings.device == "auto" && task.step.work() < least_work) {
-    workers = {&workshop_.crew.host()};
-  }
-  if (needs_device) {
-    workers.erase(std::remove(workers.begin(), workers.end(), &workshop_.crew.host()),
-                  workers.end());
-    if (workers.empty()) {
-      throw Error(Status::device_failed,
-                  "this operation has only kernels, so it cannot run on host");
-    }
-  }
-
+  const std::vector<Worker*> workers = workers_for(task.step);
   const Monitor::Timed timed(observer_, node.phase);
   const Tiling tiling = choose_tiling(task, workers, workshop_);
   if (tiling.shortfall && must_fit) {

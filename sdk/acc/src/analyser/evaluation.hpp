@@ -30,6 +30,7 @@ class Evaluation {
   bool try_pull(const Value& array, const Region& region, const std::shared_ptr<Sink>& sink,
                 bool must_fit);
   Step make_step(const std::shared_ptr<Node>& node);
+  std::vector<Worker*> workers_for(const Step& step);
   bool run(const Task& task, bool must_fit);
 
   bool fits_in_memory(const Spec& spec) const;

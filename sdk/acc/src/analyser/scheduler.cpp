@@ -79,6 +79,8 @@ class Scheduler {
       if (const Node& node = *task_.step.node; node.pass.map_device != nullptr) {
         const Worker& runner = node.maps_on(worker.device()) ? worker : workshop_.crew.host();
         observer_.accelerators.insert(&runner.accelerator());
+      } else if (!worker.is_host()) {
+        observer_.accelerators.insert(&worker.accelerator());
       }
       return Ticket{taken_++, tiling_.grids[grid_][in_grid_++]};
     }

@@ -26,10 +26,11 @@ struct Step {
     return wanted.aligned(node->grain).clipped(node->domain);
   }
 
-  /// That of the whole chain over its whole domains, in the units of a pass's cost.
-  double work() const {
-    double sum = static_cast<double>(node->domain.volume()) * node->pass.cost;
-    for (const Feed& feed : feeds) sum += feed.producer ? feed.producer->work() : 0;
+  /// That of the chain's steps which have kernels, or of the others, over their whole domains.
+  double work(bool with_kernels) const {
+    const bool counts = (node->pass.map_device != nullptr) == with_kernels;
+    double sum = counts ? static_cast<double>(node->domain.volume()) * node->pass.cost : 0;
+    for (const Feed& feed : feeds) sum += feed.producer ? feed.producer->work(with_kernels) : 0;
     return sum;
   }
 

@@ -82,7 +82,9 @@ class Planner {
 
   Shape wanted_tile() const {
     if (workshop_.settings.tile.rank() > 0) return legal(forced_tile());
-    const Shape preferred = node_.preferred_tile(workers_.front()->device());
+    const plenor_device& best = workers_.front()->device();
+    const Shape preferred =
+        node_.preferred_tile(node_.maps_on(best) ? best : workshop_.crew.host().device());
     Shape tile = legal(preferred.rank() > 0 ? preferred : whole_);
     if (preferred.rank() == 0) shrink_for_speed(tile);
     spread(tile, preferred.rank() > 0);

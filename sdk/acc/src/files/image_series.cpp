@@ -64,6 +64,7 @@ std::pair<std::string, Index> split_number(const std::string& name) {
 /// Refuses a number that comes twice, and tells of the first that is missing.
 void check_numbers(const std::string& folder, const Names& names, Monitor& monitor) {
   Index usual_step = 0;
+  std::size_t first_pair = 0;
   bool told = false;
   for (std::size_t i = 1; i < names.size(); ++i) {
     const auto [rest, number] = split_number(names[i]);
@@ -74,10 +75,15 @@ void check_numbers(const std::string& folder, const Names& names, Monitor& monit
            " have the same number; choose one kind with a wildcard, as in '",
            (fs::u8path(folder) / "*").u8string(), fs::u8path(names[i]).extension().u8string(), "'");
     }
-    if (usual_step == 0) usual_step = number - earlier;
+    if (usual_step == 0) {
+      usual_step = number - earlier;
+      first_pair = i;
+    }
     if (number - earlier != usual_step && !std::exchange(told, true)) {
-      monitor.log(Level::warning, concat(folder, ": the numbers are unevenly spaced, as from ",
-                                         names[i - 1], " to ", names[i], "; is an image missing?"));
+      const std::size_t gap = number - earlier > usual_step ? i : first_pair;
+      monitor.log(Level::warning,
+                  concat(folder, ": the numbers are unevenly spaced, as from ", names[gap - 1],
+                         " to ", names[gap], "; is an image missing?"));
     }
   }
 }
