@@ -21,6 +21,11 @@ function(plenor_add_library name)
     SOVERSION ${PROJECT_VERSION_MAJOR}
     VISIBILITY_INLINES_HIDDEN ON
     WINDOWS_EXPORT_ALL_SYMBOLS ON)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    # Its calls to its own functions are direct, and a host's unoptimised copies do not replace them.
+    target_compile_options(plenor_${name} PRIVATE -fno-semantic-interposition)
+    target_link_options(plenor_${name} PRIVATE LINKER:-Bsymbolic-functions)
+  endif()
 endfunction()
 
 find_package(Boost 1.70 REQUIRED)

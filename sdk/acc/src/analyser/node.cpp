@@ -97,6 +97,8 @@ Touch Node::touch(const Region& region, const plenor_device& device) const {
               {},
               footprint.scratch,
               footprint.largest_scratch != 0 ? footprint.largest_scratch : footprint.scratch};
+  touch.inputs.reserve(inputs.size());
+  touch.outputs.reserve(outputs.size());
   try {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Spec& spec = inputs[i].spec();

@@ -54,6 +54,7 @@ class Planner {
 
   Tiling plan() {
     if (probed_.empty()) return {};
+    if (is_one_small_tile()) return {{TileGrid(probed_, probed_.size)}, 0, {workers_.front()}, {}};
     std::vector<Worker*> lanes = all_lanes();
     const Shape wanted = wanted_tile();
     Shape tile = wanted;
@@ -67,6 +68,19 @@ class Planner {
   }
 
  private:
+  /// The search below would cost a tiny job a third of its time.
+  bool is_one_small_tile() const {
+    const Worker& worker = *workers_.front();
+    if (!worker.is_host() || task_.regions.size() > 1 || node_.pass.chunk_axis >= 0 ||
+        workshop_.settings.tile.rank() > 0 || node_.preferred_tile(worker.device()).rank() > 0 ||
+        task_.step.work(true) + task_.step.work(false) >= least_work) {
+      return false;
+    }
+    Load whole;
+    add_step(whole, task_.step, probed_, worker, nullptr);
+    return whole.touched < std::min(8 * mebibyte, 0.5 * static_cast<double>(workshop_.room()));
+  }
+
   /// A device has at least two, so that one can read or write while another computes.
   std::vector<Worker*> all_lanes() const {
     const int threads = workshop_.settings.threads;

@@ -21,6 +21,7 @@ class DenseStorage : public Storage {
     copy_shared(dtype_, data, region, data_.get(), held_);
   }
   std::byte* address(const Region& region) const override {
+    if (region == held_) return data_.get();
     const Region held = in_bytes(dtype_, held_);
     const Region part = in_bytes(dtype_, region);
     if (!held.contains(part) || !is_contiguous(part, held.size)) return nullptr;
