@@ -118,7 +118,7 @@ class CorrelatePass : public Pass {
 Operation correlate() {
   OperationDescriptor about;
   about.name = "cpi.correlate";
-  about.summary = "The covariance of every pixel of sensor A with every pixel of sensor B";
+  about.summary = "Gives the covariance of every pixel of sensor A with every pixel of B";
   about.details =
       "Coincidences are counted exactly, and only the covariance is a float. The result takes 4 "
       "bytes for "

@@ -101,7 +101,7 @@ void plan(Job& job) {
 Operation reconstruct() {
   OperationDescriptor about;
   about.name = "cpi.reconstruct";
-  about.summary = "Images focused on any depths, straight from the frames";
+  about.summary = "Focuses images on any depths, straight from the frames";
   about.details =
       "Gives the stack of cpi.correlate followed by cpi.refocus, without ever holding the "
       "covariances. Its memory does not grow with the number of frames.";

@@ -187,7 +187,7 @@ void Refocusing::run(Tile& tile, BufferRef box, double done) const {
 Operation refocus() {
   OperationDescriptor about;
   about.name = "cpi.refocus";
-  about.summary = "Images focused on any depths, from the covariances of cpi.correlate";
+  about.summary = "Focuses images on any depths, from the covariances of cpi.correlate";
   about.details =
       "Each plane sums the covariances along the rays that meet in its pixels, with linear "
       "interpolation. The planes have the size and pixel pitch of sensor A.";

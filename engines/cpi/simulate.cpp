@@ -245,7 +245,7 @@ void plan(Job& job) {
 Operation simulate() {
   OperationDescriptor about;
   about.name = "cpi.simulate";
-  about.summary = "SwissSPAD2 frames of objects at several depths, by wave optics";
+  about.summary = "Simulates SwissSPAD2 frames of objects at several depths, by wave optics";
   about.details =
       "Flat objects scatter chaotic light through one lens onto two photon-counting sensors of "
       "256 x 256 pixels. Lengths are in pixels, both magnifications are 1, and the wavelength is "

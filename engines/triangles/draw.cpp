@@ -19,7 +19,7 @@ void plan(plugin::Job& job) {
 plugin::Operation draw() {
   OperationDescriptor descriptor;
   descriptor.name = "triangles.draw";
-  descriptor.summary = "Paint saved triangles at any size";
+  descriptor.summary = "Paints saved triangles at any size";
   descriptor.inputs = {
       {"drawing", "The JSON that triangles.fit wrote", Input::Use::required, Kind::tree}};
   descriptor.parameters = {

@@ -226,7 +226,7 @@ std::vector<Parameter> parameters() {
 plugin::Operation fit() {
   OperationDescriptor descriptor;
   descriptor.name = "triangles.fit";
-  descriptor.summary = "Approximate a picture by translucent triangles";
+  descriptor.summary = "Approximates a picture by translucent triangles";
   descriptor.details =
       "Particle swarms place the triangles one at a time, and earlier ones are refitted as the "
       "drawing grows. PSNR is over 8-bit RGB at the input's size, and rises with every triangle. "

@@ -173,7 +173,7 @@ void plan(Job& job) {
 
 Operation convolve() {
   OperationDescriptor descriptor = filter_descriptor(
-      "convolve", "Convolve with any kernel",
+      "convolve", "Convolves with any kernel",
       "The kernel is an array or image (--kernel), or text (--weights). It is mirrored, as in "
       "SciPy's convolve, unless --correlate is given. One that is a product of a row and a column "
       "is found by itself, and costs their lengths instead of its area.",

@@ -72,7 +72,7 @@ void plan_derivative(Job& job) {
 
 Operation gaussian() {
   OperationDescriptor descriptor = filter_descriptor(
-      "gaussian", "Blur with a Gaussian", "The window reaches ceil(4 sigma) pixels to each side.",
+      "gaussian", "Blurs with a Gaussian", "The window reaches ceil(4 sigma) pixels to each side.",
       {sigma_parameter("sigma", "The standard deviation of the blur").above(0).by_default(1.0),
        sigma_z_parameter(), result_type_parameter()});
   descriptor.example =
@@ -83,7 +83,7 @@ Operation gaussian() {
 
 Operation derivative() {
   OperationDescriptor descriptor = filter_descriptor(
-      "derivative", "Differentiate along one axis",
+      "derivative", "Differentiates along one axis",
       "The slope per pixel, as float32 (float64 for 64-bit pixels). The first order is half of "
       "next "
       "minus previous, and the second is next minus twice this plus previous. With --sigma it is "

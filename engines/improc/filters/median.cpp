@@ -235,7 +235,7 @@ void plan(Job& job) {
 
 Operation median() {
   OperationDescriptor descriptor = filter_descriptor(
-      "median", "Remove specks with the median of a window",
+      "median", "Removes specks with the median of a window",
       "The border repeats the edge pixel by default, as in OpenCV's medianBlur. Of an even number "
       "of pixels it takes the upper middle one. A NaN ranks above every number.",
       window_parameters(largest_window), border_parameter(Border::replicate));

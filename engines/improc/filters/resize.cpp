@@ -235,7 +235,7 @@ void plan(Job& job) {
 
 Operation resize() {
   OperationDescriptor descriptor = filter_descriptor(
-      "resize", "Change the number of pixels",
+      "resize", "Changes the number of pixels",
       "The image's outer edges stay in place, and its pixel size changes to match. For shrinking, "
       "area averages every pixel, while the others sample and may alias. For labels, use nearest.",
       {Parameter::of(Parameter::Type::size, "size", "The result's WIDTHxHEIGHT")

@@ -234,7 +234,7 @@ Operation box() {
   std::vector<Parameter> parameters = window_parameters(largest_window);
   parameters.push_back(result_type_parameter());
   OperationDescriptor descriptor =
-      filter_descriptor("box", "Blur with the mean of a window",
+      filter_descriptor("box", "Blurs with the mean of a window",
                         "An even window has its extra pixel to the left and above.", parameters);
   descriptor.example =
       filter_example("cells.tif --size 5 -o smooth.tif", Attributes::group({{"size", "5"}}));
@@ -243,11 +243,11 @@ Operation box() {
 }
 
 Operation erode() {
-  return morphology("erode", "Shrink bright objects: the minimum of a window", Fold::minimum);
+  return morphology("erode", "Shrinks bright objects: the minimum of a window", Fold::minimum);
 }
 
 Operation dilate() {
-  return morphology("dilate", "Grow bright objects: the maximum of a window", Fold::maximum);
+  return morphology("dilate", "Grows bright objects: the maximum of a window", Fold::maximum);
 }
 
 }  // namespace plenor::improc

@@ -166,7 +166,7 @@ void plan(Job& job) {
 
 Operation sobel() {
   OperationDescriptor descriptor = filter_descriptor(
-      "sobel", "Find edges with Sobel's gradient",
+      "sobel", "Finds edges with Sobel's gradient",
       "Along x it is right minus left, along y lower minus upper, and along z next minus previous. "
       "These are exact: 8-bit pixels give int16, 16-bit give int32, and 32-bit give int64. The "
       "magnitude is float32. 64-bit pixels give float64.",

@@ -132,6 +132,7 @@ struct Output {
 /// A small call that shows the operation in help, and that checks run on seeded random inputs.
 struct Example {
   std::string command;  ///< what follows `plenor NAME`
+  /// A table or a tree has its attributes as its content.
   std::vector<Spec> inputs{};
   Attributes parameters{};
 };
