@@ -28,7 +28,7 @@ function(plenor_add_library name)
   endif()
 endfunction()
 
-find_package(Boost 1.70 REQUIRED)
+find_package(Boost 1.70 REQUIRED CONFIG)
 find_package(pugixml REQUIRED)
 
 plenor_add_library(math)
