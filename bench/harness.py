@@ -18,7 +18,7 @@ SHARED = ROOT.parent / "shared"
 
 
 def free_blas() -> None:
-    """Restart without the variables that pin OpenBLAS to old kernels, so that NumPy is at its best."""
+    """Restart without the variables that pin OpenBLAS to old kernels, and so slow NumPy."""
     pins = [name for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE") if name in os.environ]
     if pins:
         clean = {name: value for name, value in os.environ.items() if name not in pins}

@@ -129,7 +129,8 @@ def test_a_host_builds_with_cmake_and_pkg_config_finds_the_headers(prefix, tmp_p
     ],
 )
 def test_the_shell_completes(prefix, line, expected):
-    script = 'source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _plenor; echo "${COMPREPLY[@]}"'
+    script = """source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
+        _plenor; echo "${COMPREPLY[@]}" """
     completion = prefix / "share/bash-completion/completions/plenor"
     assert (
         run("bash", "-c", script, "bash", completion, prefix / "bin/plenor", *line.split())
