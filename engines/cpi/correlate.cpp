@@ -40,7 +40,7 @@ Shape Correlation::preferred_rows(const Device& device, Index pixels_b) const {
 
 // Longer chunks would be a little faster, but a long acquisition should need no more memory.
 Index Correlation::preferred_chunk(const Device& device) const {
-  return round_up(even_pieces(acquisition.frames, is_host(device) ? 8192 : 16384), frame_grain);
+  return round_up(even_pieces(acquisition.frames, is_host(device) ? 8192 : 10240), frame_grain);
 }
 
 void Correlation::declare(const Region& chunk, const Device& device, Footprint& footprint) const {
