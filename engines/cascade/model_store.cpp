@@ -37,7 +37,11 @@ std::string find_model(const std::string& name) {
   const std::string stem = given.extension() == ".xml" ? given.stem().u8string() : name;
   const std::string lbp_stem = stem.rfind("lbp_", 0) == 0 ? stem.substr(4) : stem;
   const std::vector<std::string> folders = model_folders();
-  for (const std::string& file : {stem, "haarcascade_" + stem, "lbpcascade_" + lbp_stem}) {
+  // Later releases of OpenCV spell this model's name with an s.
+  const std::string renamed =
+      stem == "licence_plate_rus_16stages" ? "license_plate_rus_16stages" : stem;
+  for (const std::string& file :
+       {stem, "haarcascade_" + stem, "haarcascade_" + renamed, "lbpcascade_" + lbp_stem}) {
     for (const std::string& folder : folders) {
       for (const char* below : {"/", "/haarcascades/", "/lbpcascades/"}) {
         std::string path = concat(folder, below, file, ".xml");

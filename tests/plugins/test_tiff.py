@@ -113,9 +113,12 @@ def test_ycbcr_gives_rgb(plenor):
 @pytest.mark.parametrize("truncate", [False, True])
 def test_an_imagej_hyperstack_keeps_its_axes_and_pixel_size(plenor, truncate):
     array = noise((2, 4, 3, 9, 13), "u2")
-    metadata = {"axes": "TZCYX", "spacing": 1.5, "unit": "\\u00B5m", "finterval": 0.25}
+    metadata = {"axes": "TZCYX", "spacing": 1.5, "unit": "?" * 7, "finterval": 0.25}
     resolution = (1 / 0.325, 1 / 0.65)
     save(plenor, array, imagej=True, resolution=resolution, metadata=metadata, truncate=truncate)
+    # ImageJ's escape goes in afterwards, since newer tifffiles would escape its backslash.
+    path = plenor.folder / "a.tif"
+    path.write_bytes(path.read_bytes().replace(b"unit=???????", rb"unit=\u00B5m"))
     info = plenor.json("info", "a.tif")
     assert info["axes"] == "TZCYX"
     assert info["attributes"]["pixel_size"] == {"x": 0.325, "y": 0.65, "z": 1.5, "unit": "um"}

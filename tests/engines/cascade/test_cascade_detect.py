@@ -30,7 +30,7 @@ def test_every_stock_model_passes_the_windows_that_opencv_passes(plenor):
         ("haarcascade_frontalface_alt2", 12),
         ("haarcascade_eye_tree_eyeglasses", 6),
         ("haarcascade_upperbody", 5),
-        ("haarcascade_licence_plate_rus_16stages", 3),
+        ("haarcascade_licen?e_plate_rus_16stages", 3),
         ("lbpcascade_frontalcatface", 5),
     ],
 )
