@@ -9,7 +9,7 @@ target_compile_features(plenor_abi INTERFACE cxx_std_17)
 
 # plenor_add_library(NAME): the folder NAME as the shared library plenor::NAME.
 function(plenor_add_library name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/src/*.cpp)
+  plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${name}/src)
   add_library(plenor_${name} SHARED ${sources})
   add_library(plenor::${name} ALIAS plenor_${name})
   target_include_directories(plenor_${name}

@@ -1,12 +1,11 @@
 #include "plenor/core/memory.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <deque>
 #include <mutex>
 #include <new>
 
+#include "platform.hpp"
 #include "plenor/abi/error.hpp"
 
 namespace plenor {
@@ -22,14 +21,11 @@ struct Pages {
 };
 
 Pages map_pages(std::size_t bytes) {
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr): the system's
+  std::byte* start = platform::map_pages(bytes);
+  if (start == nullptr) {
     throw Error(Status::out_of_memory, concat("the system has no ", bytes_text(bytes), " to give"));
   }
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);
-#endif
-  return {static_cast<std::byte*>(start), bytes};
+  return {start, bytes};
 }
 
 }  // namespace
@@ -91,7 +87,7 @@ class MemoryBudget::Pool {
  private:
   void trim(std::size_t allowed) {
     for (; idle_bytes_ > allowed; idle_.pop_front()) {
-      munmap(idle_.front().start, idle_.front().bytes);
+      platform::unmap_pages(idle_.front().start, idle_.front().bytes);
       idle_bytes_ -= idle_.front().bytes;
     }
   }

@@ -1,11 +1,10 @@
 #include "plenor/core/pending_file.hpp"
 
-#include <unistd.h>
-
 #include <filesystem>
 #include <random>
 #include <set>
 
+#include "platform.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/core/file.hpp"
 
@@ -49,7 +48,7 @@ void require_replaceable(const fs::path& target, PendingFile::Type type) {
     require_replaceable_folder(target);
   } else if (!fs::is_regular_file(target)) {
     fail("this is a folder or a device, not a file");
-  } else if (access(target.c_str(), W_OK) != 0) {
+  } else if (!platform::is_writable(target)) {
     fail("the file is read-only");
   }
 }

@@ -14,8 +14,6 @@
 
 namespace plenor {
 
-const char* version() { return PLENOR_VERSION; }
-
 int usable_cores() {
   auto cores = static_cast<int>(std::thread::hardware_concurrency());
   cpu_set_t allowed;
