@@ -60,7 +60,7 @@ Error translate(const cl::Error& error, const std::string& doing) {
 Device::Device(const cl::Platform& platform, const cl::Device& device) : device_(device) {
   plenor_device& is = description_;
   is.size = sizeof(is);
-  is.name = is.platform = is.vendor = is.extensions = is.unusable = "";
+  is.name = is.platform = is.vendor = is.extensions = is.unusable = is.driver = "";
   is.language = "opencl-c";
   is.kind = PLENOR_ACCELERATOR;
   try {

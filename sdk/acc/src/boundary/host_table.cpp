@@ -193,6 +193,7 @@ constexpr plenor_host table{
     abi::guarded<read_file>,
     abi::guarded<write_file>,
     [](plenor_file* file) { delete file; },
+    nullptr,
 };
 
 }  // namespace

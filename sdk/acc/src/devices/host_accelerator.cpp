@@ -35,6 +35,7 @@ class HostAccelerator : public Accelerator {
     device_.name = "host";
     device_.platform = "built in";
     device_.vendor = device_.language = device_.extensions = device_.unusable = "";
+    device_.driver = version();
     device_.kind = PLENOR_HOST;
     device_.variant = PLENOR_CPU;
     device_.shares_memory = 1;

@@ -127,6 +127,8 @@ struct Output {
   std::string content{};
   /// If another output is written as a folder, this one goes into it under this file name.
   std::string companion{};
+  /// Under Agreement::Rule::score, it measures the results' quality, and agrees as by `relative`.
+  bool is_score = false;
 };
 
 /// A small call that shows the operation in help, and that checks run on seeded random inputs.
@@ -135,6 +137,14 @@ struct Example {
   /// A table or a tree has its attributes as its content.
   std::vector<Spec> inputs{};
   Attributes parameters{};
+};
+
+/// A further call for checks to run, to reach kernels that the example does not.
+struct Trial {
+  std::string name;  ///< what is special about it: "float32", "a wide window"
+  std::vector<Spec> inputs{};
+  Attributes parameters{};
+  double density = 1;  ///< the share of the inputs' elements that are random; the rest are 0
 };
 
 /// How results agree across tilings and devices.
@@ -163,6 +173,7 @@ struct OperationDescriptor {
   std::vector<Parameter> parameters;
   Example example;
   Agreement agreement;
+  std::vector<Trial> trials{};
 };
 
 struct FormatDescriptor {

@@ -39,6 +39,7 @@ void fields(Output& output, Visit&& visit) {
   visit("kind", output.kind);
   visit("content", output.content);
   visit("companion", output.companion);
+  visit("is_score", output.is_score);
 }
 
 template <class Visit>
@@ -58,6 +59,14 @@ void fields(Example& example, Visit&& visit) {
 }
 
 template <class Visit>
+void fields(Trial& trial, Visit&& visit) {
+  visit("name", trial.name);
+  visit("inputs", trial.inputs);
+  visit("parameters", trial.parameters);
+  visit("density", trial.density);
+}
+
+template <class Visit>
 void fields(Agreement& agreement, Visit&& visit) {
   visit("rule", agreement.rule);
   visit("bound", agreement.bound);
@@ -73,6 +82,7 @@ void fields(OperationDescriptor& operation, Visit&& visit) {
   visit("parameters", operation.parameters);
   visit("example", operation.example);
   visit("agreement", operation.agreement);
+  visit("trials", operation.trials);
 }
 
 template <class Visit>

@@ -138,6 +138,7 @@ typedef struct plenor_device {
   uint64_t largest_buffer;
   uint64_t local_memory;
   uint64_t largest_group;
+  const char* driver; /* its driver's version, or "" */
 } plenor_device;
 
 /* Memory on the accelerator that runs a tile. */
@@ -476,6 +477,9 @@ typedef struct plenor_host {
   plenor_status (*write_file)(plenor_file* file, uint64_t offset, const void* data, uint64_t bytes,
                               plenor_error* error);
   void (*close_file)(plenor_file* file);
+
+  /* What accelerators need of the operating system: see system.h. */
+  const struct plenor_system* system;
 } plenor_host;
 
 /* ---- The entry point ---- */
