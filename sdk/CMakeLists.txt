@@ -30,6 +30,7 @@ endfunction()
 
 find_package(Boost 1.70 REQUIRED CONFIG)
 find_package(pugixml REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 plenor_add_library(math)
 
@@ -37,6 +38,7 @@ plenor_add_library(core)
 target_link_libraries(plenor_core
   PUBLIC plenor::abi Threads::Threads
   PRIVATE Boost::headers pugixml::pugixml ${CMAKE_DL_LIBS})
+target_include_directories(plenor_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(plenor_core PRIVATE BOOST_DLL_USE_STD_FS PLENOR_VERSION="${PROJECT_VERSION}")
 
 plenor_add_library(acc)

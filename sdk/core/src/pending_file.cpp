@@ -6,6 +6,7 @@
 
 #include "platform.hpp"
 #include "plenor/abi/text_file.hpp"
+#include "plenor/core/checksum.hpp"
 #include "plenor/core/file.hpp"
 
 namespace plenor {
@@ -82,16 +83,20 @@ void with_system_reason(const Body& body) {
 
 }  // namespace
 
-PendingFile::PendingFile(const std::string& target, Type type) : type_(type) {
+PendingFile::PendingFile(const std::string& target, Type type, const std::string& job)
+    : type_(type) {
   with_system_reason([&] {
     // A link is followed, so that it still points at the output afterwards.
     fs::path path = fs::weakly_canonical(fs::absolute(fs::u8path(target)));
     if (!path.has_filename()) path = path.parent_path();
     require_replaceable(path, type);
     std::random_device random;
-    const std::string name = concat(".plenor-", random(), random(), path.extension().u8string());
     target_ = path.u8string();
+    const std::string seed = job.empty() ? concat(random(), ' ', random()) : job;
+    const std::string name = concat(".plenor-", Checksum().add_text(seed).add_text(target_).text(),
+                                    path.extension().u8string());
     temporary_ = path.replace_filename(fs::u8path(name)).u8string();
+    if (!job.empty()) fs::remove_all(path);
     // Only trying tells whether a folder can be written.
     const File trial(temporary_, File::Mode::create);
     fs::remove(path);

@@ -1,6 +1,7 @@
 #include "plenor/core/file.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -22,6 +23,11 @@ int open_descriptor(const std::string& path, int flags) {
   const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (descriptor < 0) fail_with_reason();
   return descriptor;
+}
+
+int flags_of(File::Mode mode) {
+  if (mode == File::Mode::read) return O_RDONLY;
+  return O_RDWR | O_CREAT | (mode == File::Mode::create ? O_TRUNC : 0);
 }
 
 std::uint64_t size_of(int descriptor) {
@@ -48,8 +54,11 @@ void transfer_all(Transfer transfer, int descriptor, std::uint64_t offset, Byte*
 
 }  // namespace
 
-File::File(const std::string& path, Mode mode)
-    : File(open_descriptor(path, mode == Mode::read ? O_RDONLY : O_RDWR | O_CREAT | O_TRUNC)) {}
+File::File(const std::string& path, Mode mode) : File(open_descriptor(path, flags_of(mode))) {
+  if (mode == Mode::update && flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    fail("another job is using the file");
+  }
+}
 
 File File::temporary(std::uint64_t bytes) {
   // /tmp often lives in memory, which is what a temporary file is meant to spare.
@@ -81,6 +90,14 @@ void File::read(std::uint64_t offset, void* data, std::size_t bytes) const {
 
 void File::write(std::uint64_t offset, const void* data, std::size_t bytes) const {
   transfer_all(&pwrite, descriptor_, offset, static_cast<const char*>(data), bytes);
+}
+
+void File::resize(std::uint64_t bytes) const {
+  if (ftruncate(descriptor_, static_cast<off_t>(bytes)) != 0) fail_with_reason();
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) fail_with_reason();
 }
 
 std::shared_ptr<std::byte> map_file(const std::string& path, std::uint64_t offset,

@@ -11,7 +11,13 @@ namespace plenor {
 /// Reads and writes may come from many threads at once.
 class File {
  public:
-  enum class Mode { read, create };
+  enum class Mode {
+    read,
+    create,
+    /// Makes it if need be, and keeps what it holds. Fails while another File updates it, where the
+    /// file system has locks.
+    update,
+  };
 
   File(const std::string& path, Mode mode);
   /// A file of zeros with no name, in TMPDIR or /var/tmp, that goes when it is closed.
@@ -27,6 +33,10 @@ class File {
   /// Reading past the end is an error.
   void read(std::uint64_t offset, void* data, std::size_t bytes) const;
   void write(std::uint64_t offset, const void* data, std::size_t bytes) const;
+  /// Cuts the file, or fills it up with zeros.
+  void resize(std::uint64_t bytes) const;
+  /// Returns once all that was written is on the disk.
+  void sync() const;
 
  private:
   explicit File(int descriptor) : descriptor_(descriptor) {}

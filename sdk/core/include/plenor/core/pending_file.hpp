@@ -15,7 +15,10 @@ class PendingFile {
 
   /// Throws Error if the target cannot be written. A folder is only ever replaced if it is empty,
   /// or holds nothing but what an earlier PendingFile put there.
-  PendingFile(const std::string& target, Type type);
+  ///
+  /// The hidden name is random, or else follows from `job`, so that a job which was killed and runs
+  /// again clears away what it left.
+  PendingFile(const std::string& target, Type type, const std::string& job = {});
   PendingFile(const PendingFile&) = delete;
   PendingFile& operator=(const PendingFile&) = delete;
   ~PendingFile();
