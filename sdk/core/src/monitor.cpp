@@ -20,6 +20,7 @@ void Monitor::progress(const std::string& stage, double fraction) {
 }
 
 void Monitor::throw_if_cancelled() const {
+  if (on_poll) on_poll();
   if (cancelled()) throw Error(Status::cancelled, "interrupted");
 }
 

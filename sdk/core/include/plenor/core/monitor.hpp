@@ -21,6 +21,9 @@ class Monitor {
   std::function<void(Level, const std::string& message)> on_message;
   /// A job has one or more stages, each of which runs from 0 to 1.
   std::function<void(const std::string& stage, double fraction)> on_progress;
+  /// Called whenever the job looks whether it is cancelled, and may cancel it: for a host that must
+  /// poll, as Python does for Ctrl-C. Unlike the others it may come on several threads at once.
+  std::function<void()> on_poll;
 
   void log(Level level, const std::string& message);
   void progress(const std::string& stage, double fraction);
