@@ -19,6 +19,11 @@ void Monitor::progress(const std::string& stage, double fraction) {
   if (on_progress) on_progress(stage, std::clamp(fraction, 0.0, 1.0));
 }
 
+void Monitor::status(const std::string& line) {
+  const std::lock_guard lock(callback_mutex_);
+  if (on_status) on_status(line);
+}
+
 void Monitor::throw_if_cancelled() const {
   if (on_poll) on_poll();
   if (cancelled()) throw Error(Status::cancelled, "interrupted");

@@ -161,6 +161,8 @@ void write_file(plenor_file* file, std::uint64_t offset, const void* data, std::
   file->file.write(offset, data, bytes);
 }
 
+const void* extension(const char* /*name*/, std::uint32_t /*version*/) { return nullptr; }
+
 constexpr plenor_host table{
     sizeof(plenor_host),
     [](plenor_value* value) { static_cast<ValueHandle*>(value)->retain(); },
@@ -193,7 +195,7 @@ constexpr plenor_host table{
     abi::guarded<read_file>,
     abi::guarded<write_file>,
     [](plenor_file* file) { delete file; },
-    nullptr,
+    extension,
 };
 
 }  // namespace

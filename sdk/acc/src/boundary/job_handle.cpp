@@ -13,7 +13,8 @@ void check_kinds(const OperationDescriptor& operation, const std::vector<Argumen
   for (const Argument& argument : arguments) {
     const Kind kind = find_input(operation, argument.input).kind;
     const Value& value = argument.value;
-    if (value.spec().kind != kind) {
+    const bool replayed = kind == Kind::stream && value.spec().kind == Kind::array;
+    if (value.spec().kind != kind && !replayed) {
       fail(value.origin().empty() ? operation.name : value.origin(), ": the input '",
            argument.input, "' must be ",
            kind == Kind::array ? "an image or array" : concat("a ", kind), ", not this ",

@@ -190,4 +190,13 @@ struct FormatDescriptor {
   std::vector<Parameter> options;
 };
 
+/// Where a stream's frames can come from, such as a camera.
+struct SourceDescriptor {
+  std::string name;
+  std::string summary;
+  std::string address;  ///< how users name one: "shm:NAME"
+  /// Accepted on any command, as a format's are.
+  std::vector<Parameter> options;
+};
+
 }  // namespace plenor

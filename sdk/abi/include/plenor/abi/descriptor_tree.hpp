@@ -96,6 +96,14 @@ void fields(FormatDescriptor& format, Visit&& visit) {
   visit("options", format.options);
 }
 
+template <class Visit>
+void fields(SourceDescriptor& source, Visit&& visit) {
+  visit("name", source.name);
+  visit("summary", source.summary);
+  visit("address", source.address);
+  visit("options", source.options);
+}
+
 template <class T>
 inline constexpr bool is_vector = false;
 template <class T>

@@ -84,7 +84,8 @@ enum {
   PLENOR_FLOAT64 = 10
 };
 
-enum { PLENOR_ARRAY = 0, PLENOR_TABLE = 1, PLENOR_TREE = 2 };
+/* A stream is frames that are still arriving, and can be taken only once: see stream.h. */
+enum { PLENOR_ARRAY = 0, PLENOR_TABLE = 1, PLENOR_TREE = 2, PLENOR_STREAM = 3 };
 
 typedef struct plenor_shape {
   int32_t rank;
@@ -478,8 +479,9 @@ typedef struct plenor_host {
                               plenor_error* error);
   void (*close_file)(plenor_file* file);
 
-  /* What accelerators need of the operating system: see system.h. */
-  const struct plenor_system* system;
+  /* Any thread. A further table of functions, which has a header of its own and lives as long as
+   * the process; NULL if this host lacks that name or version. */
+  const void* (*extension)(const char* name, uint32_t version);
 } plenor_host;
 
 /* ---- The entry point ---- */

@@ -9,10 +9,11 @@
 
 namespace plenor {
 
-enum class Kind { array, table, tree };
+/// Only an input can be a stream: frames that are still arriving. An array may stand in for one.
+enum class Kind { array, table, tree, stream };
 
 inline std::string to_string(Kind kind) {
-  constexpr std::array names{"array", "table", "tree"};
+  constexpr std::array names{"array", "table", "tree", "stream"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -100,7 +101,7 @@ inline Region copy(const plenor_region& lent) {
 }
 
 inline Spec copy(const plenor_spec* lent) {
-  if (lent == nullptr || lent->kind < PLENOR_ARRAY || lent->kind > PLENOR_TREE ||
+  if (lent == nullptr || lent->kind < PLENOR_ARRAY || lent->kind > PLENOR_STREAM ||
       lent->dtype < PLENOR_BIT || lent->dtype > PLENOR_FLOAT64) {
     fail("a value has no known kind or type");
   }

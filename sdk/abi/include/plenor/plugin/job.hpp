@@ -146,6 +146,8 @@ class Job {
   void note(const std::string& message) { host().log(job_, PLENOR_NOTE, message.c_str()); }
   void warn(const std::string& message) { host().log(job_, PLENOR_WARNING, message.c_str()); }
 
+  plenor_job* get() const { return job_; }
+
  private:
   const plenor_host& host() const { return *job_->host; }
 

@@ -10,6 +10,8 @@
 #include "plenor/abi/descriptor.hpp"
 #include "plenor/acc/accelerator.hpp"
 
+struct plenor_source;
+
 namespace plenor {
 
 struct OperationEntry {
@@ -23,6 +25,12 @@ struct FormatEntry {
   FormatDescriptor descriptor;
   std::string plugin;
   const plenor_format* functions;
+};
+
+struct SourceEntry {
+  SourceDescriptor descriptor;
+  std::string plugin;
+  const plenor_source* functions;
 };
 
 struct Rejection {
@@ -52,6 +60,7 @@ class Registry {
 
   const std::deque<OperationEntry>& operations() const { return operations_; }
   const std::deque<FormatEntry>& formats() const { return formats_; }
+  const std::deque<SourceEntry>& sources() const { return sources_; }
   const std::vector<Rejection>& rejected() const { return rejected_; }
 
   /// Throws Error with Status::wrong_call, and the nearest name, if there is none.
@@ -64,6 +73,7 @@ class Registry {
  private:
   std::deque<OperationEntry> operations_;
   std::deque<FormatEntry> formats_;
+  std::deque<SourceEntry> sources_;
   std::vector<const plenor_accelerator*> families_;
   std::vector<Rejection> rejected_;
   std::vector<std::string> loaded_;

@@ -24,9 +24,12 @@ class Monitor {
   /// Called whenever the job looks whether it is cancelled, and may cancel it: for a host that must
   /// poll, as Python does for Ctrl-C. Unlike the others it may come on several threads at once.
   std::function<void()> on_poll;
+  /// How a job with no known end is doing, in one line that replaces the last.
+  std::function<void(const std::string& line)> on_status;
 
   void log(Level level, const std::string& message);
   void progress(const std::string& stage, double fraction);
+  void status(const std::string& line);
 
   /// Safe in a signal handler. The job ends soon after, by throwing Error with Status::cancelled.
   void cancel() noexcept { cancelled_ = true; }
