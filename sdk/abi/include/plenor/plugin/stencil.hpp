@@ -164,6 +164,17 @@ class StencilPass : public Pass {
     return stencil;
   }
 
+  /// A mirrored pixel may lie as far after the tile as the window reaches before it, so the halo
+  /// is the same on both sides. The border rule then needs nothing but the block itself.
+  Region input_region(Region region) const {
+    for_each_axis([&](int axis, const Reach& reach) {
+      region = around_.border == Border::valid
+                   ? region.with(axis, region.start[axis], region.end(axis) + reach.size() - 1)
+                   : region.grown(axis, std::max(reach.before, reach.after));
+    });
+    return region.clipped(input_.shape);
+  }
+
   const Halo& halo() const { return around_.halo; }
   const ImageAxes& axes() const { return axes_; }
   DType input_dtype() const { return input_.dtype; }
@@ -177,17 +188,6 @@ class StencilPass : public Pass {
     visit(axes_.x, around_.halo.x);
     if (axes_.y >= 0) visit(axes_.y, around_.halo.y);
     if (axes_.z >= 0) visit(axes_.z, around_.halo.z);
-  }
-
-  /// A mirrored pixel may lie as far after the tile as the window reaches before it, so the halo
-  /// is the same on both sides. The border rule then needs nothing but the block itself.
-  Region input_region(Region region) const {
-    for_each_axis([&](int axis, const Reach& reach) {
-      region = around_.border == Border::valid
-                   ? region.with(axis, region.start[axis], region.end(axis) + reach.size() - 1)
-                   : region.grown(axis, std::max(reach.before, reach.after));
-    });
-    return region.clipped(input_.shape);
   }
 
   static void trim(const Value& image, Spec& spec, int axis, const Reach& reach) {

@@ -126,6 +126,11 @@ class Program {
   template <class... Arguments>
   void launch(const char* kernel, Items items, Items group, const Arguments&... arguments) const {
     const std::array<plenor_kernel_argument, sizeof...(Arguments)> list{argument(arguments)...};
+    launch_list(kernel, items, group, list);
+  }
+  /// The same with a vector or an array of plenor_kernel_argument, made at run time.
+  template <class List>
+  void launch_list(const char* kernel, Items items, Items group, const List& list) const {
     plenor_launch launch{sizeof(launch), program_, kernel, {}, {}, list.data(), list.size()};
     std::copy(items.counts.begin(), items.counts.end(), launch.items);
     std::copy(group.counts.begin(), group.counts.end(), launch.group);
