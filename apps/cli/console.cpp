@@ -6,7 +6,6 @@
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
-#include <ctime>
 
 #include "plenor/core/system.hpp"
 
@@ -15,13 +14,13 @@ namespace {
 
 // A signal handler can reach nothing but globals.
 std::atomic<Monitor*> interruptible = nullptr;
-std::atomic<std::time_t> first_signal = 0;
+std::atomic<int> signals = 0;
 
 void on_signal(int /*number*/) {
-  std::time_t first = 0;
-  const std::time_t now = std::time(nullptr);
-  if (!first_signal.compare_exchange_strong(first, now) && now > first + 1) std::_Exit(130);
-  if (Monitor* monitor = interruptible) monitor->cancel();
+  ++signals;
+  Monitor* const monitor = interruptible;
+  if (monitor == nullptr) std::_Exit(130);
+  monitor->cancel();
 }
 
 void install_handlers() {
@@ -93,8 +92,36 @@ void Console::show_progress(const std::string& stage, double fraction) {
 Interruption::Interruption(Monitor& monitor) {
   interruptible = &monitor;
   install_handlers();
+  watcher_ = std::thread([this, &monitor, ended = ended_.get_future()] { watch(monitor, ended); });
 }
 
-Interruption::~Interruption() { interruptible = nullptr; }
+Interruption::~Interruption() {
+  ended_.set_value();
+  watcher_.join();
+  interruptible = nullptr;
+}
+
+void Interruption::watch(Monitor& monitor, const std::future<void>& ended) const {
+  using namespace std::chrono_literals;
+  const auto ends_within = [&](std::chrono::milliseconds time) {
+    return ended.wait_for(time) == std::future_status::ready;
+  };
+  while (signals == 0) {
+    if (ends_within(50ms)) return;
+  }
+  if (ends_within(400ms)) return;
+  if (patient_) {
+    // A launcher such as mpirun may pass one Ctrl-C on several times.
+    if (ends_within(600ms)) return;
+    for (const int so_far = signals; signals == so_far;) {
+      if (ends_within(50ms)) return;
+    }
+  }
+  monitor.drafts.discard([] {
+    if (terminal_width() > 0) std::fputs("\r\x1b[K", stderr);
+    say("interrupted");
+    std::_Exit(130);
+  });
+}
 
 }  // namespace plenor::cli

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <set>
 #include <string>
+#include <thread>
 
 #include "plenor/core/monitor.hpp"
 
@@ -39,14 +41,24 @@ class Console {
   bool bar_visible_ = false;
 };
 
-/// Makes Ctrl-C and SIGTERM cancel a monitor, for as long as it lives. If the job has not ended a
-/// second later, another signal ends the process at once.
+/// Makes Ctrl-C and SIGTERM cancel a monitor, for as long as it lives. A job that is stuck in a
+/// driver or a library is not waited for: its unfinished files are removed, and the process ends.
 class Interruption {
  public:
   explicit Interruption(Monitor& monitor);
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;
   ~Interruption();
+
+  /// From now on the job has work to save, so only a second signal, a second later, cuts it short.
+  void be_patient() { patient_ = true; }
+
+ private:
+  void watch(Monitor& monitor, const std::future<void>& ended) const;
+
+  std::atomic<bool> patient_ = false;
+  std::promise<void> ended_;
+  std::thread watcher_;
 };
 
 }  // namespace plenor::cli

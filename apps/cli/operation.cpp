@@ -155,6 +155,7 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   std::map<std::string, Value> previews;
   session.observer().on_preview = [&](const std::string& output, const Value& value) {
     previews.insert_or_assign(output, value);
+    session.interruption().be_patient();
   };
   try {
     const std::vector<Value> outputs = compute(session, call);

@@ -33,6 +33,7 @@ class Session {
   const Attributes& parameters() const { return parameters_; }
   const OpenOptions& open_options() const { return open_options_; }
   Observer& observer() { return observer_; }
+  Interruption& interruption() { return interruption_; }
   /// Made at the first call, which may start a driver.
   const Analyser& analyser();
 

@@ -112,6 +112,7 @@ void OutputFiles::add(const Destination& destination) {
       fs::create_directory(fs::u8path(pending->file.path()));
     } else {
       pending = pending_.emplace(pending_.end(), name, type_of(name));
+      monitor_.drafts.add(pending->file.path());
     }
     Attributes options = destination.options;
     for (const auto& [option, value] : format_options_.members()) options.set(option, value);
@@ -137,7 +138,9 @@ void OutputFiles::finish(std::size_t file) const {
 
 void OutputFiles::commit() {
   const Monitor::Timed timed(monitor_, Phase::write);
-  for (Pending& pending : pending_) about(pending.name, [&] { pending.file.commit(); });
+  monitor_.drafts.publish([&] {
+    for (Pending& pending : pending_) about(pending.name, [&] { pending.file.commit(); });
+  });
 }
 
 }  // namespace plenor

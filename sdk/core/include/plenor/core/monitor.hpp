@@ -8,6 +8,8 @@
 #include <mutex>
 #include <string>
 
+#include "plenor/core/drafts.hpp"
+
 namespace plenor {
 
 enum class Level { note, warning };
@@ -26,6 +28,8 @@ class Monitor {
   std::function<void()> on_poll;
   /// How a job with no known end is doing, in one line that replaces the last.
   std::function<void(const std::string& line)> on_status;
+  /// The files that the job has begun to write.
+  Drafts drafts;
 
   void log(Level level, const std::string& message);
   void progress(const std::string& stage, double fraction);
