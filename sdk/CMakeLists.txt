@@ -25,11 +25,12 @@ function(plenor_add_library name)
     # Its calls to its own functions are direct, and a host's unoptimised copies do not replace them.
     target_compile_options(plenor_${name} PRIVATE -fno-semantic-interposition)
     target_link_options(plenor_${name} PRIVATE LINKER:-Bsymbolic-functions)
+  elseif(MINGW)
+    target_link_options(plenor_${name} PRIVATE LINKER:--export-all-symbols)
   endif()
 endfunction()
 
 find_package(Boost 1.70 REQUIRED CONFIG)
-find_package(pugixml REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 plenor_add_library(math)
@@ -37,9 +38,15 @@ plenor_add_library(math)
 plenor_add_library(core)
 target_link_libraries(plenor_core
   PUBLIC plenor::abi Threads::Threads
-  PRIVATE Boost::headers pugixml::pugixml ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers ${CMAKE_DL_LIBS})
 target_include_directories(plenor_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(plenor_core PRIVATE BOOST_DLL_USE_STD_FS PLENOR_VERSION="${PROJECT_VERSION}")
+if(WIN32)
+  target_link_libraries(plenor_core PRIVATE xmllite shlwapi)
+else()
+  find_package(pugixml REQUIRED)
+  target_link_libraries(plenor_core PRIVATE pugixml::pugixml)
+endif()
 
 plenor_add_library(acc)
 target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)

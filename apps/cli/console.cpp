@@ -16,7 +16,8 @@ namespace {
 std::atomic<Monitor*> interruptible = nullptr;
 std::atomic<int> signals = 0;
 
-void on_signal(int /*number*/) {
+void on_signal(int number) {
+  std::signal(number, &on_signal);  // Windows forgets a handler once it has called it.
   ++signals;
   Monitor* const monitor = interruptible;
   if (monitor == nullptr) std::_Exit(130);
@@ -25,8 +26,10 @@ void on_signal(int /*number*/) {
 
 void install_handlers() {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, &on_signal);
+#ifdef SIGXFSZ
   // Going over a limit on file sizes is then an ordinary error.
   std::signal(SIGXFSZ, SIG_IGN);
+#endif
 }
 
 std::string duration_text(double seconds) {

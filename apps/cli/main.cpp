@@ -4,6 +4,7 @@
 #include "commands.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/system.hpp"
+#include "plenor/core/terminal.hpp"
 
 namespace plenor::cli {
 namespace {
@@ -73,4 +74,6 @@ int exit_status(const Words& words) {
 }  // namespace
 }  // namespace plenor::cli
 
-int main(int count, char** words) { return plenor::cli::exit_status({words + 1, words + count}); }
+int main(int count, char** words) {
+  return plenor::cli::exit_status(plenor::start_in_terminal(count, words));
+}

@@ -1,9 +1,6 @@
 // Random access to rows that can only be decoded from the top down.
 #pragma once
 
-#include <unistd.h>
-
-#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -56,16 +53,7 @@ class RowStream {
 
  private:
   void restart_with_spool() {
-    // /tmp often lives in memory, which this file is meant to spare.
-    const char* folder = std::getenv("TMPDIR");
-    if (folder == nullptr || *folder == 0)
-      folder = access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
-    std::string path = concat(folder, "/plenor-XXXXXX");
-    const int descriptor = mkstemp(path.data());
-    if (descriptor < 0) fail("no temporary file can be made in ", folder, "; set TMPDIR");
-    close(descriptor);
-    spool_.emplace(request_.host, path, plugin::File::Mode::create);
-    unlink(path.c_str());
+    spool_.emplace(request_.host, /*temporary*/ "", plugin::File::Mode::create);
     decoder_.reset();
     next_ = 0;
   }

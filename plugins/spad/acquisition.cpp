@@ -1,12 +1,11 @@
 #include "acquisition.hpp"
 
-#include <glob.h>
-
 #include <filesystem>
 #include <set>
 
 #include "common/bytes.hpp"
 #include "plenor/abi/text_file.hpp"
+#include "wildcards.hpp"
 
 namespace plenor::spad {
 namespace {
@@ -16,12 +15,12 @@ using Paths = std::vector<std::string>;
 
 bool exists(const std::string& path) {
   std::error_code ignored;
-  return fs::exists(path, ignored);
+  return fs::exists(fs::u8path(path), ignored);
 }
 
-bool is_folder(const fs::path& path) {
+bool is_folder(const std::string& path) {
   std::error_code ignored;
-  return fs::is_directory(path, ignored);
+  return fs::is_directory(fs::u8path(path), ignored);
 }
 
 /// Adds the sensor files below a folder. `seen` keeps links from leading into one twice.
@@ -29,10 +28,10 @@ void walk(const fs::path& folder, std::set<fs::path>& seen, Paths& files) {
   if (!seen.insert(fs::canonical(folder)).second) return;
   std::error_code fault;
   const fs::directory_iterator listing(folder, fault);
-  if (fault) fail("the folder ", folder.string(), " cannot be listed: ", fault.message());
+  if (fault) fail("the folder ", folder.u8string(), " cannot be listed: ", fault.message());
   std::vector<std::pair<std::string, bool>> entries;
   for (const fs::directory_entry& entry : listing) {
-    std::string name = entry.path().filename().string();
+    std::string name = entry.path().filename().u8string();
     if (name[0] != '.' && name != "lost+found") {
       entries.emplace_back(std::move(name), entry.is_directory(fault));
     }
@@ -41,9 +40,9 @@ void walk(const fs::path& folder, std::set<fs::path>& seen, Paths& files) {
             [](const auto& a, const auto& b) { return natural_less(a.first, b.first); });
   for (const auto& [name, holds_more] : entries) {
     if (holds_more) {
-      walk(folder / name, seen, files);
+      walk(folder / fs::u8path(name), seen, files);
     } else if (is_sensor_file(name)) {
-      files.push_back((folder / name).string());
+      files.push_back((folder / fs::u8path(name)).u8string());
     }
   }
 }
@@ -51,17 +50,12 @@ void walk(const fs::path& folder, std::set<fs::path>& seen, Paths& files) {
 Paths files_below(const std::string& folder) {
   Paths files;
   std::set<fs::path> seen;
-  walk(folder, seen, files);
+  walk(fs::u8path(folder), seen, files);
   return files;
 }
 
 Paths matches(const std::string& pattern) {
-  glob_t found{};
-  Paths paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
-    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  }
-  globfree(&found);
+  Paths paths = paths_like(pattern);
   std::sort(paths.begin(), paths.end(), natural_less);
   return paths;
 }
@@ -90,9 +84,13 @@ std::string entry_of(std::string_view line) {
   return std::string(line);
 }
 
+std::string beside(const std::string& list, const std::string& entry) {
+  return (fs::u8path(list).parent_path() / fs::u8path(entry)).u8string();
+}
+
 /// A relative entry counts from the list's folder, or else from the working directory.
 Paths expand_beside(const std::string& list, std::string entry) {
-  Paths files = expand((fs::path(list).parent_path() / entry).string());
+  Paths files = expand(beside(list, entry));
   if (files.empty()) files = expand(entry);
   if (!files.empty() || entry.find('\\') == std::string::npos) return files;
   std::replace(entry.begin(), entry.end(), '\\', '/');
@@ -134,7 +132,7 @@ bool is_list(const std::string& path, std::string_view head) {
     const std::string entry = entry_of(line);
     if (entry.empty()) continue;
     if (is_sensor_file(entry)) return true;
-    const bool names_folder = is_folder(fs::path(path).parent_path() / entry) || is_folder(entry);
+    const bool names_folder = is_folder(beside(path, entry)) || is_folder(entry);
     if (names_folder && entry.find_first_not_of("./") != std::string::npos) return true;
     if (--tries == 0) break;
   }

@@ -61,7 +61,7 @@ class FrameReader : public plugin::Reader {
   template <class Body>
   void naming(const std::string& path, Body&& body) const {
     if (path == request_.path) return body();
-    const std::string folder = (std::filesystem::path(request_.path) / "").string();
+    const std::string folder = (std::filesystem::u8path(request_.path) / "").u8string();
     about(formats::starts_with(path, folder) ? path.substr(folder.size()) : path, body);
   }
 

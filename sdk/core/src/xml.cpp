@@ -1,10 +1,8 @@
 #include "plenor/core/xml.hpp"
 
-#include <pugixml.hpp>
-#include <sstream>
-
 #include "plenor/abi/descriptor_tree.hpp"
 #include "plenor/abi/text_file.hpp"
+#include "xml_text.hpp"
 
 namespace plenor {
 namespace {
@@ -12,44 +10,6 @@ namespace {
 using Type = Attributes::Type;
 
 constexpr int form_version = 1;
-constexpr int deepest = 64;
-
-/// Names places in a text by line.
-class Places {
- public:
-  Places(std::string_view text, std::string source) : source_(std::move(source)) {
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      if (text[at] == '\n') breaks_.push_back(static_cast<std::ptrdiff_t>(at));
-    }
-  }
-  std::string operator()(std::ptrdiff_t offset) const {
-    const auto before = std::lower_bound(breaks_.begin(), breaks_.end(), offset) - breaks_.begin();
-    return concat(source_, ':', before + 1);
-  }
-
- private:
-  std::string source_;
-  std::vector<std::ptrdiff_t> breaks_;
-};
-
-XmlElement copy_element(const pugi::xml_node& node, const Places& places, int depth) {
-  XmlElement element{node.name(), {}, {}, {}, places(node.offset_debug())};
-  if (depth > deepest) fail(element.place, ": elements are nested more than ", deepest, " deep");
-  for (const pugi::xml_attribute& attribute : node.attributes()) {
-    if (element.find(attribute.name()) != nullptr) {
-      fail(element.place, ": '", attribute.name(), "' is given twice");
-    }
-    element.attributes.emplace_back(attribute.name(), attribute.value());
-  }
-  for (const pugi::xml_node& child : node.children()) {
-    if (child.type() == pugi::node_element) {
-      element.children.push_back(copy_element(child, places, depth + 1));
-    } else {
-      element.text += child.value();
-    }
-  }
-  return element;
-}
 
 bool is_plain_name(const std::string& name) {
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
@@ -58,22 +18,26 @@ bool is_plain_name(const std::string& name) {
   });
 }
 
-void write_value(pugi::xml_node node, const Attributes& value) {
+XmlElement& add_child(XmlElement& parent, const std::string& name) {
+  return parent.children.emplace_back(XmlElement{name, {}, {}, {}, {}});
+}
+
+void write_value(XmlElement& element, const Attributes& value) {
   const bool implied = value.is_text() || (value.is_group() && value.size() > 0);
-  if (!implied) node.append_attribute("type") = to_string(value.type()).c_str();
+  if (!implied) element.attributes.emplace_back("type", to_string(value.type()));
   if (value.type() == Type::texts) {
-    for (const std::string& text : value.texts()) write_value(node.append_child("item"), text);
+    for (const std::string& text : value.texts()) write_value(add_child(element, "item"), text);
   } else if (value.is_group() || value.type() == Type::list) {
     for (const auto& [name, member] : value.members()) {
       const bool plain = is_plain_name(name);
-      pugi::xml_node child = node.append_child(plain ? name.c_str() : "item");
-      if (!plain && value.is_group()) child.append_attribute("name") = name.c_str();
+      XmlElement& child = add_child(element, plain ? name : "item");
+      if (!plain && value.is_group()) child.attributes.emplace_back("name", name);
       write_value(child, member);
     }
   } else if (const std::string text = to_string(value); trim(text) != text) {
-    node.append_attribute("value") = text.c_str();
+    element.attributes.emplace_back("value", text);
   } else {
-    node.text() = text.c_str();
+    element.text = text;
   }
 }
 
@@ -160,30 +124,13 @@ const std::string* XmlElement::find(std::string_view attribute) const {
   return nullptr;
 }
 
-XmlElement parse_xml(const std::string& text, const std::string& source) {
-  const Places places(text, source);
-  pugi::xml_document document;
-  const pugi::xml_parse_result result = document.load_buffer(text.data(), text.size());
-  if (!result) fail(places(result.offset), ": malformed XML: ", lower_case(result.description()));
-  const pugi::xml_node root = document.document_element();
-  if (const pugi::xml_node more = root.next_sibling()) {
-    fail(places(more.offset_debug()), ": malformed XML: more follows the end of <", root.name(),
-         '>');
-  }
-  return copy_element(root, places, 0);
-}
-
 XmlElement read_xml(const std::string& path) { return parse_xml(read_text_file(path), path); }
 
 std::string to_xml(const Attributes& attributes, const std::string& root) {
-  pugi::xml_document document;
-  pugi::xml_node node = document.append_child(root.c_str());
-  node.append_attribute("version") = form_version;
-  if (attributes.is_text()) node.append_attribute("type") = "text";
-  write_value(node, attributes);
-  std::ostringstream text;
-  document.save(text, "  ");
-  return text.str();
+  XmlElement element{root, {{"version", concat(form_version)}}, {}, {}, {}};
+  if (attributes.is_text()) element.attributes.emplace_back("type", "text");
+  write_value(element, attributes);
+  return xml_text(element);
 }
 
 Attributes from_xml(const XmlElement& root) {

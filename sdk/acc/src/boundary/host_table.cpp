@@ -148,7 +148,8 @@ void group_limit(plenor_tile* tile, void* program, const char* kernel, std::uint
 void launch(plenor_tile* tile, const plenor_launch* request) { tile_of(tile).launch(*request); }
 
 void open_file(const char* path, std::int32_t create, plenor_file** file, std::uint64_t* bytes) {
-  File opened(path, create != 0 ? File::Mode::create : File::Mode::read);
+  const File::Mode mode = create != 0 ? File::Mode::create : File::Mode::read;
+  File opened = create != 0 && *path == 0 ? File::temporary(0) : File(path, mode);
   *bytes = opened.size();
   *file = new plenor_file{std::move(opened)};
 }

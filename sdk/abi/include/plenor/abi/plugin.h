@@ -469,7 +469,7 @@ typedef struct plenor_host {
   /* Queues a kernel. The host waits for it before it reads an output. */
   plenor_status (*launch)(plenor_tile* tile, const plenor_launch* launch, plenor_error* error);
 
-  /* Files by offset, from any thread. Reading past the end is an error. */
+  /* Files by offset, from any thread, never past the end. Creating "" gives a temporary file. */
 
   plenor_status (*open_file)(const char* path, int32_t create, plenor_file** file, uint64_t* bytes,
                              plenor_error* error);
