@@ -9,6 +9,9 @@
 
 namespace plenor {
 
+/// A file of this name in a folder that is being followed says that no more frames will come.
+inline constexpr const char* end_of_stream_file = "end-of-stream";
+
 /// The value for an input of Kind::stream. `address` is a folder, "-", "shm:NAME" or whatever a
 /// plugin's source knows, and `options` are those of formats and sources. Nothing is opened until
 /// an operation's plan takes the frames.

@@ -1,0 +1,114 @@
+#include "streams/folder_listing.hpp"
+
+namespace plenor {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* digits = "0123456789";
+constexpr std::size_t most_upcoming = 8192;
+/// Also ends a loop of links.
+constexpr int deepest_folder = 8;
+
+std::string extension_of(const fs::path& file) { return lower_case(file.extension().u8string()); }
+
+/// The difference of the last numbers in two names that are otherwise alike, or 0.
+Index step_between(const fs::path& earlier, const fs::path& later) {
+  const auto take_number = [](std::string& stem) {
+    const std::size_t end = stem.find_last_of(digits) + 1;
+    const std::size_t first = end == 0 ? 0 : stem.find_last_not_of(digits, end - 1) + 1;
+    const Index number = parse_number<Index>(stem.substr(first, end - first)).value_or(0);
+    stem.erase(first, end - first);
+    return number;
+  };
+  std::string a = earlier.stem().u8string();
+  std::string b = later.stem().u8string();
+  const Index step = take_number(b) - take_number(a);
+  return a == b && earlier.parent_path() == later.parent_path() ? step : 0;
+}
+
+}  // namespace
+
+FolderListing::FolderListing(const Registry& registry, Path root) : root_(std::move(root)) {
+  for (const FormatEntry& entry : registry.formats()) {
+    const FormatDescriptor& format = entry.descriptor;
+    const auto holds = [&](const char* content) {
+      return std::count(format.holds.begin(), format.holds.end(), content) > 0;
+    };
+    if (!format.reads || !(holds("frames") || holds("picture"))) continue;
+    for (const std::string& extension : format.extensions) {
+      extensions_.emplace(extension, !holds("picture"));
+    }
+  }
+}
+
+const fs::path* FolderListing::following(bool thorough) {
+  const bool due = thorough || since_listing_.seconds() > 20 * listing_seconds_;
+  if ((upcoming_.empty() || doubted_) && due) {
+    since_listing_ = {};
+    upcoming_.clear();
+    doubted_ = false;
+    collect({}, current_.begin(), 0);
+    if (current_.empty() && !upcoming_.empty()) choose_extension();
+    listing_seconds_ = since_listing_.seconds();
+  }
+  return upcoming_.empty() ? nullptr : &upcoming_.front();
+}
+
+bool FolderListing::skips_a_number() {
+  return doubted_ = step_between(current_, upcoming_.front()) > std::max<Index>(step_, 1);
+}
+
+void FolderListing::advance() {
+  if (const Index step = step_between(current_, upcoming_.front()); step > 0) {
+    step_ = step_ == 0 ? step : std::min(step_, step);
+  }
+  current_ = std::move(upcoming_.front());
+  upcoming_.pop_front();
+}
+
+/// `place` is the part of the current file's path that lies in this folder, or that path's end.
+void FolderListing::collect(const Path& folder, Path::iterator place, int depth) {
+  const std::string passed = place == current_.end() ? "" : place->u8string();
+  std::vector<std::pair<std::string, bool>> entries;
+  std::error_code fault;
+  fs::directory_iterator listing(root_ / folder, fault);
+  if (fault && fault != std::errc::no_such_file_or_directory) {
+    fail("the folder ", (root_ / folder).u8string(), " cannot be listed: ", fault.message());
+  }
+  for (const fs::directory_entry& entry : listing) {
+    std::string name = entry.path().filename().u8string();
+    if (name[0] == '.' || name == "lost+found" || natural_less(name, passed)) continue;
+    entries.emplace_back(std::move(name), entry.is_directory(fault));
+  }
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return natural_less(a.first, b.first); });
+  for (const auto& [name, is_folder] : entries) {
+    if (upcoming_.size() == most_upcoming) return;
+    const Path path = folder / fs::u8path(name);
+    if (is_folder && depth < deepest_folder) {
+      collect(path, name == passed ? std::next(place) : current_.end(), depth + 1);
+    } else if (!is_folder && name != passed && counts(path)) {
+      upcoming_.push_back(path);
+    }
+  }
+}
+
+bool FolderListing::counts(const Path& file) const {
+  const auto found = extensions_.find(extension_of(file));
+  return found != extensions_.end() &&
+         (found->second || file.stem().u8string().find_first_of(digits) != std::string::npos);
+}
+
+void FolderListing::choose_extension() {
+  const auto of_sensor = std::find_if(upcoming_.begin(), upcoming_.end(), [&](const Path& file) {
+    return extensions_.at(extension_of(file));
+  });
+  const std::string chosen = extension_of(of_sensor != upcoming_.end() ? *of_sensor : upcoming_[0]);
+  extensions_ = {{chosen, extensions_.at(chosen)}};
+  upcoming_.erase(std::remove_if(upcoming_.begin(), upcoming_.end(),
+                                 [&](const Path& file) { return !counts(file); }),
+                  upcoming_.end());
+}
+
+}  // namespace plenor
