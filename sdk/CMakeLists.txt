@@ -12,11 +12,9 @@ function(plenor_add_library name)
   plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${name}/src)
   add_library(plenor_${name} SHARED ${sources})
   add_library(plenor::${name} ALIAS plenor_${name})
-  target_include_directories(plenor_${name} PRIVATE ${name}/src)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/include)
-    target_include_directories(plenor_${name}
-      PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}/include>)
-  endif()
+  target_include_directories(plenor_${name}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}/include>
+    PRIVATE ${name}/src)
   set_target_properties(plenor_${name} PROPERTIES
     EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}
@@ -52,15 +50,3 @@ endif()
 
 plenor_add_library(acc)
 target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)
-
-# The C interface for hosts. Its soname follows the ABI's version, and outlasts the C++ libraries'.
-plenor_add_library(c)
-target_link_libraries(plenor_c PRIVATE plenor::acc)
-target_include_directories(plenor_c INTERFACE
-  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/abi/include>)
-target_compile_definitions(plenor_c PRIVATE PLENOR_BUILDING_C)
-set_target_properties(plenor_c PROPERTIES
-  VERSION 1.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  SOVERSION 1
-  CXX_VISIBILITY_PRESET hidden
-  WINDOWS_EXPORT_ALL_SYMBOLS OFF)

@@ -1,1 +1,0 @@
-white * pow(image / white, exponent)
