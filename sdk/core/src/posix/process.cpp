@@ -42,7 +42,7 @@ Ending run_child(std::vector<std::string> command, std::chrono::seconds limit) {
     if (std::chrono::steady_clock::now() > deadline) {
       kill(child, SIGKILL);
       waitpid(child, &status, 0);
-      return {1, concat("it did not end within ", limit.count(), " s")};
+      return {1, concat("it did not end within ", limit.count(), " s"), true};
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }

@@ -39,10 +39,16 @@ class Accelerator {
   virtual const plenor_device& device() const = 0;
   /// The name of the interface that offers it: "host", "opencl".
   virtual std::string family() const = 0;
+  /// Optional before open_queue: loads the device's driver, as part of the monitor's build time.
+  /// It throws only if the monitor is cancelled, and leaves other failures to open_queue.
+  virtual void start(Monitor& /*monitor*/) {}
   virtual std::unique_ptr<Queue> open_queue() = 0;
   /// Builds once per source and options. Throws Error with the compiler's log, or at once if the
   /// monitor is cancelled: the build then finishes in the background.
   virtual void* build(const char* source, const char* options, Monitor& monitor) = 0;
+  /// Waits for what cancelled jobs left in the background. A driver that is still at work while
+  /// the process exits may crash it.
+  virtual void finish_builds() {}
 };
 
 /// "host", "cpu", "gpu" or "accelerator".

@@ -17,6 +17,7 @@ struct Ending {
   int status = 0;
   /// If it did not exit by itself: "Segmentation fault", "it did not end within 60 s".
   std::string accident;
+  bool timed_out = false;
 };
 
 /// Runs `command` to its end, on this process's streams, and kills it at the time limit.
