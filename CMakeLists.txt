@@ -7,8 +7,12 @@ option(PLENOR_WERROR "Treat warnings as errors" OFF)
 include(cmake/Settings.cmake)
 include(cmake/Plugins.cmake)
 
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+endif()
+
 add_subdirectory(sdk)
-plenor_add_folders(engines plugins apps)
+plenor_add_folders(engines plugins apps bindings)
 include(cmake/Install.cmake)
 
 if(PLENOR_TESTS)

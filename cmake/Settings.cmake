@@ -25,4 +25,17 @@ if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   endif()
 endif()
 
+# With ccache, pip's builds of this checkout reuse the objects in build/. Paths are hashed from the
+# checkout's root, so that a clone elsewhere hits too.
+find_program(PLENOR_CCACHE ccache DOC "ccache, or OFF to build without it")
+if(PLENOR_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_HOST_UNIX)
+  set(cache_folder ${PROJECT_BINARY_DIR}/ccache)
+  if(SKBUILD AND EXISTS ${PROJECT_SOURCE_DIR}/build/ccache)
+    set(cache_folder ${PROJECT_SOURCE_DIR}/build/ccache)
+  endif()
+  set(PLENOR_CCACHE_DIR ${cache_folder} CACHE PATH "Where ccache keeps its objects")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DIR=${PLENOR_CCACHE_DIR} CCACHE_MAXSIZE=1G
+    CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_DEPEND=1 ${PLENOR_CCACHE})
+endif()
+
 find_package(Threads REQUIRED)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,10 @@ DEVICES = {
     "cpu-kernels": ["--device", "opencl", "--kernels", "cpu"],
     "gpu-kernels": ["--device", "opencl", "--kernels", "gpu"],
 }
+
+# The Python package that was built with the program, for this process and those that it starts.
+sys.path.insert(0, str(PROGRAM.parents[1] / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.getenv("PYTHONPATH")]))
 
 
 class Plenor:

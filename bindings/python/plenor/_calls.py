@@ -1,0 +1,189 @@
+"""An operation as a function: matching a call's arguments to its descriptor."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from plenor._arrays import lend
+from plenor._describe import COMMON, Descriptor, Interface
+from plenor._errors import UsageError
+from plenor._names import keyword_of, suggestion
+from plenor._native import Place, Session, read_parameters, stream_at
+from plenor._results import Call, Input, finish
+from plenor._settings import SETTINGS, runtime, session_for
+from plenor._values import PATHS, Value, native_of, result_of
+
+PLAIN = frozenset([bool, int, float, str])
+IN_MEMORY = Place.numpy
+
+
+def plain_value(kind: str, value: Any) -> Any:
+    """What Python has several spellings for, in the one that the framework reads."""
+    if isinstance(value, type | np.dtype):
+        return np.dtype(value).name
+    if kind != "spans" or not isinstance(value, range | list | tuple | np.ndarray):
+        return value
+    numbers: list[Any] = []
+    for span in [value] if isinstance(value, range) else value:
+        if isinstance(span, range) and span.step != 1:
+            raise UsageError(f"{span} has a step; give several ranges instead")
+        numbers += [span.start, len(span)] if isinstance(span, range) else np.ravel(span).tolist()
+    return numbers
+
+
+class Operation:
+    def __init__(self, descriptor: Descriptor) -> None:
+        self.interface = Interface.of(descriptor)
+        self.name = descriptor["name"]
+        self.inputs = self.interface.inputs
+        self.parameters = self.interface.parameters
+        ports = self.inputs.values()
+        self.repeated = next((port for port in ports if port["use"] == "repeated"), None)
+        self.positional = [port for port in ports if port["use"] in ("required", "optional")]
+
+    def run(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        inputs = self._positional_inputs(arguments)
+        parameters: dict[str, Any] = {}
+        settings: dict[str, Any] = {}
+        common: dict[str, Any] = {}
+        options: dict[str, Any] = {}
+        for word, value in keywords.items():
+            if word in self.parameters:
+                about = self.parameters[word]
+                plain = value if type(value) in PLAIN else plain_value(about["type"], value)
+                parameters[about["name"]] = plain
+            elif word in self.inputs:
+                inputs += self._keyword_inputs(word, value, inputs)
+            elif word in SETTINGS:
+                if value is not None:
+                    settings[word] = value
+            elif word == "output" or word in COMMON:
+                if value is not None:
+                    common[word] = value
+            elif word in runtime.format_options():
+                options[word] = value
+            else:
+                inputs.append(self._labelled_input(word, value))
+        if "params" in common:
+            self._add_parameter_file(common["params"], parameters, options)
+
+        session = session_for(settings)
+        natives = self._natives(inputs, session, options, common)
+        if not common:
+            return result_of(session.call(self.name, natives, parameters, (), IN_MEMORY, None)[0])
+        call = Call(self.interface.descriptor, session, inputs, natives, parameters, options)
+        return finish(call, common)
+
+    def _positional_inputs(self, arguments: tuple[Any, ...]) -> list[Input]:
+        ports = self.positional
+        inputs = [
+            (port, given, "")
+            for port, given in zip(ports, arguments, strict=False)
+            if given is not None
+        ]
+        if len(arguments) > len(ports):
+            if self.repeated is None:
+                raise TypeError(
+                    f"{self.name}() takes {len(ports)} positional input{'s' * (len(ports) != 1)}, "
+                    f"not {len(arguments)}; parameters are keywords"
+                )
+            for given in arguments[len(ports) :]:
+                inputs += [(self.repeated, one, "") for one in _several(given)]
+        return inputs
+
+    def _keyword_inputs(self, word: str, value: Any, earlier: list[Input]) -> list[Input]:
+        port = self.inputs[word]
+        if value is None:
+            return []
+        if port is self.repeated:
+            return [(port, one, "") for one in _several(value)]
+        if any(other is port for other, _, _ in earlier):
+            raise TypeError(f"{self.name}() got multiple values for the input {word!r}")
+        return [(port, value, "")]
+
+    def _labelled_input(self, word: str, value: Any) -> Input:
+        """An unknown keyword names one of a repeated input, as in `dark=frame`, or is a slip."""
+        known = [
+            *self.parameters,
+            *self.inputs,
+            "output",
+            *COMMON,
+            *SETTINGS,
+            *runtime.format_options(),
+        ]
+        nearest = suggestion(word, known)
+        is_file = isinstance(value, PATHS) and (not nearest or os.path.exists(value))
+        if self.repeated is None or not (is_file or getattr(value, "shape", ())):
+            raise TypeError(f"{self.name}() got an unexpected keyword argument {word!r}{nearest}")
+        return self.repeated, value, word
+
+    def _add_parameter_file(
+        self, path: Any, parameters: dict[str, Any], options: dict[str, Any]
+    ) -> None:
+        for name, value in (read_parameters(os.fsdecode(path)) or {}).items():
+            word = keyword_of(name)
+            if word in self.parameters:
+                if parameters.get(self.parameters[word]["name"]) is None:
+                    parameters[self.parameters[word]["name"]] = value
+            elif word in runtime.format_options():
+                options.setdefault(word, value)
+            else:
+                nearest = suggestion(word, self.parameters)
+                raise UsageError(f"{path}: {self.name} has no parameter {word!r}{nearest}")
+
+    def _natives(
+        self, inputs: list[Input], session: Session, options: dict[str, Any], common: dict[str, Any]
+    ) -> list[tuple[str, Any, str]]:
+        natives: list[tuple[str, Any, str]] = []
+        images = []
+        for port, given, label in inputs:
+            native = None
+            if type(given) is np.ndarray and port["kind"] == "array":
+                native = lend(given)
+            elif not isinstance(given, PATHS):
+                native = native_of(given, port["kind"])
+            elif port["kind"] == "stream":
+                native = stream_at(os.fsdecode(given), options)
+            elif port["use"] == "named":
+                # `select` and `axes` are about the images, not a mask or a calibration beside them.
+                [(native, _)] = session.open([os.fsdecode(given)], options, "", "")
+            else:
+                images.append(len(natives))
+            natives.append((port["name"], native, label))
+        if images:
+            paths = [os.fsdecode(inputs[i][1]) for i in images]
+            opened = session.open(paths, options, common.get("select", ""), common.get("axes", ""))
+            for i, (native, _) in zip(images, opened, strict=True):
+                natives[i] = (natives[i][0], native, natives[i][2])
+        elif common and ("select" in common or "axes" in common):
+            raise UsageError(
+                "`select` and `axes` are for inputs that are files; "
+                "slice an array, and name its axes with plenor.Array(array, axes=...)"
+            )
+        return natives
+
+
+def _several(given: Any) -> list[Any]:
+    """A list of images or paths is several inputs, and a list of numbers is one."""
+    if isinstance(given, list | tuple) and all(
+        isinstance(one, (*PATHS, Value, dict)) or len(getattr(one, "shape", ())) > 1
+        for one in given
+    ):
+        return list(given)
+    return [given]
+
+
+def function_of(descriptor: Descriptor, module: str, name: str) -> Callable[..., Any]:
+    operation = Operation(descriptor)
+    run = operation.run
+
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        return run(arguments, keywords)
+
+    function.__module__ = module
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = operation.interface.docstring()
+    function.__dict__["__signature__"] = operation.interface.signature()
+    return function
