@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstring>
+#include <memory>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -84,13 +86,21 @@ class HostChain {
  public:
   static constexpr Index piece = 1024;
 
-  explicit HostChain(const PointChain& chain) : chain_(chain), unrounded_(make_row()) {
+  HostChain(const PointChain& chain, Index width) : chain_(chain) {
+    const Index length = std::min(width, piece);
+    std::size_t row_count = 1 + chain.number_count();
+    for (const PointChain::Step& step : chain.steps) row_count += step.operands.size() + 1;
+    storage_.reset(new double[row_count * static_cast<std::size_t>(length)]);
+    auto make_row = [length, next = storage_.get()]() mutable -> void* {
+      return std::exchange(next, next + length);
+    };
+    unrounded_ = make_row();
     for (const PointChain::Step& step : chain.steps) {
       std::vector<void*>& rows = arguments_.emplace_back();
       for (std::size_t i = 0; i < step.operands.size(); ++i) rows.push_back(make_row());
       for (const auto& member : step.numbers.members()) {
         const double number = member.value.real();
-        widen(DType::float64, &number, 0, step.working, rows.emplace_back(make_row()), piece);
+        widen(DType::float64, &number, 0, step.working, rows.emplace_back(make_row()), length);
       }
       results_.push_back(make_row());
     }
@@ -116,11 +126,9 @@ class HostChain {
   }
 
  private:
-  void* make_row() { return storage_.emplace_back(piece * sizeof(double)).data(); }
-
   const PointChain& chain_;
-  std::vector<std::vector<std::byte>> storage_;
-  void* unrounded_;
+  std::unique_ptr<double[]> storage_;  ///< not cleared
+  void* unrounded_ = nullptr;
   std::vector<std::vector<void*>> arguments_;
   std::vector<void*> results_;
 };
@@ -130,10 +138,7 @@ class HostChain {
 /// Its inputs are the chain's sources, in order.
 class PointPass : public Pass {
  public:
-  PointPass(PointChain chain, Spec output)
-      : chain_(std::move(chain)),
-        output_(std::move(output)),
-        kernel_(kernel_text(chain_, output_.shape)) {
+  PointPass(PointChain chain, Spec output) : chain_(std::move(chain)), output_(std::move(output)) {
     std::size_t next = 0;
     for (const PointChain::Step& step : chain_.steps) {
       for (const auto& member : step.numbers.members()) {
@@ -172,7 +177,7 @@ class PointPass : public Pass {
   void map_host(Tile& tile) const override {
     const detail::PointRows rows(chain_, output_.shape, tile);
     const Blocks blocks = blocks_of(tile);
-    detail::HostChain host(chain_);
+    detail::HostChain host(chain_, rows.size.back());
     std::array<const void*, PointChain::max_sources> sources{};
     std::array<Index, PointChain::max_sources> steps{};
     for_each_position(Region::whole(rows.size), rows.size.rank() - 1, [&](Shape position) {
@@ -193,6 +198,8 @@ class PointPass : public Pass {
 
   void map_device(Tile& tile) const override {
     const bool gpu = wants_gpu_kernels(tile.device());
+    // Not before it is needed: the text would cost a small job on the host a fifth of its time.
+    std::call_once(written_, [&] { kernel_ = kernel_text(chain_, output_.shape); });
     const Program program = tile.build(kernel_.c_str(), Defines()("GPU", gpu));
     const detail::PointRows rows(chain_, output_.shape, tile);
     const Blocks b = blocks_of(tile);
@@ -237,7 +244,8 @@ class PointPass : public Pass {
 
   PointChain chain_;
   Spec output_;
-  std::string kernel_;
+  mutable std::once_flag written_;
+  mutable std::string kernel_;
   std::array<std::uint64_t, PointChain::max_numbers> numbers_{};
 };
 
