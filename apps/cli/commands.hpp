@@ -6,8 +6,11 @@
 namespace plenor::cli {
 
 int run_operation(const Invocation& invocation, const OperationDescriptor& operation);
+/// Checks a call, and gives the words that make the viewer run it.
+Words call_for_viewer(const Invocation& invocation, const OperationDescriptor& operation);
 int convert(const Invocation& invocation);
 int run_pipeline(const Invocation& invocation);
+int replay(const Invocation& invocation);
 int view(const Invocation& invocation);
 int new_plugin(const Invocation& invocation);
 int check_plugin(const Invocation& invocation);
@@ -16,11 +19,14 @@ int list(const Invocation& invocation);
 int devices(const Invocation& invocation);
 int help(const Invocation& invocation);
 
+std::vector<Parameter> replay_parameters();
+
 struct Command {
   const char* name;
   const char* usage;  ///< what follows the name
   const char* summary;
   int (*run)(const Invocation& invocation);
+  std::vector<Parameter> (*parameters)() = nullptr;  ///< for help
 };
 
 inline constexpr std::array commands{
@@ -34,7 +40,14 @@ inline constexpr std::array commands{
             "Run a pipeline, once or for each input or file of a folder. -o sets its variable "
             "`output`, and --NAME VALUE or --set NAME=VALUE any other",
             &run_pipeline},
-    Command{"view", "[FILE]...", "Look at files, and run operations, in a window", &view},
+    Command{"replay", "FRAMES -o TARGET",
+            "Stand in for a camera: send frames at a set rate to a ring in shared memory "
+            "(shm:NAME), the standard output (-) or a new folder",
+            &replay, &replay_parameters},
+    Command{"view", "[FILE]...",
+            "Look at files, and run operations, in a window. `plenor view OP INPUT... [OPTION]...` "
+            "starts one at once",
+            &view},
     Command{"new", "NAME", "Start a plugin in the new folder NAME", &new_plugin},
     Command{"check", "LIBRARY", "Test a plugin in a child process, and say what to fix",
             &check_plugin},

@@ -53,6 +53,7 @@ Console::Console(Monitor& monitor, bool quiet) : monitor_(monitor) {
     monitor.on_progress = [this](const std::string& stage, double fraction) {
       show_progress(stage, fraction);
     };
+    monitor.on_status = [this](const std::string& line) { show_status(line); };
   }
 }
 
@@ -60,11 +61,25 @@ Console::~Console() {
   erase_bar();
   monitor_.on_message = nullptr;
   monitor_.on_progress = nullptr;
+  monitor_.on_status = nullptr;
 }
 
 void Console::erase_bar() {
   if (bar_visible_) std::fputs("\r\x1b[K", stderr);
   bar_visible_ = false;
+}
+
+void Console::draw(const std::string& line) {
+  fmt::print(stderr, "\r{:.{}}\x1b[K", line, std::max(terminal_width() - 1, 1));
+  bar_visible_ = true;
+}
+
+void Console::show_status(const std::string& line) {
+  has_status_ = true;
+  const Clock::time_point now = Clock::now();
+  if (now - drawn_ < std::chrono::milliseconds(90)) return;
+  drawn_ = now;
+  draw(fraction_ > 0 ? fmt::format("{:3.0f}%  {}", 100 * fraction_, line) : line);
 }
 
 void Console::show_progress(const std::string& stage, double fraction) {
@@ -75,7 +90,7 @@ void Console::show_progress(const std::string& stage, double fraction) {
     rate_start_fraction_ = fraction;
   }
   fraction_ = fraction;
-  if (now - drawn_ < std::chrono::milliseconds(100)) return;
+  if (has_status_ || now - drawn_ < std::chrono::milliseconds(100)) return;
   drawn_ = now;
 
   std::string left;
@@ -86,10 +101,7 @@ void Console::show_progress(const std::string& stage, double fraction) {
   const int columns = terminal_width();
   const int width = std::clamp(columns - static_cast<int>(stage.size()) - 30, 0, 40);
   const std::string done(static_cast<std::size_t>(fraction * width), '#');
-  const std::string line =
-      fmt::format("{} [{:<{}}] {:3.0f}%  {}", stage, done, width, 100 * fraction, left);
-  fmt::print(stderr, "\r{:.{}}\x1b[K", line, std::max(columns - 1, 1));
-  bar_visible_ = true;
+  draw(fmt::format("{} [{:<{}}] {:3.0f}%  {}", stage, done, width, 100 * fraction, left));
 }
 
 Interruption::Interruption(Monitor& monitor) {

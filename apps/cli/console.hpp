@@ -29,6 +29,9 @@ class Console {
   using Clock = std::chrono::steady_clock;
 
   void show_progress(const std::string& stage, double fraction);
+  /// From the first on, these take the bar's place.
+  void show_status(const std::string& line);
+  void draw(const std::string& line);
 
   Monitor& monitor_;
   std::set<std::string> said_;
@@ -39,6 +42,7 @@ class Console {
   double rate_start_fraction_ = 0;
   Clock::time_point drawn_ = Clock::now();
   bool bar_visible_ = false;
+  bool has_status_ = false;
 };
 
 /// Makes Ctrl-C and SIGTERM cancel a monitor, for as long as it lives. A job that is stuck in a

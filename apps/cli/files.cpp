@@ -7,6 +7,23 @@
 #include "printing.hpp"
 
 namespace plenor::cli {
+namespace {
+
+/// Files, or a call if the first word names an operation.
+Words viewer_words(const Invocation& invocation) {
+  const Words& words = invocation.words;
+  for (const OperationEntry& entry : invocation.registry.operations()) {
+    if (words.empty() || entry.descriptor.name != words.front()) continue;
+    return call_for_viewer(
+        {invocation.registry, {words.begin() + 1, words.end()}, invocation.start},
+        entry.descriptor);
+  }
+  const Arguments arguments = parse_arguments(words, {});
+  if (!arguments.outputs.empty()) refuse("usage: plenor view [FILE]...");
+  return arguments.positional;
+}
+
+}  // namespace
 
 int info(const Invocation& invocation) {
   Session session(invocation, {});
@@ -55,10 +72,9 @@ int convert(const Invocation& invocation) {
 }
 
 int view(const Invocation& invocation) {
-  const Arguments arguments = parse_arguments(invocation.words, {});
-  if (!arguments.outputs.empty()) refuse("usage: plenor view [FILE]...");
+  const Words words = viewer_words(invocation);
   Words command{std::filesystem::u8path(program_path()).replace_filename("plenor-view").u8string()};
-  command.insert(command.end(), arguments.positional.begin(), arguments.positional.end());
+  command.insert(command.end(), words.begin(), words.end());
   try {
     become(command);
   } catch (const Error& error) {

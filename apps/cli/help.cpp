@@ -89,6 +89,7 @@ int help(const Invocation& invocation) {
   for (const Command& command : commands) {
     if (topic != command.name) continue;
     fmt::print("Usage: plenor {} {}\n\n{}\n", command.name, command.usage, command.summary);
+    if (command.parameters != nullptr) print_parameters("Parameters", command.parameters());
     return 0;
   }
   if (topic == "options") print_parameters("Options of every operation", common_options());
@@ -98,6 +99,13 @@ int help(const Invocation& invocation) {
     if (topic == format.name) fmt::print("{} ({})\n", format.summary, join(format.extensions, " "));
     if (topic == format.name || topic == "options") print_format(format);
     found = found || topic == format.name;
+  }
+  for (const SourceEntry& entry : registry.sources()) {
+    const SourceDescriptor& source = entry.descriptor;
+    if (topic != source.name && topic != "options") continue;
+    if (topic == source.name) fmt::print("{} ({})\n", source.summary, source.address);
+    print_parameters(concat("Options of the source ", source.name).c_str(), source.options);
+    found = true;
   }
   if (!found) print_operation(registry.operation(topic).descriptor);
   return 0;

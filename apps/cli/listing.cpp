@@ -38,6 +38,7 @@ int list(const Invocation& invocation) {
     }
     print_tree(Attributes::group({{"operations", descriptors(registry.operations())},
                                   {"formats", descriptors(registry.formats())},
+                                  {"sources", descriptors(registry.sources())},
                                   {"rejected", rejected}}),
                true);
     return 0;
@@ -51,6 +52,11 @@ int list(const Invocation& invocation) {
     const FormatDescriptor& format = entry.descriptor;
     const char* only = format.writes.empty() ? "; read only" : format.reads ? "" : "; write only";
     print_entry(format.name, concat(format.summary, " (", join(format.extensions, " "), only, ')'));
+  }
+  fmt::print("\nSources of live frames, besides folders and rings (shm:NAME)\n");
+  for (const SourceEntry& entry : registry.sources()) {
+    const SourceDescriptor& source = entry.descriptor;
+    print_entry(source.name, concat(source.summary, " (", source.address, ')'));
   }
   if (!registry.rejected().empty()) fmt::print("\nRejected\n");
   for (const auto& [path, reason] : registry.rejected()) print_entry(path, reason);

@@ -1,10 +1,11 @@
 // plenor OP INPUT... -o OUT
 #include <filesystem>
-#include <map>
 
 #include "commands.hpp"
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
+#include "previews.hpp"
 
 namespace plenor::cli {
 namespace {
@@ -76,25 +77,6 @@ std::vector<Destination> destinations(const std::vector<Target>& targets,
   return paired;
 }
 
-/// Writes the last previews beside the outputs, as OUT.partial.EXT.
-void save_partial(Session& session, const std::vector<Target>& targets,
-                  const std::map<std::string, Value>& previews) {
-  std::vector<Destination> partial;
-  for (const Target& target : targets) {
-    const auto preview = previews.find(target.output);
-    const fs::path path = fs::u8path(target.path);
-    if (preview == previews.end() || !path.has_extension()) continue;
-    const std::string extension = ".partial" + path.extension().u8string();
-    partial.push_back(
-        {fs::path(path).replace_extension(extension).u8string(), target.output, preview->second});
-  }
-  Observer uninterrupted;
-  session.save(partial, uninterrupted);
-  for (const Destination& written : partial) {
-    session.report("the result so far is in " + written.path);
-  }
-}
-
 /// With --repeat, from inputs in memory to outputs in memory. Otherwise the outputs stay pending.
 std::vector<Value> compute(Session& session, Call call) {
   const Analyser& analyser = session.analyser();
@@ -118,9 +100,12 @@ std::vector<Argument> open_sources(const OperationDescriptor& operation,
   const auto beside = [&](const Source& source) {
     return find_input(operation, source.input).use == Input::Use::named;
   };
+  const auto streams = [&](const Source& source) {
+    return find_input(operation, source.input).kind == Kind::stream;
+  };
   Words paths;
   for (const Source& source : sources) {
-    if (!beside(source)) paths.push_back(source.from);
+    if (!beside(source) && !streams(source)) paths.push_back(source.from);
   }
   const Files& files = session.analyser().files();
   const std::vector<OpenFile> images =
@@ -130,14 +115,50 @@ std::vector<Argument> open_sources(const OperationDescriptor& operation,
   arguments.reserve(sources.size());
   auto image = images.begin();
   for (const Source& source : sources) {
-    const OpenFile file =
-        beside(source) ? files.open(source.from, whole, session.observer()) : *image++;
-    arguments.push_back({source.input, file.value, source.label});
+    const Value value = streams(source)  ? stream_at(source.from, whole.format_options)
+                        : beside(source) ? files.open(source.from, whole, session.observer()).value
+                                         : (image++)->value;
+    arguments.push_back({source.input, value, source.label});
   }
   return arguments;
 }
 
+void check_stream_options(const OperationDescriptor& operation, const Session& session) {
+  if (!takes_stream(operation)) return;
+  if (session.option("repeat").integer() > 1) {
+    refuse("--repeat cannot be used with ", operation.name, ": a stream's frames go by once");
+  }
+  if (!session.open_options().select.empty() || !session.open_options().axes.empty()) {
+    refuse("--select and --axes do not apply to a stream");
+  }
+}
+
 }  // namespace
+
+Words call_for_viewer(const Invocation& invocation, const OperationDescriptor& operation) {
+  const Session session(invocation, flags_of(operation));
+  if (!session.arguments().outputs.empty()) refuse("the viewer takes no -o: use its Save as");
+  for (const Parameter& option : common_options()) {
+    if (option.name == "device" || option.name == "params") continue;
+    if (session.option(option.name) == option.default_value) continue;
+    refuse("the viewer does not take ", flag_of(option.name));
+  }
+  Words words{"--run", operation.name, session.option("device").text()};
+  Attributes given = session.parameters();
+  for (const Source& source : bind_sources(operation, find_sources(operation, session))) {
+    words.insert(words.end(), {"input", source.input, source.from});
+    if (find_input(operation, source.input).use == Input::Use::named) given.erase(source.input);
+  }
+  const Attributes checked = check_parameters(operation.parameters, given);
+  for (const auto& [name, value] : given.members()) {
+    const bool is_flag = checked[name].type() == Attributes::Type::boolean;
+    words.insert(words.end(), {"parameter", name, to_string(is_flag ? checked[name] : value)});
+  }
+  for (const auto& [name, value] : session.open_options().format_options.members()) {
+    words.insert(words.end(), {"option", name, to_string(value)});
+  }
+  return words;
+}
 
 int run_operation(const Invocation& invocation, const OperationDescriptor& operation) {
   Session session(invocation, flags_of(operation));
@@ -147,25 +168,23 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   }
   const std::vector<Source> sources = bind_sources(operation, find_sources(operation, session));
   check_parameters(operation.parameters, call.parameters);
+  check_stream_options(operation, session);
   const std::vector<Target> targets =
       find_targets(invocation.registry, operation, session.arguments().outputs);
   for (const Target& target : targets) call.outputs.push_back(target.output);
   call.arguments = open_sources(operation, sources, session);
 
-  std::map<std::string, Value> previews;
-  session.observer().on_preview = [&](const std::string& output, const Value& value) {
-    previews.insert_or_assign(output, value);
-    session.interruption().be_patient();
-  };
+  Previews previews(session, targets, takes_stream(operation));
   try {
     const std::vector<Value> outputs = compute(session, call);
+    previews.stop_refreshing();
     if (targets.front().path.empty()) {
       session.print(outputs.front());
     } else {
       session.save(destinations(targets, outputs), session.observer());
     }
   } catch (const Error& error) {
-    if (error.status() == Status::cancelled) save_partial(session, targets, previews);
+    if (error.status() == Status::cancelled || takes_stream(operation)) previews.save_partial();
     throw;
   }
   session.finish();

@@ -47,6 +47,12 @@ std::vector<Parameter> common_options() {
       Parameter::integer("repeat", "Compute this often, in memory; `compute` is then the median")
           .at_least(1)
           .by_default(1),
+      Parameter::real("refresh",
+                      "Replace the output files with each result that the operation publishes on "
+                      "the way, at most this often")
+          .between(0, 86400)
+          .unit("seconds")
+          .optional(),
       Parameter::flag("quiet", "Show no progress bar"),
       Parameter::flag("json", "Print results as JSON"),
       Parameter::choice("kernels", "The variant of the kernels to run", {"auto", "cpu", "gpu"}),
@@ -61,6 +67,10 @@ std::vector<Parameter> format_options(const Registry& registry) {
   for (const FormatEntry& format : registry.formats()) {
     options.insert(options.end(), format.descriptor.options.begin(),
                    format.descriptor.options.end());
+  }
+  for (const SourceEntry& source : registry.sources()) {
+    options.insert(options.end(), source.descriptor.options.begin(),
+                   source.descriptor.options.end());
   }
   return options;
 }

@@ -18,7 +18,7 @@ struct Invocation {
 
 std::vector<Parameter> common_options();
 
-/// Every format's options; several formats may have one of the same name.
+/// Every format's and source's options; several may have one of the same name.
 std::vector<Parameter> format_options(const Registry& registry);
 
 class Session {

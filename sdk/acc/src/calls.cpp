@@ -25,23 +25,27 @@ bool contains(const std::vector<Item>& items, const Item& item) {
   return std::find(items.begin(), items.end(), item) != items.end();
 }
 
-/// Formats may share an option's name, each with its own choices, so one must accept the value.
+/// Formats and sources may share an option's name, each with its own choices, so one must accept
+/// the value.
 void check_format_option(const Registry& registry, const std::string& name,
                          const Attributes& value) {
   std::vector<std::string> known;
   std::vector<std::string> refusals;
-  for (const FormatEntry& format : registry.formats()) {
-    for (const Parameter& option : format.descriptor.options) {
+  const auto accepts = [&](const auto& entry) {
+    for (const Parameter& option : entry.descriptor.options) {
       known.push_back(flag_of(option.name));
       if (option.name != name) continue;
       try {
         check_parameter(option, value);
-        return;
+        return true;
       } catch (const Error& error) {
-        refusals.push_back(concat(error.what(), " (", format.descriptor.name, ')'));
+        refusals.push_back(concat(error.what(), " (", entry.descriptor.name, ')'));
       }
     }
-  }
+    return false;
+  };
+  if (std::any_of(registry.formats().begin(), registry.formats().end(), accepts)) return;
+  if (std::any_of(registry.sources().begin(), registry.sources().end(), accepts)) return;
   if (!refusals.empty()) refuse(join(refusals, "\n"));
   refuse("no format has the option ", flag_of(name), suggestion(flag_of(name), known));
 }

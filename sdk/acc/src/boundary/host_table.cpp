@@ -3,6 +3,7 @@
 #include "analyser/evaluation.hpp"
 #include "analyser/tile_run.hpp"
 #include "boundary/job_handle.hpp"
+#include "boundary/stream_table.hpp"
 #include "plenor/core/file.hpp"
 
 struct plenor_file {
@@ -162,7 +163,11 @@ void write_file(plenor_file* file, std::uint64_t offset, const void* data, std::
   file->file.write(offset, data, bytes);
 }
 
-const void* extension(const char* /*name*/, std::uint32_t /*version*/) { return nullptr; }
+const void* extension(const char* name, std::uint32_t version) {
+  const std::string wanted = version == 1 ? abi::text(name) : "";
+  if (wanted == PLENOR_STREAMS_EXTENSION) return &stream_table();
+  return nullptr;
+}
 
 constexpr plenor_host table{
     sizeof(plenor_host),

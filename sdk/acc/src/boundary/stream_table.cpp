@@ -43,9 +43,12 @@ void open(plenor_job* lent, plenor_value* handle, double timeout, plenor_stream*
   const Monitor::Timed timed = waiting(job);
   std::unique_ptr<plugin::Feed> feed;
   if (input.spec().kind == Kind::stream) {
-    const FeedRequest request{job.workshop.registry,      job.workshop.files,
-                              job.observer,               input.content()["address"].text(),
-                              input.content()["options"], timeout};
+    const FeedRequest request{job.workshop.registry,
+                              job.workshop.files,
+                              job.observer,
+                              input.content()["address"].text(),
+                              input.content()["options"],
+                              timeout};
     feed = about(name, [&] { return open_feed(request); });
     if (!feed) {
       input = request.files.open(request.address, {request.options, "", ""}, job.observer).value;
@@ -59,13 +62,9 @@ void open(plenor_job* lent, plenor_value* handle, double timeout, plenor_stream*
 
 void start(plenor_stream* stream, const plenor_capture* lent) {
   if (lent == nullptr || lent->size < sizeof(*lent)) fail("a plugin's capture is incomplete");
-  plugin::Capture capture{{},
-                          std::max<Index>(lent->first, 0),
-                          lent->end,
-                          lent->seconds,
-                          lent->queue,
-                          std::max<Index>(lent->history, 0),
-                          lent->drops != 0};
+  plugin::Capture capture{
+      {},          std::max<Index>(lent->first, 0),   lent->end,       lent->seconds,
+      lent->queue, std::max<Index>(lent->history, 0), lent->drops != 0};
   for (std::size_t i = 0; i < lent->window_count; ++i) {
     capture.windows.push_back(abi::copy(lent->windows[i]));
   }

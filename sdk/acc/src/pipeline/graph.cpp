@@ -150,7 +150,7 @@ class Resolver {
     for (const Source& source : bind_sources(operation, sources)) {
       const Kind wanted = find_input(operation, source.input).kind;
       const Kind kind = kind_of(vertex.links.emplace_back(link(source, nullptr))).value_or(wanted);
-      if (kind != wanted) {
+      if (kind != wanted && !(wanted == Kind::stream && kind == Kind::array)) {
         refuse('\'', source.from, "' is of kind ", kind, ", but the input '", source.input,
                "' takes the kind ", wanted);
       }

@@ -73,7 +73,7 @@ class FolderFeed : public plugin::Feed {
  private:
   struct Current {
     Growth growth;
-    Growth later;  ///< of the following file
+    Growth later;           ///< of the following file
     bool examined = false;  ///< since it last changed
     std::optional<Value> frames;
     Index count = 0;
@@ -109,12 +109,14 @@ class FolderFeed : public plugin::Feed {
     const fs::path path = root_ / listing_.current();
     if (about(name(), [&] { return file_.growth.look(path); })) file_.examined = false;
     if (file_.examined && file_.fault.empty()) return;
-    if (!followed && !file_.growth.grew() && file_.growth.still_seconds() < settling_seconds) return;
+    if (!followed && !file_.growth.grew() && file_.growth.still_seconds() < settling_seconds)
+      return;
     file_.examined = true;
     try {
       // A format's warnings would come again for every file.
       Monitor unheard;
-      file_.frames = request_.files.open(path.u8string(), {request_.options, "", ""}, unheard).value;
+      file_.frames =
+          request_.files.open(path.u8string(), {request_.options, "", ""}, unheard).value;
     } catch (const Error& error) {
       return reject(error);
     }

@@ -16,8 +16,8 @@ Index usual_capacity(std::size_t frame_bytes, const MemoryBudget& budget) {
 
 }  // namespace
 
-FrameQueue::FrameQueue(std::unique_ptr<plugin::Feed> feed, std::string name, double timeout, bool may_drop,
-                       Monitor& monitor)
+FrameQueue::FrameQueue(std::unique_ptr<plugin::Feed> feed, std::string name, double timeout,
+                       bool may_drop, Monitor& monitor)
     : feed_(std::move(feed)),
       name_(std::move(name)),
       timeout_(timeout),
@@ -173,9 +173,10 @@ Value FrameQueue::view(const FrameRun& frames) const {
   FrameBlocks blocks;
   {
     const std::lock_guard lock(mutex_);
-    std::copy_if(blocks_.begin(), blocks_.end(), std::back_inserter(blocks), [&](const auto& block) {
-      return block->run.end() > frames.first && block->run.first < frames.end();
-    });
+    std::copy_if(blocks_.begin(), blocks_.end(), std::back_inserter(blocks),
+                 [&](const auto& block) {
+                   return block->run.end() > frames.first && block->run.first < frames.end();
+                 });
   }
   return windowed_frames(frame_, frames, capture_.windows, std::move(blocks)).with_origin(name_);
 }
@@ -184,7 +185,8 @@ std::vector<FrameRun> FrameQueue::held() const {
   const std::lock_guard lock(mutex_);
   std::vector<FrameRun> runs;
   for (const auto& block : blocks_) {
-    if (runs.empty() || runs.back().end() != block->run.first) runs.push_back({block->run.first, 0});
+    if (runs.empty() || runs.back().end() != block->run.first)
+      runs.push_back({block->run.first, 0});
     runs.back().count += block->run.count;
   }
   return runs;

@@ -63,10 +63,10 @@ typedef struct plenor_capture {
   size_t size;
   const plenor_region* windows; /* (Y, X) regions inside the frame; none means all of it */
   size_t window_count;
-  int64_t first; /* frames before this number are passed over */
-  int64_t end;   /* the stream ends before this number */
-  double seconds; /* or this long after its first frame; 0 means no limit */
-  int64_t queue;  /* frames that may wait to be used; 0 leaves it to the host */
+  int64_t first;   /* frames before this number are passed over */
+  int64_t end;     /* the stream ends before this number */
+  double seconds;  /* or this long after its first frame; 0 means no limit */
+  int64_t queue;   /* frames that may wait to be used; 0 leaves it to the host */
   int64_t history; /* used frames that the operation will still look at, at most */
   int32_t drops;   /* with a full queue it drops new frames, in place of holding the source up */
 } plenor_capture;
