@@ -11,6 +11,7 @@
 #include <QScrollArea>
 #include <QStyle>
 
+#include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
 #include "qt_helpers.hpp"
 
@@ -26,6 +27,16 @@ void add_row(QFormLayout& form, const std::string& name, const std::string& summ
   form.addRow(qt(flag_of(name).substr(2)), named(qt(name), control));
 }
 
+void add_chooser(QLineEdit* field, bool of_folders) {
+  const QIcon icon = field->style()->standardIcon(QStyle::SP_DialogOpenButton);
+  QObject::connect(field->addAction(icon, QLineEdit::TrailingPosition), &QAction::triggered, field,
+                   [field, of_folders] {
+                     const QString path = of_folders ? QFileDialog::getExistingDirectory(field)
+                                                     : QFileDialog::getOpenFileName(field);
+                     if (!path.isEmpty()) field->setText(path);
+                   });
+}
+
 QLineEdit* make_field(const Parameter& parameter) {
   auto* field = new QLineEdit(qt(to_string(parameter.default_value)));
   field->setPlaceholderText(qt(form_of(parameter) + (parameter.required() ? "" : " (optional)")));
@@ -37,14 +48,7 @@ QLineEdit* make_field(const Parameter& parameter) {
       field->setStyleSheet("background: #fdd; color: black");
     }
   });
-  if (parameter.type == Parameter::Type::path) {
-    const QIcon icon = field->style()->standardIcon(QStyle::SP_DialogOpenButton);
-    QObject::connect(field->addAction(icon, QLineEdit::TrailingPosition), &QAction::triggered,
-                     field, [field] {
-                       const QString path = QFileDialog::getOpenFileName(field);
-                       if (!path.isEmpty()) field->setText(path);
-                     });
-  }
+  if (parameter.type == Parameter::Type::path) add_chooser(field, false);
   return field;
 }
 
@@ -106,6 +110,7 @@ void OperationForm::rebuild() {
 }
 
 void OperationForm::add_input(QFormLayout& form, const Input& input) {
+  if (input.kind == Kind::stream) return add_stream(form, input);
   const auto chosen_by_hand = [this, first = inputs_.empty()] { first_input_chosen_ |= first; };
   InputRow row{&input, nullptr, nullptr};
   if (input.use == Input::Use::repeated) {
@@ -127,6 +132,18 @@ void OperationForm::add_input(QFormLayout& form, const Input& input) {
         call.arguments.push_back({row.input->name, documents_[i].value});
       }
     }
+  });
+}
+
+void OperationForm::add_stream(QFormLayout& form, const Input& input) {
+  auto* field = new QLineEdit;
+  field->setPlaceholderText(input.use == Input::Use::required ? "a folder, or shm:NAME"
+                                                              : "(optional)");
+  add_chooser(field, true);
+  add_row(form, input.name, input.summary, field);
+  controls_.emplace_back([this, field, &input](Call& call) {
+    if (field->text().isEmpty()) return;
+    call.arguments.push_back({input.name, stream_at(field->text().toStdString(), stream_options_)});
   });
 }
 
@@ -161,7 +178,8 @@ void OperationForm::refresh_inputs(int current) {
   QStringList titles;
   for (const Document& document : documents_) titles << document.title;
   for (const InputRow& row : inputs_) {
-    const bool follows = &row == &inputs_.front() && !first_input_chosen_ && current >= 0 &&
+    const bool follows = &row == &inputs_.front() && row.input->use != Input::Use::named &&
+                         !first_input_chosen_ && current >= 0 &&
                          documents_[current].value.spec().kind == row.input->kind;
     QStringList chosen = follows ? QStringList(titles[current]) : QStringList();
     if (row.choice != nullptr) {
@@ -177,6 +195,36 @@ void OperationForm::refresh_inputs(int current) {
     row.several->clear();
     for (const QString& title : titles) {
       (new QListWidgetItem(title, row.several))->setSelected(chosen.contains(title));
+    }
+  }
+}
+
+void OperationForm::fill(const Request& request) {
+  operations_->setCurrentText(qt(request.operation));
+  current_ = -1;
+  rebuild();
+  first_input_chosen_ = true;
+  device_->setCurrentText(qt(request.device));
+  stream_options_ = request.format_options;
+  const auto set = [&](const std::string& name, const QString& text) {
+    QWidget* control = page_->widget()->findChild<QWidget*>(qt(name));
+    if (auto* field = qobject_cast<QLineEdit*>(control)) field->setText(text);
+    if (auto* choices = qobject_cast<QComboBox*>(control)) choices->setCurrentText(text);
+    if (auto* box = qobject_cast<QCheckBox*>(control)) box->setChecked(text == "true");
+    if (auto* several = qobject_cast<QListWidget*>(control)) {
+      for (QListWidgetItem* item : several->findItems(text, Qt::MatchExactly))
+        item->setSelected(true);
+    }
+  };
+  for (const auto& [name, text] : request.parameters.members()) set(name, qt(text.text()));
+  const OperationDescriptor& operation = registry_.operation(request.operation).descriptor;
+  for (const Source& source : request.sources) {
+    if (find_input(operation, source.input).kind == Kind::stream) {
+      set(source.input, qt(source.from));
+      continue;
+    }
+    for (const Document& document : documents_) {
+      if (document.value.origin() == source.from) set(source.input, document.title);
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <functional>
 #include <vector>
 
-#include "plenor/acc/analyser.hpp"
+#include "plenor/acc/calls.hpp"
 
 class QComboBox;
 class QFormLayout;
@@ -21,6 +21,15 @@ struct Document {
   Value value;
 };
 
+/// A call as the command line gave it.
+struct Request {
+  std::string operation;
+  std::vector<Source> sources;
+  Attributes parameters;  ///< as texts
+  Attributes format_options;
+  std::string device = "auto";
+};
+
 class OperationForm : public QWidget {
  public:
   /// The form reads `documents`, and is told by refresh_inputs when they change.
@@ -28,6 +37,9 @@ class OperationForm : public QWidget {
 
   /// Offers the documents as inputs. A first input that was not chosen by hand takes `current`.
   void refresh_inputs(int current);
+
+  /// Sets the controls. The request's files must be among the documents.
+  void fill(const Request& request);
 
   /// What the controls say. The Analyser checks it.
   Call call() const;
@@ -42,10 +54,12 @@ class OperationForm : public QWidget {
 
   void rebuild();
   void add_input(QFormLayout& form, const Input& input);
+  void add_stream(QFormLayout& form, const Input& input);
   void add_parameter(QFormLayout& form, const Parameter& parameter);
 
   const Registry& registry_;
   const std::vector<Document>& documents_;
+  Attributes stream_options_;
   int current_ = -1;
   bool first_input_chosen_ = false;
   QComboBox* operations_;

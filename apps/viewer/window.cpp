@@ -3,7 +3,6 @@
 #include <QDir>
 #include <QDockWidget>
 #include <QDropEvent>
-#include <QElapsedTimer>
 #include <QFileDialog>
 #include <QLabel>
 #include <QListWidget>
@@ -15,28 +14,13 @@
 #include <QStatusBar>
 #include <QTableView>
 #include <QVBoxLayout>
-#include <map>
 
+#include "computing.hpp"
 #include "image_view.hpp"
+#include "plenor/acc/streams.hpp"
 #include "table_view.hpp"
 
 namespace plenor::viewer {
-namespace {
-
-/// Lets something happen a few times a second at most.
-class Throttle {
- public:
-  bool ready() {
-    if (timer_.isValid() && timer_.elapsed() < 150) return false;
-    timer_.start();
-    return true;
-  }
-
- private:
-  QElapsedTimer timer_;
-};
-
-}  // namespace
 
 Window::Window(const Registry& registry) : analyser_(registry) {
   setWindowTitle("plenor");
@@ -51,8 +35,11 @@ Window::Window(const Registry& registry) : analyser_(registry) {
   resizeDocks({side}, {350}, Qt::Horizontal);
 
   job_.on_failure = image_->on_failure = [this](const Error& error) {
+    const bool was_live = status_->isVisible();
     set_busy(job_.busy());
-    if (error.status() == Status::cancelled) return show_message("Cancelled.", Level::note);
+    if (error.status() == Status::cancelled) {
+      return show_message(was_live ? "Stopped: " + status_->text() : "Cancelled.", Level::note);
+    }
     show_message(error.what(), Level::warning);
   };
   set_busy(false);
@@ -103,6 +90,8 @@ QWidget* Window::make_centre() {
   layout->addWidget(message_);
   layout->addWidget(views_, 1);
   layout->addWidget(curve_ = named("curve", new Curve));
+  statusBar()->addPermanentWidget(status_ = named("status", new QLabel));
+  status_->setTextFormat(Qt::PlainText);
   message_->hide();
   curve_->hide();
   return centre;
@@ -133,6 +122,8 @@ QWidget* Window::make_side() {
 void Window::set_busy(bool busy) {
   run_->setEnabled(!busy);
   cancel_->setEnabled(busy);
+  if (!busy) cancel_->setText("Cancel");
+  status_->hide();
   progress_->setRange(0, busy ? 0 : 1000);
   progress_->reset();
 }
@@ -156,9 +147,16 @@ void Window::start(const Background::Work& work) {
                                                          double done) mutable {
       if (!throttle.ready()) return;
       job_.post([this, stage, done] {
-        progress_->setRange(0, 1000);
+        progress_->setRange(0, done == 0 && status_->isVisible() ? 0 : 1000);
         progress_->setValue(static_cast<int>(1000 * done));
         progress_->setFormat(qt(stage) + " %p%");
+      });
+    };
+    observer.on_status = [this, throttle = Throttle()](const std::string& line) mutable {
+      if (!throttle.ready()) return;
+      job_.post([this, line] {
+        status_->setText(qt(line));
+        status_->show();
       });
     };
     return [this, then = work(observer)] {
@@ -168,20 +166,21 @@ void Window::start(const Background::Work& work) {
   });
 }
 
-void Window::open(const QStringList& paths) {
-  start([this, paths](Observer& observer) {
+void Window::open(const QStringList& paths, const OpenOptions& options,
+                  const Background::Then& then) {
+  start([this, paths, options, then](Observer& observer) {
     std::vector<Document> opened;
     QStringList failures;
     for (const QString& path : paths) {
       observer.throw_if_cancelled();
       try {
-        const Value value = analyser_.files().open(path.toStdString(), {}, observer).value;
+        const Value value = analyser_.files().open(path.toStdString(), options, observer).value;
         opened.push_back({QDir(path).dirName(), "", value});
       } catch (const Error& error) {
         failures << error.what();
       }
     }
-    return [this, opened, failures] {
+    return [this, opened, failures, then] {
       for (Document document : opened) {
         const auto is_namesake = [&](const Document& other) {
           return other.title == document.title && other.value.origin() != document.value.origin();
@@ -193,7 +192,21 @@ void Window::open(const QStringList& paths) {
       }
       form_->refresh_inputs(list_->currentRow());
       if (!failures.isEmpty()) show_message(failures.join('\n'), Level::warning);
+      if (failures.isEmpty() && then) then();
     };
+  });
+}
+
+void Window::run(const Request& request) {
+  const OperationDescriptor& operation =
+      analyser_.registry().operation(request.operation).descriptor;
+  QStringList files;
+  for (const Source& source : request.sources) {
+    if (find_input(operation, source.input).kind != Kind::stream) files << qt(source.from);
+  }
+  open(files, {request.format_options, "", ""}, [this, request] {
+    form_->fill(request);
+    run_operation();
   });
 }
 
@@ -209,52 +222,19 @@ void Window::run_operation() {
   try {
     const Call call = form_->call();
     const QString title = qt(concat(call.operation, " #", ++runs_, ": "));
+    if (takes_stream(analyser_.registry().operation(call.operation).descriptor)) {
+      cancel_->setText("Stop");
+    }
     start([this, call, title, settings = form_->settings()](Observer& observer) {
-      return [this, results = compute(call, settings, title, observer)] {
+      const Analyser analyser(analyser_.registry(), settings);
+      const auto show = [this](const Document& early, bool select) { put(early, select); };
+      return [this, results = compute(analyser, call, title, observer, job_, show)] {
         for (const Document& result : results) put(result, &result == &results.front());
       };
     });
   } catch (const Error& error) {
     show_message(error.what(), Level::warning);
   }
-}
-
-std::vector<Document> Window::compute(const Call& call, const Settings& settings,
-                                      const QString& title, Observer& observer) {
-  const Analyser analyser(analyser_.registry(), settings);
-  const auto document = [&](const std::string& output, const Value& value, Observer& watching) {
-    return Document{title + qt(output), output, analyser.keep(value, watching)};
-  };
-  bool shown = false;
-  const auto show = [&](const std::string& output, const Value& value) {
-    Observer unwatched;
-    const bool select = output == call.outputs.front() && !std::exchange(shown, true);
-    job_.post([this, select, early = document(output, value, unwatched)] { put(early, select); });
-  };
-
-  std::map<std::string, Value> latest;
-  std::map<std::string, Throttle> throttles;
-  observer.on_preview = [&](const std::string& output, const Value& value) {
-    latest.insert_or_assign(output, value);
-    if (throttles[output].ready()) show(output, value);
-  };
-  std::vector<Document> results;
-  try {
-    const std::vector<Value> values = analyser.plan(call, observer);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      observer.on_partial_sum = [&](const Value& sum) {
-        if (sum.shape() == values[i].shape() && sum.dtype() == values[i].dtype()) {
-          show(call.outputs[i], sum.relabelled(values[i].spec()));
-        }
-      };
-      results.push_back(document(call.outputs[i], values[i], observer));
-    }
-  } catch (const Error& error) {
-    if (error.status() != Status::cancelled) throw;
-    for (const auto& [output, value] : latest) show(output, value);
-    throw;
-  }
-  return results;
 }
 
 void Window::put(const Document& document, bool select) {

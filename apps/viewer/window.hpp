@@ -27,7 +27,9 @@ class Window : public QMainWindow {
   ~Window() override;
 
   /// These start in the background, and show what goes wrong in the window.
-  void open(const QStringList& paths);
+  void open(const QStringList& paths) { open(paths, {}, {}); }
+  /// Opens the request's files, fills in the form and runs it.
+  void run(const Request& request);
   void save_current(const QString& path);
 
  protected:
@@ -35,6 +37,8 @@ class Window : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
+  /// `then` follows if all were opened.
+  void open(const QStringList& paths, const OpenOptions& options, const Background::Then& then);
   void make_menu();
   QWidget* make_centre();
   QWidget* make_side();
@@ -44,9 +48,6 @@ class Window : public QMainWindow {
   void set_busy(bool busy);
   void show_message(const QString& message, Level level);
   void run_operation();
-  /// On the job's thread.
-  std::vector<Document> compute(const Call& call, const Settings& settings, const QString& title,
-                                Observer& observer);
 
   /// Adds a document, or replaces the one of its title.
   void put(const Document& document, bool select);
@@ -64,6 +65,7 @@ class Window : public QMainWindow {
   TableModel* model_ = nullptr;
   Curve* curve_ = nullptr;
   QLabel* message_ = nullptr;
+  QLabel* status_ = nullptr;
   OperationForm* form_ = nullptr;
   QPushButton* run_ = nullptr;
   QPushButton* cancel_ = nullptr;
