@@ -138,6 +138,7 @@ OpenFile Files::open_whole(const std::string& path, const Attributes& options,
     const FormatEntry* format = format_of(registry_, names.path);
     if (format == nullptr) return open_series(path, options, monitor);
     const FileRequest request(format->descriptor, names, options, memory_ / 4, monitor);
+    const FileState state(names.path);
     plenor_reader opened{};
     opened.size = sizeof(opened);
     abi::call(format->functions->open, format->functions->self, &request, &opened);
@@ -148,7 +149,7 @@ OpenFile Files::open_whole(const std::string& path, const Attributes& options,
 
     const Spec spec = abi::copy(reader->spec);
     const Value value = spec.kind == Kind::array
-                            ? Value(spec, reader_storage(reader, spec, path, cache_))
+                            ? Value(spec, reader_storage(reader, spec, path, state, cache_))
                             : Value(spec, abi::copy(reader->content));
     return {value.with_origin(path), format};
   });

@@ -8,12 +8,13 @@ namespace {
 class ReaderStorage : public Storage {
  public:
   ReaderStorage(std::shared_ptr<plenor_reader> reader, const Spec& spec, std::string name,
-                std::shared_ptr<BlockCache> cache)
+                FileState opened, std::shared_ptr<BlockCache> cache)
       : reader_(std::move(reader)),
         dtype_(spec.dtype),
         whole_(Region::whole(spec.shape)),
         block_(abi::copy(reader_->block)),
         name_(std::move(name)),
+        opened_(std::move(opened)),
         cache_(std::move(cache)) {
     if (reader_->read == nullptr) fail("its format gave no way to read it");
     if (block_.rank() == 0) return;
@@ -73,6 +74,7 @@ class ReaderStorage : public Storage {
   void decode(const Region& region, void* data) const {
     const plenor_region lent = abi::lend(region);
     abi::call(reader_->read, reader_->self, &lent, data);
+    opened_.require_unchanged();
   }
 
   std::shared_ptr<const std::byte> cached(Index number,
@@ -101,6 +103,7 @@ class ReaderStorage : public Storage {
   Shape block_;
   Shape counts_;
   std::string name_;
+  FileState opened_;
   std::shared_ptr<BlockCache> cache_;
   mutable std::mutex mutex_;
   mutable Index next_block_ = 0;
@@ -109,9 +112,10 @@ class ReaderStorage : public Storage {
 }  // namespace
 
 std::shared_ptr<Storage> reader_storage(std::shared_ptr<plenor_reader> reader, const Spec& spec,
-                                        std::string name, std::shared_ptr<BlockCache> cache) {
+                                        std::string name, FileState opened,
+                                        std::shared_ptr<BlockCache> cache) {
   return std::make_shared<ReaderStorage>(std::move(reader), spec, std::move(name),
-                                         std::move(cache));
+                                         std::move(opened), std::move(cache));
 }
 
 }  // namespace plenor
