@@ -12,6 +12,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("PLENOR_PROGRAM", ROOT / "build/bin/plenor"))
 SHARED = ROOT.parent / "shared"
+SANITISED = "PLENOR_SANITISED" in os.environ
 DEVICES = {
     "host": ["--device", "host"],
     "cpu-kernels": ["--device", "opencl", "--kernels", "cpu"],
@@ -78,7 +79,16 @@ class Plenor:
         report = self.folder / "peak.txt"
         timed = ["/usr/bin/time", "-f", "%M", "-o", report, *self.command(*words, **flags)]
         subprocess.run(timed, cwd=self.folder, check=True, timeout=300)
+        if SANITISED:
+            pytest.skip("a sanitiser's own memory would be counted")
         return int(report.read_text()) * 1024
+
+    @staticmethod
+    def capped(command, seconds=60):
+        """The command, with a gigabyte of memory and so many seconds of processor time."""
+        if SANITISED:
+            return ["prlimit", f"--cpu={20 * seconds}", *command]
+        return ["prlimit", f"--data={1 << 30}", f"--cpu={seconds}", *command]
 
 
 @pytest.fixture

@@ -122,6 +122,7 @@ const Analyser& Session::analyser() {
   if (options_.has("threads")) settings.threads = static_cast<int>(option("threads").integer());
   if (options_.has("memory")) settings.memory = parse_bytes("--memory", option("memory").text());
   if (options_.has("tile")) {
+    if (option("tile").size() > Shape::max_rank) refuse("--tile: an array has at most 16 axes");
     for (const Index extent : option("tile").integers()) settings.tile.push_back(extent);
   }
   const Monitor::Timed timed(observer_, Phase::build);

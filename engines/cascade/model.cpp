@@ -121,6 +121,7 @@ struct Tree {
 Tree read_tree(Element element, const std::vector<Feature>& features, bool is_lbp) {
   Tree tree;
   for (Numbers values = numbers(element, "internalNodes"); !values.done();) {
+    if (tree.nodes.size() == max_nodes) fail("it is beyond the limit of ", max_nodes, " nodes");
     Node& node = tree.nodes.emplace_back();
     node.left = values.integer();
     node.right = values.integer();

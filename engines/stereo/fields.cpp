@@ -12,11 +12,34 @@ namespace {
 /// Deeper members are no part of a calibration, and YAML's aliases could make them endless.
 constexpr int deepest = 3;
 constexpr std::size_t most_words = 1 << 16;
+constexpr std::size_t longest_text = 1 << 20;
+
+/// A file may also hold whole rectification maps, which are of no use here and would take a parser
+/// minutes. They are the long runs with no mark of structure, between brackets or tags.
+std::string without_maps(std::string_view text) {
+  constexpr std::size_t longest_matrix = 1 << 14;
+  std::string kept;
+  while (!text.empty() && kept.size() <= longest_text) {
+    const auto* const mark = std::find_if(text.begin(), text.end(), [](char letter) {
+      return letter == '[' || letter == ']' || letter == '<' || letter == '>' || letter == ':';
+    });
+    const auto run = static_cast<std::size_t>(mark - text.begin());
+    const bool is_map =
+        run > longest_matrix && mark != text.end() && (*mark == ']' || *mark == '<');
+    kept += is_map ? text.substr(run, 1) : text.substr(0, std::min(run, longest_text) + 1);
+    text.remove_prefix(std::min(run + 1, text.size()));
+  }
+  if (kept.size() > longest_text) {
+    fail("even without its maps it is beyond the limit of ", bytes_text(longest_text),
+         " for a calibration");
+  }
+  return kept;
+}
 
 /// A matrix keeps its numbers in a member named data.
 std::string member_name(const std::string& parent, std::string_view member) {
   std::string name;
-  for (const char letter : lower_case(member)) {
+  for (const char letter : lower_case(member.substr(0, 200))) {
     if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9')) name += letter;
   }
   return name == "data" ? parent : parent + name;
@@ -41,12 +64,12 @@ void collect(const pugi::xml_node& node, const std::string& name, int depth, Fie
 
 void collect(const YAML::Node& node, const std::string& name, int depth, Fields& fields,
              std::size_t& visited) {
-  if (node.IsScalar()) fields[name].push_back(node.Scalar());
+  if (node.IsScalar()) fields[name].push_back(node.Scalar().substr(0, 100));
   if (depth > deepest) return;
   for (const auto& child : node) {
-    // A file may also hold whole rectification maps, which are of no use here.
     if (node.IsSequence() && node.size() > 16) return;
-    if (++visited > most_words) fail("it has too many fields for a calibration");
+    if (++visited > most_words)
+      fail("it is beyond the limit of ", most_words, " fields for a calibration");
     if (node.IsMap()) {
       collect(child.second, member_name(name, child.first.Scalar()), depth + 1, fields, visited);
     } else {
@@ -108,11 +131,12 @@ void read_assignments(const std::vector<std::string_view>& lines, const std::str
 }  // namespace
 
 void read_fields(const std::string& path, const std::string& prefix, Fields& fields) {
-  const std::string text = read_text_file(path);
+  const std::string whole = read_text_file(path);
   Fields found;
   about(path, [&] {
+    if (whole.find('\0') != std::string::npos) fail("it is not text, so it is not a calibration");
+    const std::string text = without_maps(whole);
     if (trim(text).empty()) fail("the file is empty");
-    if (text.find('\0') != std::string::npos) fail("it is not text, so it is not a calibration");
     const std::vector<std::string_view> lines = split(text, "\n");
     if (trim(text).front() == '<') {
       read_xml(std::string(trim(text)), prefix, found);

@@ -30,7 +30,7 @@ struct TextHeader {
       bytes = head.find('\n', head.find(concat('\n', last_word)) + 1) + 1;
       return;
     }
-    fail("its header is cut off, or has no line ", last_word);
+    fail("its header is cut off, or has no line ", last_word, " within the limit of 64 KiB");
   }
 
   /// A count in the header.
@@ -102,7 +102,7 @@ class CloudReader : public plugin::Reader {
     const Index channels = spec.shape.back();
     const Index first = region.start[0] * spec.shape.strides()[0] / channels;
     const Index count = region.volume() / channels;
-    if (records_.ascii && columns_.empty()) parse_text();
+    if (records_.ascii && !parsed_) parse_text();
     Bytes rows(columns_.empty() ? count * stride_ : 0);
     if (!rows.empty())
       request_.file().read(header_.bytes + first * stride_, rows.data(), rows.size());
@@ -175,14 +175,19 @@ class CloudReader : public plugin::Reader {
   }
 
   void parse_text() {
+    constexpr std::size_t longest_line = std::size_t{1} << 20U;
     const std::string text = read_text_file(request_.path, request_.memory);
-    const Words lines = split(text, "\n");
     const Index points = records_.points.volume();
     columns_.resize(points * stride_);
     Index point = 0;
-    for (std::size_t line = header_.lines.size(); line < lines.size() && point < points; ++line) {
-      const Words words = words_of(lines[line]);
-      if (words.empty()) continue;
+    for (std::size_t line = 0, start = 0; start < text.size() && point < points; ++line) {
+      const std::size_t end = std::min(text.find('\n', start), text.size());
+      const std::string_view row = trim(std::string_view(text).substr(start, end - start));
+      start = end + 1;
+      if (line < header_.lines.size() || row.empty()) continue;
+      if (row.size() > longest_line)
+        fail("line ", line + 1, " is beyond the limit of ", bytes_text(longest_line));
+      const Words words = words_of(row);
       if (words.size() != offsets_.size()) {
         fail("line ", line + 1, " has ", words.size(), " values, not ", offsets_.size());
       }
@@ -201,6 +206,7 @@ class CloudReader : public plugin::Reader {
       ++point;
     }
     if (point < points) fail("the file is cut off after ", point, " of its ", points, " points");
+    parsed_ = true;
   }
 
   plugin::FileRequest request_;
@@ -210,6 +216,7 @@ class CloudReader : public plugin::Reader {
   Index stride_ = 0;
   std::vector<std::size_t> picked_;  ///< x, y and z; then one packed colour, or three, or none
   Bytes columns_;
+  bool parsed_ = false;
 };
 
 }  // namespace plenor::formats

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "common/json_limits.hpp"
 #include "plenor/abi/json.hpp"
 
 namespace plenor::formats {
@@ -11,6 +12,7 @@ using Type = Attributes::Type;
 
 constexpr int stamp_version = 1;
 constexpr int deepest = 32;
+constexpr std::size_t most_values = std::size_t{1} << 21U;
 
 Json encode_real(double real) {
   return std::isfinite(real) ? Json(real) : Json::object({{"real", to_text(real)}});
@@ -61,7 +63,11 @@ std::string to_json(const Attributes& value) {
   return encode_json(value, encode_real).dump(-1, ' ', true, Json::error_handler_t::replace);
 }
 
-Attributes from_json(std::string_view text) { return decode(Json::parse(text, nullptr, false), 0); }
+Attributes from_json(std::string_view text) {
+  if (trim(text).find_first_of("{[") != 0) return {};
+  about("its metadata", [&] { require_json_limits(text, most_values); });
+  return decode(Json::parse(text, nullptr, false), 0);
+}
 
 Attributes make_stamp(const Spec& spec) {
   return Attributes::group({{"version", stamp_version},

@@ -11,7 +11,7 @@ namespace plenor::formats {
 /// One line of ASCII. Reals that are not finite become {"real": "nan"} and the like.
 std::string to_json(const Attributes& value);
 
-/// A value of type none if `text` is not JSON.
+/// A value of type none unless `text` is a JSON object or list. Throws Error beyond the limits.
 Attributes from_json(std::string_view text);
 
 /// The version, shape, axes and attributes of an array.

@@ -11,6 +11,8 @@
 namespace plenor::csv {
 namespace {
 
+constexpr std::size_t max_cells = std::size_t{1} << 25U;
+
 bool is_utf8(std::string_view text) {
   int awaited = 0;
   for (const char letter : text) {
@@ -40,6 +42,7 @@ struct Collector {
   Record open{};
   bool filled = false;
   bool out_of_memory = false;
+  bool too_wide = false;
 
   template <class Body>
   void guard(Body&& body) noexcept {
@@ -53,6 +56,10 @@ struct Collector {
   static void add_cell(void* text, std::size_t bytes, void* user) {
     auto& self = *static_cast<Collector*>(user);
     if (text == nullptr && self.delimiter == ' ') return;
+    if (self.open.cells.size() == max_columns) {
+      self.too_wide = true;
+      return;
+    }
     // A lone "" is how a table of one column holds an empty cell.
     self.filled = text != nullptr && self.open.cells.empty();
     self.guard([&] {
@@ -69,15 +76,15 @@ struct Collector {
   }
 };
 
-/// `unclosed` becomes the line of a quotation that never ends, or 0.
-std::vector<Record> split_by(std::string_view text, char delimiter, std::size_t& unclosed) {
+/// Stops at a row that is too wide. The open row's line is that of a quotation that never ends.
+Collector split_by(std::string_view text, char delimiter) {
   csv_parser parser{};
   csv_init(&parser, CSV_EMPTY_IS_NULL);
   const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, &csv_free);
   csv_set_delim(&parser, static_cast<unsigned char>(delimiter));
   csv_set_blk_size(&parser, std::size_t{1} << 16U);
   Collector found{delimiter};
-  for (std::size_t line = 1; !text.empty(); ++line) {
+  for (std::size_t line = 1; !text.empty() && !found.too_wide; ++line) {
     const std::size_t bytes = std::min(text.find('\n'), text.size() - 1) + 1;
     if (found.open.line == 0) found.open.line = line;
     const std::size_t taken =
@@ -86,8 +93,7 @@ std::vector<Record> split_by(std::string_view text, char delimiter, std::size_t&
     if (trim(text.substr(0, bytes)).empty() && found.open.line == line) found.open.line = 0;
     text.remove_prefix(bytes);
   }
-  unclosed = found.open.line;
-  return std::move(found.rows);
+  return found;
 }
 
 /// The one that gives the most rows of one width. A comma also serves in numbers, so it loses ties.
@@ -96,8 +102,7 @@ char likely_delimiter(std::string_view text) {
   char best = ',';
   std::ptrdiff_t most = 0;
   for (const char delimiter : {'\t', ';', ',', '|', ' '}) {
-    std::size_t unclosed = 0;
-    const std::vector<Record> rows = split_by(sample, delimiter, unclosed);
+    const std::vector<Record> rows = split_by(sample, delimiter).rows;
     const std::size_t width = usual_width(rows);
     const std::ptrdiff_t alike = std::count_if(rows.begin(), rows.end(), [&](const Record& row) {
       return row.cells.size() == width &&
@@ -110,6 +115,18 @@ char likely_delimiter(std::string_view text) {
     }
   }
   return best;
+}
+
+/// At most: a separator may also stand inside quotes.
+std::size_t count_cells(std::string_view text, char delimiter) {
+  std::size_t cells = 0;
+  char last = '\n';
+  for (const char letter : text) {
+    const bool pads = letter == last && (letter == ' ' || letter == '\n');
+    if ((letter == delimiter || letter == '\n') && !pads) ++cells;
+    last = letter;
+  }
+  return cells;
 }
 
 }  // namespace
@@ -134,10 +151,13 @@ Records split_records(std::string text, char delimiter) {
     text.erase(0, 5);
   }
   if (delimiter == 0) delimiter = likely_delimiter(text);
-  std::size_t unclosed = 0;
-  Records records{delimiter, split_by(text, delimiter, unclosed)};
-  if (unclosed != 0) fail("a quotation that opens in line ", unclosed, " is never closed");
-  return records;
+  if (count_cells(text, delimiter) > max_cells)
+    fail("it is beyond the limit of ", max_cells, " cells");
+  Collector found = split_by(text, delimiter);
+  if (found.too_wide) fail("it is beyond the limit of ", max_columns, " columns");
+  if (found.open.line != 0)
+    fail("a quotation that opens in line ", found.open.line, " is never closed");
+  return {delimiter, std::move(found.rows)};
 }
 
 }  // namespace plenor::csv

@@ -6,6 +6,9 @@
 
 namespace plenor::csv {
 
+/// As many as a spreadsheet has.
+inline constexpr std::size_t max_columns = 16384;
+
 struct Record {
   std::size_t line = 0;  ///< where it starts, from 1
   std::vector<std::string> cells;
@@ -17,7 +20,7 @@ struct Records {
 };
 
 /// `text` has "\n" line ends. A `delimiter` of 0 is found from the text; a space stands for any run
-/// of spaces. Throws Error if the text is binary or a quotation is left open.
+/// of spaces. Throws Error if the text is binary or beyond the limits, or a quotation is left open.
 Records split_records(std::string text, char delimiter);
 
 /// The most common number of cells.

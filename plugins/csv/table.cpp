@@ -10,8 +10,6 @@ namespace {
 
 using Rows = std::vector<Record>;
 
-constexpr std::size_t max_columns = 16384;
-
 bool is_missing(std::string_view cell) {
   const std::string word = lower_case(trim(cell));
   return word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "null";
@@ -62,7 +60,6 @@ void square_up(Rows& rows, const Warn& warn) {
   for (const Record& row : rows) {
     if (row.cells.size() == usual) width = std::max(width, filled_width(row));
   }
-  if (width > max_columns) fail("it is beyond the limit of ", max_columns, " columns");
   drop_preamble(rows, width, warn);
   const std::size_t named = rows[0].cells.size();
   width = std::min(named, std::max(width, filled_width(rows[0])));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "common/json_limits.hpp"
 #include "plenor/abi/json.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/plugin/entry.hpp"
@@ -11,18 +12,17 @@
 namespace plenor::json {
 namespace {
 
-constexpr int max_depth = 60;
-constexpr std::size_t max_cells = std::size_t{1} << 26U;
+constexpr std::size_t most_values = std::size_t{1} << 25U;
+/// Of a tree. An array of numbers or of texts counts as one.
+constexpr std::size_t most_nodes = std::size_t{1} << 20U;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Respells the bare NaN and Infinity that Python writes, and refuses nesting that would overflow
-/// the stack.
+/// Respells the bare NaN and Infinity that Python writes.
 std::string standard_json(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 3> spellings{
       {{"NaN", "null"}, {"Infinity", "\"Infinity\""}, {"-Infinity", "\"-Infinity\""}}};
   std::string standard;
   standard.reserve(text.size());
-  int depth = 0;
   bool quoted = false;
   while (!text.empty()) {
     const char letter = text[0];
@@ -31,10 +31,6 @@ std::string standard_json(std::string_view text) {
     if (letter == '\0') fail("it holds a zero byte, so it is not JSON");
     if (letter == '"') quoted = !quoted;
     if (!quoted) {
-      if (letter == ']' || letter == '}') --depth;
-      if ((letter == '[' || letter == '{') && ++depth > max_depth) {
-        fail("it is nested beyond the limit of ", max_depth, " levels");
-      }
       for (const auto& [bare, respelled] : spellings) {
         if (letter == bare[0] && text.substr(0, bare.size()) == bare) {
           taken = bare;
@@ -49,6 +45,7 @@ std::string standard_json(std::string_view text) {
 }
 
 Json parse(const std::string& text) {
+  formats::require_json_limits(text, most_values);
   try {
     return Json::parse(standard_json(text));
   } catch (const Json::exception& fault) {
@@ -91,7 +88,9 @@ Attributes typed_array(const Json& items) {
   return texts;
 }
 
-Attributes to_tree(const Json& value) {
+Attributes to_tree(const Json& value, std::size_t& nodes) {
+  if (++nodes > most_nodes)
+    fail("it is no table, and beyond the limit of ", most_nodes, " nodes for a tree");
   if (value.is_null()) return {};
   if (value.is_boolean()) return value.get<bool>();
   if (is_integer(value)) return value.get<std::int64_t>();
@@ -100,13 +99,13 @@ Attributes to_tree(const Json& value) {
   if (value.is_object()) {
     Attributes group = Attributes::group();
     for (const auto& member : value.items()) {
-      group.set(checked(member.key()), to_tree(member.value()));
+      group.set(checked(member.key()), to_tree(member.value(), nodes));
     }
     return group;
   }
   Attributes items = value.empty() ? Attributes::list() : typed_array(value);
   if (items.is_none()) {
-    for (const Json& item : value) items.push_back(to_tree(item));
+    for (const Json& item : value) items.push_back(to_tree(item, nodes));
   }
   return items;
 }
@@ -114,6 +113,9 @@ Attributes to_tree(const Json& value) {
 /// None unless `rows` is a list of objects in which each name has only numbers or only texts.
 Attributes to_table(const Json& rows) {
   if (!rows.is_array()) return {};
+  // Rows with few names in common would make a huge table of empty cells.
+  std::size_t most_cells = std::size_t{1} << 20U;
+  for (const Json& row : rows) most_cells += 2 * row.size();
   std::vector<std::string> names;
   std::unordered_map<std::string, Json> columns;
   for (std::size_t row = 0; row < rows.size(); ++row) {
@@ -122,7 +124,7 @@ Attributes to_table(const Json& rows) {
       if (cell.value().is_structured()) return {};
       if (columns.count(cell.key()) == 0) {
         names.push_back(cell.key());
-        if (names.size() * rows.size() > max_cells) return {};
+        if (names.size() * rows.size() > most_cells) return {};
         columns[cell.key()] = Json::array_t(rows.size());
       }
       columns[cell.key()][row] = cell.value();
@@ -187,7 +189,8 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   auto reader = std::make_unique<plugin::Reader>();
   reader->content = to_table(document);
   reader->spec = reader->content.is_none() ? Spec::tree() : Spec::table();
-  if (reader->content.is_none()) reader->content = to_tree(document);
+  std::size_t nodes = 0;
+  if (reader->content.is_none()) reader->content = to_tree(document, nodes);
   return reader;
 }
 

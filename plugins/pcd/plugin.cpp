@@ -79,7 +79,10 @@ formats::Bytes decompress([[maybe_unused]] const plugin::FileRequest& request,
   const std::uint64_t stored = formats::load_unsigned(sizes.data(), 4, false);
   const std::uint64_t whole = formats::load_unsigned(sizes.data() + 4, 4, false);
   formats::require_bytes(file.size(), offset + sizes.size(), stored);
-  if (static_cast<double>(whole) != expected) fail("its compressed data does not fit its header");
+  constexpr std::uint64_t best_ratio = 88;
+  if (static_cast<double>(whole) != expected || whole / best_ratio > stored) {
+    fail("its compressed data does not fit its header");
+  }
   if (stored + whole > request.memory) {
     fail("unpacking it takes ", bytes_text(stored + whole), ": raise --memory");
   }

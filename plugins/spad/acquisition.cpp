@@ -23,6 +23,13 @@ bool is_folder(const std::string& path) {
   return fs::is_directory(fs::u8path(path), ignored);
 }
 
+void append(const Paths& more, Paths& files) {
+  constexpr std::size_t most_files = std::size_t{1} << 20U;
+  if (files.size() + more.size() > most_files)
+    fail("it is beyond the limit of ", most_files, " files");
+  files.insert(files.end(), more.begin(), more.end());
+}
+
 /// Adds the sensor files below a folder. `seen` keeps links from leading into one twice.
 void walk(const fs::path& folder, std::set<fs::path>& seen, Paths& files) {
   if (!seen.insert(fs::canonical(folder)).second) return;
@@ -42,7 +49,7 @@ void walk(const fs::path& folder, std::set<fs::path>& seen, Paths& files) {
     if (holds_more) {
       walk(folder / fs::u8path(name), seen, files);
     } else if (is_sensor_file(name)) {
-      files.push_back((folder / fs::u8path(name)).u8string());
+      append({(folder / fs::u8path(name)).u8string()}, files);
     }
   }
 }
@@ -66,10 +73,9 @@ Paths expand(const std::string& entry) {
   Paths files;
   for (const std::string& match : matches(entry)) {
     if (is_folder(match)) {
-      const Paths below = files_below(match);
-      files.insert(files.end(), below.begin(), below.end());
+      append(files_below(match), files);
     } else if (is_sensor_file(match)) {
-      files.push_back(match);
+      append({match}, files);
     }
   }
   return files;
@@ -98,7 +104,10 @@ Paths expand_beside(const std::string& list, std::string entry) {
 }
 
 Paths listed_in(const std::string& list) {
+  constexpr Index most_lines = Index{1} << 22;
   const std::string text = read_text_file(list);
+  if (std::count(text.begin(), text.end(), '\n') > most_lines)
+    fail("it is beyond the limit of ", most_lines, " lines");
   Paths files;
   int number = 0;
   for (const std::string_view line : split(text, "\n")) {
@@ -107,7 +116,7 @@ Paths listed_in(const std::string& list) {
     if (entry.empty()) continue;
     const Paths more = expand_beside(list, entry);
     if (more.empty()) fail("line ", number, ": no sensor file is found at '", entry, "'");
-    files.insert(files.end(), more.begin(), more.end());
+    append(more, files);
   }
   return files;
 }
@@ -118,7 +127,7 @@ Paths between_commas(const std::string& path) {
   for (const std::string_view entry : split(path, ",")) {
     const Paths more = expand(std::string(entry));
     if (more.empty()) fail("no sensor file is found at '", entry, "'");
-    files.insert(files.end(), more.begin(), more.end());
+    append(more, files);
   }
   return files;
 }

@@ -145,6 +145,10 @@ std::string info_lines(const std::string& name, const Attributes& value) {
 Attributes parse_imagej(const std::string& description) {
   Attributes keys;
   if (!formats::starts_with(description, "ImageJ=")) return keys;
+  constexpr Index most_lines = 16384;
+  if (std::count(description.begin(), description.end(), '\n') > most_lines) {
+    fail("its ImageJ description is beyond the limit of ", most_lines, " lines");
+  }
   for (const std::string_view line : split(description, "\n")) {
     const std::size_t equals = line.find('=');
     if (equals != std::string_view::npos) {
@@ -177,7 +181,7 @@ Arrangement arrange_imagej(const Attributes& keys, const Contents& contents) {
   }
   const Spec pages = Spec::array(DType::uint8, arrangement.shape, arrangement.axes);
 
-  const std::string unit = unescape(to_string(keys["unit"]));
+  const std::string unit = unescape(to_string(keys["unit"]).substr(0, 256));
   const std::optional<double> spacing = number_of(keys["spacing"]);
   Attributes pixel_size = unit.empty() ? Attributes() : pixel_size_from(contents, unit);
   if (spacing) pixel_size.set("z", *spacing);

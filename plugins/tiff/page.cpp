@@ -126,6 +126,11 @@ DType Page::dtype() const {
   return is_signed ? DType::int64 : DType::uint64;
 }
 
+void require_page_count(Index count) {
+  constexpr Index most_pages = Index{1} << 22;
+  if (count > most_pages) fail("it is beyond the limit of ", most_pages, " pages");
+}
+
 Contents scan(const plugin::File& file) {
   if (file.size() == 0) fail("the file is empty");
   Tiff tiff(file, "rmc");
@@ -137,7 +142,18 @@ Contents scan(const plugin::File& file) {
   contents.resolution_unit = tiff.get<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
   contents.orientation = tiff.get<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
   contents.pages.push_back(read_page(tiff));
+  // Pages may share their tables in the file, but each holds its own here.
+  constexpr std::size_t most_table_bytes = std::size_t{1} << 28U;
+  std::size_t table_bytes = 0;
   while (TIFFLastDirectory(tiff) == 0) {
+    const Page& last = contents.pages.back();
+    table_bytes +=
+        last.chunks.size() * sizeof(Extent) + last.palette.size() * sizeof(std::uint16_t);
+    if (table_bytes > most_table_bytes) {
+      fail("its lists of strips, tiles and colours are beyond the limit of ",
+           bytes_text(most_table_bytes));
+    }
+    require_page_count(static_cast<Index>(contents.pages.size()) + 1);
     about(concat("page ", contents.pages.size()), [&] {
       tiff.check(TIFFReadDirectory(tiff) == 1);
       contents.pages.push_back(read_page(tiff));

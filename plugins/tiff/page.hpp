@@ -76,4 +76,7 @@ Contents scan(const plugin::File& file);
 /// Fails if plenor cannot decode the page.
 void require_support(const Page& page);
 
+/// Fails beyond the limit.
+void require_page_count(Index count);
+
 }  // namespace plenor::tiff

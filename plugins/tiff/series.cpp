@@ -36,6 +36,7 @@ Numbers parse_ranges(const std::string& item, Index count) {
       refuse("':", item, "' does not name pages; it has :0",
              count > 1 ? concat('-', count - 1) : "");
     }
+    require_page_count(static_cast<Index>(numbers.size()) + last - first + 1);
     for (Index number = first; number <= last; ++number) numbers.push_back(number);
   }
   return numbers;
@@ -85,6 +86,7 @@ void add_implied_pages(const plugin::FileRequest& request, Contents& contents, I
   if (page.directory > pixels.offset) return;
   const Spec all = Spec::array(DType::uint8, {count, static_cast<Index>(pixels.bytes)});
   formats::require_bytes(request.file().size(), pixels.offset, all.bytes());
+  require_page_count(count);
   page.palette.clear();
   for (Index number = 1; number < count; ++number) {
     pixels.offset += pixels.bytes;

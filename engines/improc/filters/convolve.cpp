@@ -15,6 +15,8 @@ namespace {
 using namespace plugin;
 
 constexpr Index most_weights = 1 << 22;
+/// Each weight takes two bytes or more, so this keeps a text file to most_weights.
+constexpr Index largest_file = 2 * most_weights;
 
 struct Kernel {
   Index depth = 1, height = 0, width = 0;
@@ -63,7 +65,7 @@ Kernel parse_kernel(std::string_view text, std::string_view row_ends, const std:
 /// `--weights` holds the numbers themselves, or names a text file of them.
 Kernel kernel_from_text(const std::string& text) {
   if (text.find_first_not_of("0123456789+-.eE,; \t\r\n") != std::string::npos) {
-    return parse_kernel(read_text_file(text), "\n", text);
+    return parse_kernel(read_text_file(text, largest_file), "\n", text);
   }
   try {
     return parse_kernel(text, ";\n", "--weights");

@@ -10,6 +10,7 @@ namespace {
 using Type = Attributes::Type;
 
 constexpr int form_version = 1;
+constexpr std::size_t most_members = 1024;
 
 bool is_plain_name(const std::string& name) {
   const auto is_letter = [](char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
@@ -78,6 +79,10 @@ Attributes read_group(const XmlElement& element, bool root) {
   for (const XmlElement& child : element.children) {
     const std::string& name = member_name(child);
     if (group.has(name)) fail(child.place, ": '", name, "' is given twice");
+    if (group.size() >= most_members) {
+      fail(element.place, ": <", element.name, "> is beyond the limit of ", most_members,
+           " members");
+    }
     group.set(name, read_value(child, false));
   }
   return group;
@@ -124,7 +129,10 @@ const std::string* XmlElement::find(std::string_view attribute) const {
   return nullptr;
 }
 
-XmlElement read_xml(const std::string& path) { return parse_xml(read_text_file(path), path); }
+XmlElement read_xml(const std::string& path) {
+  constexpr std::size_t largest_file = std::size_t{4} << 20U;
+  return parse_xml(read_text_file(path, largest_file), path);
+}
 
 std::string to_xml(const Attributes& attributes, const std::string& root) {
   XmlElement element{root, {{"version", concat(form_version)}}, {}, {}, {}};

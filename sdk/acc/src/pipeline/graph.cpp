@@ -15,8 +15,12 @@ std::vector<std::string> names_of(const Variables& variables) {
   return names;
 }
 
-/// What a variable holds is never looked into again, so it stays text.
-std::string substitute(std::string_view text, const Variables& variables) {
+/// Defaults that each name the one before twice would otherwise double without end.
+constexpr std::size_t most_substituted = std::size_t{16} << 20U;
+
+/// What a variable holds is never looked into again, so it stays text. `substituted` counts bytes.
+std::string substitute(std::string_view text, const Variables& variables,
+                       std::size_t& substituted) {
   std::string result;
   for (std::size_t start = 0; (start = text.find("${")) != std::string_view::npos;) {
     const std::size_t end = text.find('}', start);
@@ -27,6 +31,10 @@ std::string substitute(std::string_view text, const Variables& variables) {
       if (name == "input" || name == "stem") refuse("${", name, "} needs an input file or folder");
       if (name == "output") refuse("${output} needs an output: add -o");
       refuse("there is no variable '", name, '\'', suggestion(name, names_of(variables)));
+    }
+    substituted += found->second.size();
+    if (substituted > most_substituted) {
+      refuse("the pipeline's variables grow beyond the limit of ", bytes_text(most_substituted));
     }
     result += concat(text.substr(0, start), found->second);
     text.remove_prefix(end + 1);
@@ -53,12 +61,13 @@ Variables complete(const std::vector<Pipeline::Variable>& declared, const Variab
     }
     set(name_of(name), text);
   }
+  std::size_t substituted = 0;
   for (const auto& [name, fallback, summary] : declared) {
     if (variables.count(name) > 0) continue;
     if (!fallback) {
       refuse("the pipeline needs ", flag_of(name), summary.empty() ? "" : ": ", summary);
     }
-    set(name, substitute(*fallback, variables));
+    set(name, substitute(*fallback, variables, substituted));
   }
   return variables;
 }
@@ -71,9 +80,10 @@ class Resolver {
   void add(const Pipeline::Step& step) {
     Vertex vertex{step};
     if (step.role != Role::write) check_name(step.name);
-    vertex.subject = substitute(step.subject, variables_);
+    vertex.subject = substitute(step.subject, variables_, substituted_);
     for (const auto& [name, value] : step.parameters.members()) {
-      if (value.is_text()) vertex.parameters.set(name, substitute(value.text(), variables_));
+      if (value.is_text())
+        vertex.parameters.set(name, substitute(value.text(), variables_, substituted_));
     }
     if (step.role == Role::read) {
       check_format_options(registry_, open_options_of(vertex.parameters).format_options);
@@ -171,6 +181,7 @@ class Resolver {
 
   const Registry& registry_;
   Variables variables_;
+  std::size_t substituted_ = 0;
   std::vector<Vertex> graph_;
 };
 

@@ -108,7 +108,7 @@ void check_root(const XmlElement& root) {
   fields.take("summary");
   fields.require_no_more({"version", "summary"});
   if (root.children.size() > most_steps)
-    refuse("a pipeline may have ", most_steps, " steps at most");
+    refuse("the pipeline is beyond the limit of ", most_steps, " steps");
 }
 
 }  // namespace

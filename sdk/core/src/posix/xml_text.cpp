@@ -6,6 +6,9 @@
 namespace plenor {
 namespace {
 
+/// Names are looked up one by one, so an element costs the square of its attributes.
+constexpr std::size_t most_attributes = 1024;
+
 /// Names places in a text by line.
 class Places {
  public:
@@ -31,6 +34,10 @@ XmlElement copy_element(const pugi::xml_node& node, const Places& places, int de
   for (const pugi::xml_attribute& attribute : node.attributes()) {
     if (element.find(attribute.name()) != nullptr) {
       fail(element.place, ": '", attribute.name(), "' is given twice");
+    }
+    if (element.attributes.size() == most_attributes) {
+      fail(element.place, ": <", element.name, "> is beyond the limit of ", most_attributes,
+           " attributes");
     }
     element.attributes.emplace_back(attribute.name(), attribute.value());
   }
