@@ -49,4 +49,6 @@ else()
 endif()
 
 plenor_add_library(acc)
+# The sanitiser presets optimise, for the sake of the maps. Here that would only slow their build.
+target_compile_options(plenor_acc PRIVATE $<$<CONFIG:Debug>:-O0>)
 target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)

@@ -1,0 +1,16 @@
+# Every build replays the seeds and the findings. The asan preset also builds the fuzzer.
+
+add_library(plenor_fuzz_targets OBJECT targets.cpp fuzzer.cpp)
+target_link_libraries(plenor_fuzz_targets PUBLIC plenor::acc)
+target_include_directories(plenor_fuzz_targets PRIVATE ..)
+# The time goes in the parsers; optimising these would only slow the build.
+target_compile_options(plenor_fuzz_targets PUBLIC -O0)
+
+add_executable(plenor_replay replay.cpp)
+target_link_libraries(plenor_replay PRIVATE plenor_fuzz_targets)
+
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(plenor_fuzzer)
+  target_link_libraries(plenor_fuzzer PRIVATE plenor_fuzz_targets)
+  target_link_options(plenor_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()
