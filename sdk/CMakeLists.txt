@@ -52,3 +52,16 @@ plenor_add_library(acc)
 # The sanitiser presets optimise, for the sake of the maps. Here that would only slow their build.
 target_compile_options(plenor_acc PRIVATE $<$<CONFIG:Debug>:-O0>)
 target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)
+
+# The program in which drivers are tried. It lies among the plugins; on Windows, beside the SDK.
+add_executable(plenor_helper acc/helper/main.cpp)
+target_include_directories(plenor_helper PRIVATE acc/src)
+target_link_libraries(plenor_helper PRIVATE plenor::acc)
+set_target_properties(plenor_helper PROPERTIES OUTPUT_NAME plenor-helper INSTALL_RPATH $ORIGIN/..)
+if(WIN32)
+  install(TARGETS plenor_helper)
+else()
+  set_target_properties(plenor_helper PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plenor)
+  install(TARGETS plenor_helper DESTINATION ${CMAKE_INSTALL_LIBDIR}/plenor)
+endif()

@@ -3,19 +3,22 @@
 
 #include "commands.hpp"
 #include "plenor/abi/descriptor_tree.hpp"
+#include "plenor/core/cache.hpp"
 #include "plenor/core/parameters.hpp"
 #include "printing.hpp"
 
 namespace plenor::cli {
 namespace {
 
-bool wants_json(const Invocation& invocation) {
-  const std::vector parameters{Parameter::flag("json", "")};
+/// The values of a command's flags, when it takes nothing else.
+Attributes flags_of(const Invocation& invocation, const Words& names) {
+  std::vector<Parameter> parameters;
+  for (const std::string& name : names) parameters.push_back(Parameter::flag(name, ""));
   const Arguments arguments = parse_arguments(invocation.words, parameters);
   if (!arguments.positional.empty() || !arguments.outputs.empty()) {
-    refuse("this command takes nothing but --json");
+    refuse("this command takes nothing but --", join(names, " and --"));
   }
-  return check_parameters(parameters, arguments.given(parameters))["json"].boolean();
+  return check_parameters(parameters, arguments.given(parameters));
 }
 
 template <class Entry>
@@ -31,7 +34,7 @@ Attributes descriptors(const std::deque<Entry>& entries) {
 
 int list(const Invocation& invocation) {
   const Registry& registry = invocation.registry;
-  if (wants_json(invocation)) {
+  if (flags_of(invocation, {"json"})["json"].boolean()) {
     Attributes rejected = Attributes::list();
     for (const auto& [path, reason] : registry.rejected()) {
       rejected.push_back(Attributes::group({{"path", path}, {"reason", reason}}));
@@ -64,20 +67,25 @@ int list(const Invocation& invocation) {
 }
 
 int devices(const Invocation& invocation) {
-  const bool as_json = wants_json(invocation);
+  const Attributes flags = flags_of(invocation, {"json", "probe"});
+  const bool as_json = flags["json"].boolean();
+  if (flags["probe"].boolean()) clear_cache("drivers");
   const Devices& found = invocation.registry.devices();
   Attributes rows = Attributes::list();
   for (const auto& accelerator : found.accelerators) {
     const plenor_device& device = accelerator->device();
     const std::string reason = device.unusable;
     if (!as_json) {
-      fmt::print("{}  {:<4}  {} ({}), {} compute units, {}{}\n", rows.size(), kind_name(device),
-                 device.name, device.platform, device.compute_units, bytes_text(device.memory),
-                 reason.empty() ? "" : "; unusable: " + reason);
+      fmt::print("{}  {:<4}  {} ({}), {}\n", rows.size(), kind_name(device), device.name,
+                 device.platform,
+                 reason.empty()
+                     ? concat(device.compute_units, " compute units, ", bytes_text(device.memory))
+                     : "unusable: " + reason);
     }
     rows.push_back(Attributes::group({{"index", rows.size()},
                                       {"name", device.name},
                                       {"platform", device.platform},
+                                      {"driver", device.driver},
                                       {"kind", kind_name(device)},
                                       {"memory", device.memory},
                                       {"compute_units", device.compute_units},

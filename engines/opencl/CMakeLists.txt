@@ -1,11 +1,11 @@
-find_package(OpenCL)
-find_path(CLHPP_INCLUDE_DIR CL/opencl.hpp HINTS ${OpenCL_INCLUDE_DIRS})
-if(NOT OpenCL_FOUND OR NOT CLHPP_INCLUDE_DIR)
-  message(WARNING "No OpenCL loader or C++ headers: everything will run on the host")
+# It needs only the headers: it loads each driver itself.
+find_path(OPENCL_HEADERS CL/cl_icd.h)
+if(NOT OPENCL_HEADERS)
+  message(WARNING "No OpenCL headers: everything will run on the host")
   return()
 endif()
 
-plenor_add_plugin(opencl LIBRARIES OpenCL::OpenCL)
-target_include_directories(plenor_opencl SYSTEM PRIVATE ${CLHPP_INCLUDE_DIR})
-target_compile_definitions(plenor_opencl PRIVATE
-  CL_HPP_ENABLE_EXCEPTIONS CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_TARGET_OPENCL_VERSION=120)
+plenor_add_plugin(opencl LIBRARIES Threads::Threads)
+target_include_directories(plenor_opencl SYSTEM PRIVATE ${OPENCL_HEADERS})
+target_compile_definitions(plenor_opencl PRIVATE CL_TARGET_OPENCL_VERSION=120)
+add_dependencies(plenor_opencl plenor_helper)

@@ -1,55 +1,58 @@
-// OpenCL devices: finding them, and building kernels for them.
+// A started device, and building kernels for it.
 #pragma once
 
-#include <CL/opencl.hpp>
-#include <deque>
 #include <list>
 #include <mutex>
 #include <set>
-#include <string>
 
-#include "plenor/abi/error.hpp"
+#include "description.hpp"
+#include "kernel_cache.hpp"
 
 namespace plenor::opencl {
 
-/// The Error for a failed OpenCL call.
-Error translate(const cl::Error& error, const std::string& doing = {});
-
-/// Thread-safe. It lives as long as the process, since drivers crash when torn down at exit.
+/// Thread-safe. One that a host uses lives as long as the process, since drivers crash when they
+/// are torn down at exit.
 class Device {
  public:
-  Device(const cl::Platform& platform, const cl::Device& device);
+  explicit Device(const Handles& handles, std::optional<KernelCache> cache = {});
 
-  const plenor_device& description() const { return description_; }
-  const cl::Device& handle() const { return device_; }
-  /// Made at the first call.
-  const cl::Context& context();
+  const Description& description() const { return description_; }
+  const Api& api() const { return handles_.api; }
+  cl_device_id handle() const { return handles_.device; }
+  cl_context context() const { return context_.get(); }
   /// Whether a buffer over host memory is that very memory, so that it needs no mapping.
-  bool works_in_place();
+  bool works_in_place() const { return works_in_place_; }
 
-  /// Throws Error with the compiler's log.
-  cl::Program& build(const char* source, const char* options);
+  /// To hold around any use of the device. It is locked only for a driver that cannot take calls
+  /// from several threads at once.
+  std::unique_lock<std::mutex> take_turn() {
+    return takes_turns_ ? std::unique_lock(turn_mutex_) : std::unique_lock<std::mutex>();
+  }
+
+  /// The program lives as long as the device. Throws Error with the compiler's log.
+  cl_program build(const char* source, const char* options);
 
   /// Held during a kernel's first launch, for which `launched` is the record.
   std::mutex first_launch_mutex;
   std::set<std::string> launched;
 
  private:
-  void start();
-  void describe(const cl::Platform& platform);
-  const char* keep(std::string text);
+  bool shares_unaligned_memory() const;
+  Owned<cl_program> compile(const char* source, const std::string& options) const;
+  /// Null if the driver does not take it.
+  Owned<cl_program> load(const std::string& binary, const std::string& options) const;
+  /// "" if the driver gives none.
+  std::string binary_of(cl_program program) const;
 
-  cl::Device device_;
-  plenor_device description_{};
-  std::deque<std::string> texts_;
-  std::once_flag started_;
-  cl::Context context_;
-  bool works_in_place_ = false;
+  Handles handles_;
+  Description description_;
+  std::optional<KernelCache> cache_;
+  Owned<cl_context> context_;
+  bool works_in_place_;
+  bool takes_turns_ = description_.vendor == "Oclgrind";
+  std::mutex turn_mutex_;
   std::mutex programs_mutex_;
-  std::list<cl::Program> programs_;
+  std::list<Owned<cl_program>> programs_;
 };
-
-/// Those of every platform. Throws Error, saying how to get a driver, if there is none.
-std::deque<Device> find_devices();
 
 }  // namespace plenor::opencl

@@ -1,113 +1,149 @@
-// Offers every OpenCL device as an accelerator. No OpenCL call is made until the host lists them.
-#include "plenor/plugin/entry.hpp"
+// Offers every OpenCL device as an accelerator. Loading this calls no driver.
+#include "family.hpp"
 #include "queue.hpp"
 
 namespace plenor::opencl {
 namespace {
 
-struct Family {
-  std::once_flag listed;
-  std::deque<Device> devices;
-  std::vector<const plenor_device*> descriptions;
-  plenor_accelerator functions{};
+/// What the host holds. A forked process neither uses nor frees these.
+struct Owner {
+  Family& family;
+  Device& device;
+};
+struct LentQueue : Queue {
+  Owner owner;
+};
+struct LentBuffer : Buffer {
+  Owner owner;
+};
+
+template <class Lent>
+void destroy(const Lent* lent) {
+  if (lent->owner.family.is_forked()) return;
+  const auto turn = lent->owner.device.take_turn();
+  delete lent;
+}
+
+/// A queue, for the length of one call.
+class InUse {
+ public:
+  explicit InUse(void* lent) : queue_(static_cast<LentQueue*>(lent)) {
+    queue_->owner.family.require_unforked();
+    turn_ = queue_->owner.device.take_turn();
+  }
+  LentQueue* operator->() const { return queue_; }
+
+ private:
+  LentQueue* queue_;
+  std::unique_lock<std::mutex> turn_;
 };
 
 Family& family_of(void* self) { return *static_cast<Family*>(self); }
-Queue& queue_of(void* queue) { return *static_cast<Queue*>(queue); }
 const Buffer& buffer_of(void* buffer) { return *static_cast<Buffer*>(buffer); }
 
 void list(void* self, const plenor_device* const** devices, std::size_t* count) {
-  Family& family = family_of(self);
-  std::call_once(family.listed, [&] {
-    family.devices = find_devices();
-    for (const Device& device : family.devices)
-      family.descriptions.push_back(&device.description());
-  });
-  *devices = family.descriptions.data();
-  *count = family.descriptions.size();
+  const std::vector<const plenor_device*>& listed = family_of(self).list();
+  *devices = listed.data();
+  *count = listed.size();
 }
 
-void build(void* self, std::size_t device, const char* source, const char* options,
+void build(void* self, std::size_t number, const char* source, const char* options,
            void** program) {
-  *program = &family_of(self).devices.at(device).build(source, options);
+  Device& device = family_of(self).device(number);
+  const auto turn = device.take_turn();
+  *program = device.build(source, options);
 }
 
-void open_queue(void* self, std::size_t device, void** queue) {
-  *queue = new Queue(family_of(self).devices.at(device));
+void open_queue(void* self, std::size_t number, void** queue) {
+  const Owner owner{family_of(self), family_of(self).device(number)};
+  const auto turn = owner.device.take_turn();
+  *queue = new LentQueue{Queue(owner.device), owner};
 }
 
-void allocate(void* queue, std::uint64_t bytes, void* memory, std::int32_t read_only,
+void close_queue(void* queue) { destroy(static_cast<LentQueue*>(queue)); }
+
+void allocate(void* lent, std::uint64_t bytes, void* memory, std::int32_t read_only,
               void** buffer) {
-  *buffer = new Buffer(queue_of(queue).allocate(bytes, memory, read_only != 0));
+  const InUse queue(lent);
+  Buffer* made = new LentBuffer{queue->allocate(bytes, memory, read_only != 0), queue->owner};
+  *buffer = made;
 }
 
-void expose(void* queue, void* buffer) { queue_of(queue).expose(buffer_of(buffer)); }
+void release(void* buffer) { destroy(static_cast<const LentBuffer*>(&buffer_of(buffer))); }
+
+void expose(void* queue, void* buffer) { InUse(queue)->expose(buffer_of(buffer)); }
 
 void upload(void* queue, void* buffer, std::uint64_t offset, const void* data,
             std::uint64_t bytes) {
-  queue_of(queue).upload(buffer_of(buffer), offset, data, bytes);
+  InUse(queue)->upload(buffer_of(buffer), offset, data, bytes);
 }
 
 void download(void* queue, void* buffer, std::uint64_t offset, void* data, std::uint64_t bytes) {
-  queue_of(queue).download(buffer_of(buffer), offset, data, bytes);
+  InUse(queue)->download(buffer_of(buffer), offset, data, bytes);
 }
 
-void clear(void* queue, void* buffer) { queue_of(queue).clear(buffer_of(buffer)); }
+void clear(void* queue, void* buffer) { InUse(queue)->clear(buffer_of(buffer)); }
 
 void group_limit(void* queue, void* program, const char* kernel, std::uint64_t* limit) {
-  *limit = queue_of(queue).group_limit(program, kernel);
+  *limit = InUse(queue)->group_limit(program, kernel);
 }
 
 void launch(void* queue, const plenor_launch* request, double* compiling) {
-  *compiling = queue_of(queue).launch(*request);
+  *compiling = InUse(queue)->launch(*request);
 }
 
-void wait(void* queue) { queue_of(queue).wait(); }
+void wait(void* queue) { InUse(queue)->wait(); }
 
-/// Gives OpenCL's failures their reasons.
-template <auto Function, class... Arguments>
-void translated(Arguments... arguments) {
-  try {
-    Function(arguments...);
-  } catch (const cl::Error& error) {
-    throw translate(error);
+void run_probe(void* self, const char* request, plenor_receiver* answer) {
+  abi::give(answer, probe(family_of(self).system(), request).text());
+}
+
+/// PoCL lists no device unless it can write a cache of its own.
+void make_room_for_driver_caches(const System& system) {
+  for (const std::string& spare : system.describe(PLENOR_SPARE_CACHE)) {
+    system.set_default_environment("POCL_CACHE_DIR", spare + "/pocl");
   }
 }
 
-template <auto Function, class... Arguments>
-constexpr auto entry_for(void (* /*signature*/)(Arguments...)) {
-  return abi::guarded<&translated<Function, Arguments...>>;
-}
+/// It needs the host as it starts, so it does without PLENOR_PLUGIN.
+struct Engine {
+  explicit Engine(const System& system) : family(system) { make_room_for_driver_caches(system); }
 
-template <auto Function>
-constexpr auto entry = entry_for<Function>(Function);
+  Family family;
+  plenor_accelerator accelerator{sizeof(plenor_accelerator),
+                                 &family,
+                                 "opencl",
+                                 abi::guarded<list>,
+                                 abi::guarded<build>,
+                                 abi::guarded<open_queue>,
+                                 close_queue,
+                                 abi::guarded<allocate>,
+                                 release,
+                                 abi::guarded<expose>,
+                                 abi::guarded<upload>,
+                                 abi::guarded<download>,
+                                 abi::guarded<clear>,
+                                 abi::guarded<group_limit>,
+                                 abi::guarded<launch>,
+                                 abi::guarded<wait>};
+  plenor_errand errand{sizeof(plenor_errand), &family, abi::guarded<run_probe>};
+  std::array<plenor_interface, 2> interfaces{
+      {{PLENOR_ACCELERATOR_INTERFACE, 1, &accelerator}, {probe_errand, 1, &errand}}};
+  plenor_plugin plugin{sizeof(plenor_plugin), PLENOR_ABI_VERSION, sizeof(plenor_host), "opencl",
+                       interfaces.data(),     interfaces.size()};
+};
 
 }  // namespace
-
-/// Never destroyed: see Device.
-const plenor_accelerator* make_family() {
-  auto* family = new Family;
-  family->functions = {sizeof(plenor_accelerator),
-                       family,
-                       "opencl",
-                       entry<list>,
-                       entry<build>,
-                       entry<open_queue>,
-                       [](void* queue) { delete &queue_of(queue); },
-                       entry<allocate>,
-                       [](void* buffer) { delete &buffer_of(buffer); },
-                       entry<expose>,
-                       entry<upload>,
-                       entry<download>,
-                       entry<clear>,
-                       entry<group_limit>,
-                       entry<launch>,
-                       entry<wait>};
-  return &family->functions;
-}
-
 }  // namespace plenor::opencl
 
-PLENOR_PLUGIN("opencl", plugin) {
-  plugin.add(plenor_interface{PLENOR_ACCELERATOR_INTERFACE, 1, plenor::opencl::make_family()});
+extern "C" PLENOR_EXPORT const plenor_plugin* plenor_plugin_entry(const plenor_host* host,
+                                                                  plenor_error* error) {
+  const plenor_plugin* offered = nullptr;
+  plenor::abi::guard(error, [&] {
+    if (host->size < sizeof(plenor_host)) plenor::fail("it needs a newer plenor");
+    // Never destroyed: see Device.
+    static auto* const engine = new plenor::opencl::Engine(plenor::plugin::System(*host));
+    offered = &engine->plugin;
+  });
+  return offered;
 }

@@ -9,11 +9,11 @@
 namespace plenor::opencl {
 
 struct Buffer {
-  cl::Buffer handle;
+  Owned<cl_mem> handle;
   std::size_t bytes;
 };
 
-/// The calls of plenor_accelerator that take a queue. They throw cl::Error or Error.
+/// The calls of plenor_accelerator that take a queue. They throw Error.
 class Queue {
  public:
   explicit Queue(Device& device);
@@ -25,16 +25,17 @@ class Queue {
   void clear(const Buffer& buffer);
 
   std::size_t group_limit(void* program, const char* kernel);
-  /// Returns the seconds that the driver spent compiling.
+  /// Buffer arguments point to a Buffer. Returns the seconds that the driver spent compiling.
   double launch(const plenor_launch& launch);
-  void wait() { queue_.finish(); }
+  void wait();
 
  private:
   using Sizes = std::array<std::size_t, 3>;
 
   /// Each queue has its own, since setting a kernel's arguments is not thread-safe.
   struct Kernel {
-    cl::Kernel handle;
+    Owned<cl_kernel> handle;
+    std::string doing;  ///< for messages
     std::size_t group_limit;
     /// It has no local memory of its own and demands no group size.
     bool takes_any_group;
@@ -42,15 +43,22 @@ class Queue {
   };
 
   Kernel& find_kernel(void* program, const char* name);
+  void set_arguments(const Kernel& kernel, const plenor_launch& launch) const;
   Sizes fit_group(const Kernel& kernel, const plenor_launch& launch) const;
-  void enqueue(const Kernel& kernel, const Sizes& items, const Sizes& group, cl::Event* done);
+  void enqueue(const Kernel& kernel, const Sizes& items, const Sizes& group);
   double enqueue_first(const Kernel& kernel, const Sizes& items, const Sizes& group,
                        const std::string& identity);
+  void fill(const Buffer& buffer, std::size_t pattern, std::size_t offset, std::size_t bytes);
+  void finish();
+  void check_commands();
 
   Device& device_;
-  cl::CommandQueue queue_;
-  std::vector<std::size_t> group_sides_;
+  const Api& api_;
+  Owned<cl_command_queue> queue_;
+  Sizes group_sides_;
   std::map<std::pair<void*, std::string>, Kernel> kernels_;
+  /// A command that fails as it runs need not make any call fail: only its event tells.
+  std::vector<Owned<cl_event>> unchecked_;
 };
 
 }  // namespace plenor::opencl

@@ -60,6 +60,7 @@ class Scheduler {
 
   void work(Worker& worker) {
     Worker& host = workshop_.crew.host();
+    worker.accelerator().start(observer_);
     std::unique_ptr<Queue> queue = worker.borrow_queue();
     const std::unique_ptr<Queue> host_queue = host.accelerator().open_queue();
     const Lane lane{{worker, worker.is_host() ? *host_queue : *queue, workshop_.budget},

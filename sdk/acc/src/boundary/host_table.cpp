@@ -4,6 +4,7 @@
 #include "analyser/tile_run.hpp"
 #include "boundary/job_handle.hpp"
 #include "boundary/stream_table.hpp"
+#include "devices/system_table.hpp"
 #include "plenor/core/file.hpp"
 
 struct plenor_file {
@@ -166,6 +167,7 @@ void write_file(plenor_file* file, std::uint64_t offset, const void* data, std::
 const void* extension(const char* name, std::uint32_t version) {
   const std::string wanted = version == 1 ? abi::text(name) : "";
   if (wanted == PLENOR_STREAMS_EXTENSION) return &stream_table();
+  if (wanted == PLENOR_SYSTEM_EXTENSION) return &system_table();
   return nullptr;
 }
 

@@ -1,10 +1,8 @@
-#include <future>
 #include <map>
-#include <thread>
 #include <utility>
 
 #include "devices/accelerators.hpp"
-#include "plenor/abi/error.hpp"
+#include "devices/background.hpp"
 
 namespace plenor {
 namespace {
@@ -25,7 +23,7 @@ class PluginQueue : public Queue {
               // The host memory behind it is reused next, so no kernel may still be running.
               abi::ErrorSlot error;
               const plenor_status status = abi::guard(&error, [&] { wait(); });
-              if (status != PLENOR_OK) late_failure_ = error.message();
+              if (status != PLENOR_OK) late_failure_.emplace(Status{status}, error.message());
               family_.release(released);
             }};
   }
@@ -37,9 +35,11 @@ class PluginQueue : public Queue {
     abi::call(family_.upload, queue_, buffer, offset, data, bytes);
   }
   void download(void* buffer, std::size_t offset, void* data, std::size_t bytes) override {
+    throw_late_failure();
     abi::call(family_.download, queue_, buffer, offset, data, bytes);
   }
   void clear(void* buffer, std::size_t /*bytes*/) override {
+    throw_late_failure();
     busy_ = true;
     abi::call(family_.clear, queue_, buffer);
   }
@@ -50,21 +50,26 @@ class PluginQueue : public Queue {
   }
   double launch(const plenor_launch& launch) override {
     double compiling = 0;
+    throw_late_failure();
     busy_ = true;
     abi::call(family_.launch, queue_, &launch, &compiling);
     return compiling;
   }
   void wait() override {
-    if (!late_failure_.empty()) throw Error(Status::device_failed, late_failure_);
+    throw_late_failure();
     if (std::exchange(busy_, false)) abi::call(family_.wait, queue_);
   }
 
  private:
+  void throw_late_failure() const {
+    if (late_failure_) throw Error(*late_failure_);
+  }
+
   const plenor_accelerator& family_;
   void* queue_ = nullptr;
   bool busy_ = false;
-  /// Met where nothing may be thrown, and reported by the next wait.
-  std::string late_failure_;
+  /// Met where nothing may be thrown, and reported by the next command.
+  std::optional<Error> late_failure_;
 };
 
 class PluginAccelerator : public Accelerator {
@@ -79,41 +84,78 @@ class PluginAccelerator : public Accelerator {
     return std::make_unique<PluginQueue>(family_, number_);
   }
 
-  void* build(const char* source, const char* options, Monitor& monitor) override {
-    using namespace std::chrono_literals;
-    const std::shared_future<void*> program = find_or_start(source, options);
-    if (program.wait_for(0s) != std::future_status::ready) {
-      const Monitor::Timed timed(monitor, Phase::build, Phase::compute);
-      while (program.wait_for(20ms) != std::future_status::ready) monitor.throw_if_cancelled();
+  void start(Monitor& monitor) override {
+    if (started_) return;
+    try {
+      await(starting(), monitor);
+    } catch (const Error& error) {
+      if (error.status() == Status::cancelled) throw;
     }
-    return program.get();
+    started_ = true;
+  }
+
+  void* build(const char* source, const char* options, Monitor& monitor) override {
+    try {
+      return await(building(source, options), monitor);
+    } catch (const Error& error) {
+      // A driver that was short of memory may do better next time.
+      if (error.status() == Status::out_of_memory) forget(source, options);
+      throw;
+    }
+  }
+
+  void finish_builds() override {
+    const std::lock_guard lock(mutex_);
+    if (start_) start_->finish();
+    for (const auto& [options, programs] : programs_by_options_) {
+      for (const auto& [source, program] : programs) program.finish();
+    }
   }
 
  private:
-  using Programs = std::map<std::string, std::shared_future<void*>, std::less<>>;
+  using Task = Background<void*>;
+  using Programs = std::map<std::string, Task, std::less<>>;
 
-  std::shared_future<void*> find_or_start(const char* source, const char* options) {
+  static void* await(const Task& task, Monitor& monitor) {
+    if (task.is_ready()) return task.get(monitor);
+    const Monitor::Timed timed(monitor, Phase::build, Phase::compute);
+    return task.get(monitor);
+  }
+
+  Task starting() {
+    const std::lock_guard lock(mutex_);
+    if (start_) return *start_;
+    return start_.emplace([family = &family_, number = number_]() -> void* {
+      const PluginQueue first(*family, number);
+      return nullptr;
+    });
+  }
+
+  Task building(const char* source, const char* options) {
     const std::lock_guard lock(mutex_);
     Programs& programs = programs_by_options_[options];
     const auto found = programs.find(std::string_view(source));
     if (found != programs.end()) return found->second;
-
-    // The thread owns all that it uses, so that nobody has to wait for it.
-    std::packaged_task<void*()> task([family = &family_, number = number_,
-                                      text = std::string(source), flags = std::string(options)] {
+    const Task task([family = &family_, number = number_, text = std::string(source),
+                     flags = std::string(options)] {
       void* program = nullptr;
       abi::call(family->build, family->self, number, text.c_str(), flags.c_str(), &program);
       return program;
     });
-    std::shared_future<void*> program = task.get_future();
-    std::thread(std::move(task)).detach();
-    return programs[source] = program;
+    return programs.emplace(source, task).first->second;
+  }
+
+  void forget(const char* source, const char* options) {
+    const std::lock_guard lock(mutex_);
+    programs_by_options_[options].erase(source);
   }
 
   const plenor_accelerator& family_;
   std::size_t number_;
   const plenor_device& device_;
+  std::atomic<bool> started_ = false;
   std::mutex mutex_;
+  std::optional<Task> start_;
   std::map<std::string, Programs> programs_by_options_;
 };
 

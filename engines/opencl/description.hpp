@@ -1,0 +1,38 @@
+// What is known of a device, in a form that crosses between processes and lasts on disk.
+#pragma once
+
+#include "drivers.hpp"
+
+namespace plenor::opencl {
+
+/// See plenor_device. Its texts are printable ASCII.
+struct Description {
+  std::string name;
+  std::string platform;
+  std::string vendor;
+  std::string driver;
+  std::string extensions;
+  std::string unusable;
+  std::int32_t kind = PLENOR_ACCELERATOR;
+  std::uint32_t compute_units = 0;
+  std::uint32_t vector_bytes = 0;
+  std::uint64_t memory = 0;
+  std::uint64_t largest_buffer = 0;
+  std::uint64_t local_memory = 0;
+  std::uint64_t largest_group = 0;
+
+  /// Asks the driver. A device that does not answer, or offers too little, is unusable.
+  static Description of(const Handles& handles);
+  static Description from_line(std::string_view line);
+  std::string line() const;
+
+  /// All that a built kernel depends on.
+  std::string identity() const;
+  /// It points into this object.
+  plenor_device lend() const;
+};
+
+/// A driver's text on one line, fit for a terminal and for JSON.
+std::string printable(std::string_view text);
+
+}  // namespace plenor::opencl

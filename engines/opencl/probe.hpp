@@ -1,0 +1,34 @@
+// Trying drivers, which may crash or hang. The host's helper program runs this as an errand.
+#pragma once
+
+#include "description.hpp"
+
+namespace plenor::opencl {
+
+inline constexpr const char* probe_errand = "opencl.probe";
+
+/// A device, by its place among its driver's.
+struct Address {
+  Driver driver;
+  std::size_t number = 0;
+};
+
+/// What a probe saw.
+struct Findings {
+  std::vector<Description> devices;
+  /// Every library that the probe's process had loaded by its end.
+  std::vector<std::string> libraries;
+
+  static Findings from_text(std::string_view text);
+  std::string text() const;
+};
+
+/// Asks for a driver's devices.
+std::string listing_request(const Driver& driver);
+/// Asks to build and run a kernel on each of the devices in turn.
+std::string trial_request(const std::vector<Address>& devices);
+
+/// Carries out a request in this process. Throws Error if a driver fails.
+Findings probe(const System& system, std::string_view request);
+
+}  // namespace plenor::opencl
