@@ -17,6 +17,7 @@ int check_plugin(const Invocation& invocation);
 int info(const Invocation& invocation);
 int list(const Invocation& invocation);
 int devices(const Invocation& invocation);
+int selftest(const Invocation& invocation);
 int help(const Invocation& invocation);
 
 std::vector<Parameter> replay_parameters();
@@ -32,7 +33,14 @@ struct Command {
 inline constexpr std::array commands{
     Command{"list", "[--json]", "List the operations and formats, and any rejected plugins", &list},
     Command{"help", "[OP | options | FORMAT]", "Show the parameters and an example", &help},
-    Command{"devices", "[--json]", "List the devices, with the indices for --device", &devices},
+    Command{"devices", "[--json] [--probe]",
+            "List the devices, with the indices for --device. --probe tries every driver afresh",
+            &devices},
+    Command{
+        "selftest", "[OP | ENGINE]...",
+        "Check the kernels against the host on every device, or those of --device. It takes "
+        "--kernels cpu|gpu, --quick, --large 20M, --patience SECONDS, --json, and -o for a report",
+        &selftest},
     Command{"info", "FILE [--json]", "Show a file's format, shape, type and attributes", &info},
     Command{"convert", "IN -o OUT", "Copy to another format, or refuse if values would be lost",
             &convert},

@@ -142,6 +142,7 @@ plugin::Operation detect() {
   descriptor.example = {"photo.jpg --min-size 30 -o faces.json -o picture=faces.png",
                         {Spec::array(DType::uint8, {61, 83, 3})},
                         Attributes::group({{"min_neighbors", 0}})};
+  descriptor.trials = detection_trials();
   return {descriptor, [models = std::make_shared<ModelStore>()](Job& job) { plan(job, *models); }};
 }
 

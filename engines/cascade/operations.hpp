@@ -5,5 +5,6 @@
 namespace plenor::cascade {
 
 plugin::Operation detect();
+std::vector<Trial> detection_trials();
 
 }  // namespace plenor::cascade

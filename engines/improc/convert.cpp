@@ -204,6 +204,7 @@ Operation crop() {
   about.example = {"cells.tif --region 100,50,640,480 -o part.tif",
                    {Spec::array(DType::uint16, {37, 53})},
                    Attributes::group({{"region", "3,5,41,29"}})};
+  about.trials = {{"bits", {Spec::array(DType::bit, {37, 53})}, about.example.parameters}};
   return {about, plan_crop};
 }
 

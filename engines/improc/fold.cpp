@@ -269,6 +269,8 @@ Operation project() {
   about.example = {"stack.tif --axis z --method max -o flat.tif",
                    {Spec::array(DType::uint16, {9, 37, 53})}};
   about.agreement = {Agreement::Rule::relative, 1e-6};
+  about.trials = {
+      {"along rows", {Spec::array(DType::uint16, {5, 9, 21})}, Attributes::group({{"axis", "x"}})}};
   return {about, plan_project};
 }
 

@@ -233,6 +233,7 @@ Operation histogram() {
           .optional(),
       per_parameter()};
   about.example = {"cells.tif --bins 64 -o histogram.csv", {Spec::array(DType::uint16, {37, 53})}};
+  about.trials = {{"floats", {Spec::array(DType::float32, {17, 23})}}};
   return {about, plan_histogram};
 }
 

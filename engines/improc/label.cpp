@@ -265,6 +265,7 @@ Operation label() {
           .optional(),
       volume_flag("Join objects across planes, and number them through the volume")};
   about.example = {"mask.png -o labels.tif", {Spec::array(DType::uint8, {77, 53})}};
+  about.trials = {{"many objects", {Spec::array(DType::uint8, {77, 53})}, {}, 0.4}};
   return {about, plan_label};
 }
 

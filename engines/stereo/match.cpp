@@ -214,6 +214,15 @@ plugin::Operation match() {
   descriptor.example = {"left.png right.png --disparities 20 --raw -o disparity.tif",
                         {view, view},
                         Attributes::group({{"disparities", 20}, {"raw", true}})};
+  const Spec colour = Spec::array(DType::uint8, {21, 45, 3});
+  descriptor.trials = {
+      {"with checks",
+       {colour, colour},
+       Attributes::group({{"disparities", 12}, {"speckle_size", 0}})},
+      {"blocks",
+       {colour, colour},
+       Attributes::group(
+           {{"method", "sad"}, {"block", 5}, {"disparities", 12}, {"speckle_size", 0}})}};
   // Semi-global paths are cut short in tiles that are narrower than the picture.
   descriptor.agreement = {Agreement::Rule::share, 0.02};
   return {descriptor, plan};

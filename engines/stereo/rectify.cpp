@@ -157,6 +157,11 @@ void plan(Job& job) {
   job.set_output("right", pair.right);
 }
 
+constexpr const char* trial_rig = R"({
+  "M1": [40, 0, 22, 0, 40, 18, 0, 0, 1], "D1": [-0.1, 0, 0, 0, 0],
+  "M2": [41, 0, 23, 0, 41, 17, 0, 0, 1], "D2": [0.05, 0, 0, 0, 0],
+  "R": [1, 0, 0, 0, 1, 0, 0, 0, 1], "T": [-0.1, 0.004, 0.002]})";
+
 }  // namespace
 
 Pair rectify_pair(Job& job, const Pair& pair, const Rig& rig) {
@@ -185,6 +190,9 @@ plugin::Operation rectify() {
   descriptor.example = {"frame.png --side-by-side --calib rig.yml -o left=l.png -o right=r.png",
                         {Spec::array(DType::uint8, {37, 90, 3})},
                         Attributes::group({{"side_by_side", true}})};
+  const Attributes rig = Attributes::group({{"file", "rig.json"}, {"text", trial_rig}});
+  descriptor.trials = {{"calibrated", descriptor.example.inputs,
+                        Attributes::group({{"side_by_side", true}, {"calib", rig}})}};
   descriptor.agreement = {Agreement::Rule::relative, 1e-6};
   return {descriptor, plan};
 }

@@ -239,10 +239,11 @@ plugin::Operation fit() {
   Presenter::describe(descriptor);
   descriptor.outputs.push_back(
       {"convergence", "The PSNR after each triangle, for CSV", Kind::table});
+  descriptor.outputs.back().is_score = true;
   descriptor.example = {"portrait.png -o portrait.svg --count 200",
                         {Spec::array(DType::uint8, {37, 45, 3})},
                         Attributes::group({{"count", 8}, {"effort", 1}})};
-  descriptor.agreement.rule = Agreement::Rule::score;
+  descriptor.agreement = {Agreement::Rule::score, 0.02};
   return {descriptor, plan};
 }
 

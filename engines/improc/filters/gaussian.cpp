@@ -78,6 +78,7 @@ Operation gaussian() {
   descriptor.example =
       filter_example("cells.tif --sigma 2 -o smooth.tif", Attributes::group({{"sigma", 2.0}}));
   descriptor.agreement = agrees_but_for_rounding;
+  descriptor.trials = {filter_trial("doubles", DType::float64, {{"sigma", 0.7}})};
   return {descriptor, plan_gaussian};
 }
 

@@ -241,6 +241,10 @@ Operation median() {
       window_parameters(largest_window), border_parameter(Border::replicate));
   descriptor.example =
       filter_example("noisy.tif --size 5 -o clean.tif", Attributes::group({{"size", "5"}}));
+  descriptor.trials = {filter_trial("3 x 3 floats", DType::float32, {{"size", "3"}}),
+                       filter_trial("selection", DType::uint16, {{"size", "7x3"}}),
+                       filter_trial("histograms", DType::uint8, {{"size", "19"}}, {9, 23}),
+                       filter_trial("ranks", DType::float32, {{"size", "9"}}, {9, 23})};
   return {descriptor, plan};
 }
 

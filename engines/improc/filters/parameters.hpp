@@ -31,6 +31,13 @@ inline Example filter_example(std::string command, Attributes parameters = {}) {
   return {std::move(command), {Spec::array(DType::uint8, {37, 150})}, std::move(parameters)};
 }
 
+/// A trial on a small image of a type, with parameters as users write them.
+inline Trial filter_trial(std::string name, DType dtype,
+                          std::initializer_list<Attributes::Member> parameters,
+                          const Shape& shape = {13, 70}) {
+  return {std::move(name), {Spec::array(dtype, shape)}, Attributes::group(parameters)};
+}
+
 /// Sums of floats are taken in an order that depends on the device.
 inline constexpr Agreement agrees_but_for_rounding{Agreement::Rule::relative, 1e-5};
 

@@ -253,6 +253,8 @@ Operation resize() {
   descriptor.example = filter_example("photo.png --scale 0.4 --method area -o small.png",
                                       Attributes::group({{"scale", 0.4}, {"method", "area"}}));
   descriptor.agreement = agrees_but_for_rounding;
+  descriptor.trials = {filter_trial("cubic, in colour", DType::uint8,
+                                    {{"scale", 1.5}, {"method", "cubic"}}, {9, 14, 3})};
   return {descriptor, plan};
 }
 

@@ -174,6 +174,8 @@ Operation sobel() {
                          {"x", "y", "z", "magnitude"})});
   descriptor.example = filter_example("photo.png --axis x -o edges.tif");
   descriptor.agreement = agrees_but_for_rounding;
+  descriptor.trials = {filter_trial("magnitude in 3D", DType::float32,
+                                    {{"axis", "magnitude"}, {"3d", true}}, {3, 9, 21})};
   return {descriptor, plan};
 }
 

@@ -1,0 +1,319 @@
+#include "plenor/acc/conformance.hpp"
+
+#include <cmath>
+#include <filesystem>
+#include <future>
+#include <list>
+
+#include "conformance/agreement.hpp"
+#include "plenor/core/file.hpp"
+#include "plenor/core/pending_file.hpp"
+#include "plenor/math/random.hpp"
+
+namespace plenor {
+namespace {
+
+constexpr const char* example_case = "example";
+constexpr const char* odd_sizes_case = "odd sizes";
+
+Settings place_of(const std::string& device, const std::string& kernels = "auto") {
+  Settings settings;
+  settings.device = device;
+  settings.kernels = kernels;
+  return settings;
+}
+
+/// The host first, then every usable device with each variant of the kernels.
+std::vector<Settings> every_place(const Registry& registry) {
+  std::vector<Settings> places{place_of("host")};
+  const auto& accelerators = registry.devices().accelerators;
+  for (std::size_t index = 1; index < accelerators.size(); ++index) {
+    if (*accelerators[index]->device().unusable != '\0') continue;
+    for (const char* kernels : {"gpu", "cpu"}) places.push_back(place_of(to_text(index), kernels));
+  }
+  return places;
+}
+
+Trial example_of(const OperationDescriptor& operation) {
+  return {example_case, operation.example.inputs, operation.example.parameters};
+}
+
+Trial grown(Trial trial, std::size_t bytes) {
+  if (trial.inputs.empty() || trial.inputs.front().kind != Kind::array) return trial;
+  const Spec first = trial.inputs.front();
+  const bool is_stack = first.axis('T') == 0 || first.axis('Z') == 0;
+  const double growth = static_cast<double>(bytes) / static_cast<double>(first.bytes());
+  const double factor = std::max(1.0, is_stack ? growth : std::sqrt(growth));
+  for (Spec& spec : trial.inputs) {
+    for (const char letter : is_stack ? first.axes.substr(0, 1) : "YX") {
+      if (spec.axis(letter) < 0) continue;
+      Index& extent = spec.shape[spec.axis(letter)];
+      // An even extent stays even, for pictures that are split in two.
+      extent += 2 * static_cast<Index>(static_cast<double>(extent) * (factor - 1) / 2);
+    }
+  }
+  return trial;
+}
+
+/// With a `size`, that is the rows and columns of every input.
+Call call_of(const OperationDescriptor& operation, const Trial& trial, const Shape& size = {}) {
+  Call call{operation.name, {}, trial.parameters};
+  for (Spec spec : trial.inputs) {
+    if (operation.inputs.empty()) fail("its example has inputs, but it takes none");
+    if (size.rank() > 0 && spec.axis('Y') >= 0 && spec.axis('X') >= 0) {
+      spec.shape[spec.axis('Y')] = size[0];
+      spec.shape[spec.axis('X')] = size[1];
+    }
+    const std::size_t number = call.arguments.size();
+    const Input& input = operation.inputs[std::min(number, operation.inputs.size() - 1)];
+    call.arguments.push_back({input.name, spec.kind == Kind::array
+                                              ? random_array(spec, number, trial.density)
+                                              : Value(spec, spec.attributes)});
+  }
+  return call;
+}
+
+/// Writes out each parameter that is given as a file's name and text, and puts its path there.
+std::list<PendingFile> write_files(Attributes& parameters) {
+  std::list<PendingFile> files;
+  const Attributes given = parameters;
+  for (const auto& [name, value] : given.members()) {
+    if (!value.is_group()) continue;
+    const auto target =
+        std::filesystem::temp_directory_path() / concat("plenor-trial-", value["file"].text());
+    const std::string& path = files.emplace_back(target.u8string(), PendingFile::Type::file).path();
+    const std::string& text = value["text"].text();
+    File(path, File::Mode::create).write(0, text.data(), text.size());
+    parameters.set(name, path);
+  }
+  return files;
+}
+
+/// An operation may refuse a size or an output, as long as its plan does.
+bool accepts(const Registry& registry, const Call& call) {
+  try {
+    Observer observer;
+    Analyser(registry, place_of("host")).plan(call, observer);
+    return true;
+  } catch (const Error& error) {
+    return error.status() == Status::device_failed;
+  }
+}
+
+class Comparison {
+ public:
+  Comparison(const Registry& registry, const OperationDescriptor& operation, Settings place)
+      : registry_(registry), operation_(operation), place_(std::move(place)) {}
+
+  Index launches() const { return launches_; }
+
+  void run(Call call) {
+    call.outputs = outputs_for(call);
+    std::vector<Value> reference = on_host(call, {max_elements});
+    if (place_.device != "host") {
+      const std::vector<Value> whole = results(call, place_, {max_elements});
+      if (reference.empty()) reference = whole;
+      compare(call, reference, whole,
+              "Check that the kernels and the host map compute the same, or state a looser "
+              "agreement");
+    }
+    if (reference.empty()) return;
+    compare(call, reference, results(call, place_, {3, 7, 13}),
+            "That is in small tiles, and the whole is right: the halo or footprint is probably too "
+            "small, or a map ignores where its tile starts");
+  }
+
+  void run_large(Call call) {
+    call.outputs = {operation_.outputs.front().name};
+    const std::vector<Value> reference = on_host(call, {});
+    const std::vector<Value> computed = results(call, place_, {});
+    if (!reference.empty()) compare(call, reference, computed, "That is on a large input");
+  }
+
+ private:
+  /// The first, and those others that this call can give.
+  std::vector<std::string> outputs_for(Call call) const {
+    for (const Output& output : operation_.outputs) call.outputs.push_back(output.name);
+    if (call.outputs.size() == 1 || accepts(registry_, call)) return call.outputs;
+    call.outputs.resize(1);
+    for (std::size_t i = 1; i < operation_.outputs.size(); ++i) {
+      call.outputs.push_back(operation_.outputs[i].name);
+      if (!accepts(registry_, call)) call.outputs.pop_back();
+    }
+    return call.outputs;
+  }
+
+  std::vector<Value> results(const Call& call, Settings place, const Shape& tile) {
+    place.tile = tile;
+    const Analyser analyser(registry_, place);
+    Observer observer;
+    std::vector<Value> outputs = analyser.plan(call, observer);
+    for (Value& output : outputs) output = analyser.load(output, observer);
+    launches_ += observer.launches;
+    return outputs;
+  }
+
+  /// None if the operation has only kernels.
+  std::vector<Value> on_host(const Call& call, const Shape& tile) {
+    try {
+      return results(call, place_of("host"), tile);
+    } catch (const Error& error) {
+      if (error.status() != Status::device_failed) throw;
+      return {};
+    }
+  }
+
+  void compare(const Call& call, const std::vector<Value>& reference,
+               const std::vector<Value>& results, const char* advice) const {
+    for (const Output& output : operation_.outputs) {
+      const auto place = std::find(call.outputs.begin(), call.outputs.end(), output.name);
+      if (place == call.outputs.end()) continue;
+      const auto number = static_cast<std::size_t>(place - call.outputs.begin());
+      Agreement agreement = operation_.agreement;
+      if (output.is_score) agreement.rule = Agreement::Rule::relative;
+      const std::string how = disagreement(reference[number], results[number], agreement);
+      if (!how.empty()) fail("in `", output.name, "`, ", how, ". ", advice);
+    }
+  }
+
+  const Registry& registry_;
+  const OperationDescriptor& operation_;
+  Settings place_;
+  Index launches_ = 0;
+};
+
+void check_descriptor(const OperationEntry& entry) {
+  const OperationDescriptor& operation = entry.descriptor;
+  if (operation.name.rfind(entry.plugin + '.', 0) != 0) {
+    fail("start its name with '", entry.plugin,
+         ".', so that it cannot clash with another plugin's");
+  }
+  const auto require_summaries = [](const auto& parts) {
+    for (const auto& part : parts) {
+      if (part.summary.empty()) fail("give '", part.name, "' a summary");
+    }
+  };
+  require_summaries(std::vector{operation});
+  require_summaries(operation.inputs);
+  require_summaries(operation.outputs);
+  require_summaries(operation.parameters);
+  if (operation.example.command.empty()) fail("give it an example.command, for help");
+  const std::vector<std::string> cases = cases_of(operation);
+  for (const std::string& name : cases) {
+    if (name.empty() || std::count(cases.begin(), cases.end(), name) > 1) {
+      fail("give each trial a name of its own, not '", name, '\'');
+    }
+  }
+}
+
+void check_everywhere(const Registry& registry, const OperationDescriptor& operation,
+                      const std::string& case_name) {
+  const std::vector<Settings> places = every_place(registry);
+  for (const Settings& place : places) {
+    about(place.device == "host"
+              ? "on host"
+              : concat("on device ", place.device, " with ", place.kernels, " kernels"),
+          [&] { compare_with_host(registry, operation, case_name, place); });
+  }
+  if (places.size() > 1 || case_name != example_case) return;
+  // Nothing has run if it has only kernels.
+  about("there is no device",
+        [&] { Analyser(registry, places.front()).run(call_of(operation, example_of(operation))); });
+}
+
+void check_cancelling(const Registry& registry, const OperationDescriptor& operation) {
+  using namespace std::chrono_literals;
+  const Call call = call_of(operation, example_of(operation), {1500, 1500});
+  if (call.arguments.empty() || !accepts(registry, call)) return;
+  const Analyser analyser(registry, every_place(registry).back());
+  // Otherwise a driver's compiler would be timed.
+  analyser.run(call_of(operation, example_of(operation)));
+  Observer observer;
+  auto job = std::async(std::launch::async,
+                        [&] { analyser.load(analyser.plan(call, observer).front(), observer); });
+  job.wait_for(20ms);
+  observer.cancel();
+  if (job.wait_for(2s) != std::future_status::ready) {
+    fail("it runs on for seconds after a cancel: call Tile::report or Job::report in long loops");
+  }
+  try {
+    job.get();
+  } catch (const Error& error) {
+    if (error.status() != Status::cancelled) throw;
+  }
+}
+
+}  // namespace
+
+Value random_array(const Spec& spec, std::uint64_t seed, double density) {
+  Value array = Value::zeros(spec);
+  Random random(seed);
+  const auto is_kept = [&] { return density >= 1 || random.uniform() < density; };
+  const auto kept_bits = [&] {
+    std::uint64_t bits = 0;
+    for (int bit = 0; bit < 8; ++bit) bits |= std::uint64_t{is_kept()} << bit;
+    return bits;
+  };
+  visit_elements(array, [&](auto* first, std::size_t count) {
+    using T = std::remove_pointer_t<decltype(first)>;
+    std::generate_n(first, count, [&] {
+      if (spec.dtype == DType::bit) {
+        const std::uint64_t kept = kept_bits();
+        return static_cast<T>(random.bits() & kept);
+      }
+      if (!is_kept()) return T{};
+      return std::is_floating_point_v<T> ? static_cast<T>(random.uniform())
+                                         : static_cast<T>(random.bits());
+    });
+  });
+  return array;
+}
+
+std::vector<std::string> cases_of(const OperationDescriptor& operation) {
+  std::vector<std::string> names{example_case};
+  for (const Trial& trial : operation.trials) names.push_back(trial.name);
+  names.emplace_back(odd_sizes_case);
+  return names;
+}
+
+Index compare_with_host(const Registry& registry, const OperationDescriptor& operation,
+                        const std::string& case_name, const Settings& place) {
+  Comparison comparison(registry, operation, place);
+  const auto trial = std::find_if(operation.trials.begin(), operation.trials.end(),
+                                  [&](const Trial& one) { return one.name == case_name; });
+  if (case_name == example_case) {
+    comparison.run(call_of(operation, example_of(operation)));
+  } else if (case_name == odd_sizes_case) {
+    for (const Shape& size : {Shape{1, 1}, Shape{1, 67}, Shape{35, 1}, Shape{33, 31}}) {
+      const Call call = call_of(operation, example_of(operation), size);
+      if (call.arguments.empty() || !accepts(registry, call)) continue;
+      about(concat("at ", size), [&] { comparison.run(call); });
+    }
+  } else if (trial != operation.trials.end()) {
+    Call call = call_of(operation, *trial);
+    const std::list<PendingFile> files = write_files(call.parameters);
+    comparison.run(call);
+  } else {
+    refuse(operation.name, " has no case '", case_name, '\'');
+  }
+  return comparison.launches();
+}
+
+Index compare_large_with_host(const Registry& registry, const OperationDescriptor& operation,
+                              std::size_t bytes, const Settings& place) {
+  Comparison comparison(registry, operation, place);
+  comparison.run_large(call_of(operation, grown(example_of(operation), bytes)));
+  return comparison.launches();
+}
+
+std::vector<Check> checks_of(const Registry& registry, const OperationEntry& operation) {
+  const OperationDescriptor& descriptor = operation.descriptor;
+  std::vector<Check> checks{{"descriptor", [&] { check_descriptor(operation); }}};
+  for (const std::string& name : cases_of(descriptor)) {
+    checks.push_back({name, [&, name] { check_everywhere(registry, descriptor, name); }});
+  }
+  checks.push_back({"cancelling", [&] { check_cancelling(registry, descriptor); }});
+  return checks;
+}
+
+}  // namespace plenor
