@@ -1,2 +1,0 @@
-find_package(pugixml REQUIRED)
-plenor_add_plugin(xml LIBRARIES pugixml::pugixml)
