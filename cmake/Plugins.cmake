@@ -23,13 +23,13 @@ endfunction()
 
 add_custom_target(plugins)
 
-# plenor_add_plugin(NAME [LIBRARIES library...])
+# plenor_add_plugin(NAME [FOLDER folder] [LIBRARIES library...])
 #
-# Builds the current folder's sources into lib/plenor/NAME, as the target plenor_NAME. It sees the
+# Builds the current folder's sources into lib/plenor/[folder/]NAME, as the target plenor_NAME. It sees the
 # ABI and MATH's headers, and links nothing of the SDK. Each kernels_cl/NAME/FILE.cl becomes the
 # text `kernels::FILE` in "kernels.hpp", with its #include "..." lines resolved from kernels_cl/.
 function(plenor_add_plugin name)
-  cmake_parse_arguments(PLUGIN "" "" LIBRARIES ${ARGN})
+  cmake_parse_arguments(PLUGIN "" FOLDER LIBRARIES ${ARGN})
   set(target plenor_${name})
   plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
   add_library(${target} MODULE ${sources})
@@ -38,7 +38,7 @@ function(plenor_add_plugin name)
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plenor
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plenor/${PLUGIN_FOLDER}
     C_VISIBILITY_PRESET hidden
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
@@ -47,7 +47,7 @@ function(plenor_add_plugin name)
   endif()
   plenor_embed_kernels(${target} ${name})
   add_dependencies(plugins ${target})
-  install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/plenor)
+  install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/plenor/${PLUGIN_FOLDER})
 endfunction()
 
 function(plenor_embed_kernels target name)

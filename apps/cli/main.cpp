@@ -22,7 +22,7 @@ void spread_driver_threads() {
   if (owns_every_core() && limits.empty()) set_default_environment("POCL_AFFINITY", "1");
 }
 
-int dispatch(const Words& words) {
+int dispatch(const Words& words, std::shared_ptr<Cluster>& cluster) {
   const auto start = std::chrono::steady_clock::now();
   if (words == Words{"--version"}) {
     std::puts(concat("plenor ", version()).c_str());
@@ -39,7 +39,7 @@ int dispatch(const Words& words) {
   const std::string& name = words.front();
   if (asks_for_help(words)) return help({registry, name[0] == '-' ? Words() : Words{name}, start});
 
-  const Invocation invocation{registry, Words(words.begin() + 1, words.end()), start};
+  const Invocation invocation{registry, Words(words.begin() + 1, words.end()), start, &cluster};
   Words names;
   for (const Command& command : commands) {
     if (name == command.name) return command.run(invocation);
@@ -52,23 +52,33 @@ int dispatch(const Words& words) {
   return run_operation(invocation, registry.operation(name).descriptor);
 }
 
+int failure_status(const Error& error, const Cluster* cluster) {
+  const bool cancelled = error.status() == Status::cancelled;
+  const int status = cancelled ? 130 : error.status() == Status::wrong_call ? 2 : 1;
+  const int rank = cluster != nullptr ? cluster->rank() : 0;
+  if (cluster != nullptr) cluster->report(error);
+  say(rank == 0 ? error.what() : concat("rank ", rank, ": ", error.what()));
+  std::fflush(stdout);
+  if (cluster != nullptr) cluster->abort(status);
+  // A driver may still be compiling in the background, and would crash while the process ends.
+  if (cancelled) std::_Exit(status);
+  return status;
+}
+
 int exit_status(const Words& words) {
+  std::shared_ptr<Cluster> cluster;
   try {
-    const int status = dispatch(words);
+    const int status = dispatch(words, cluster);
     if (std::fflush(stdout) != 0) fail("the standard output cannot be written");
+    if (cluster) cluster->leave();
     return status;
   } catch (const Error& error) {
-    say(error.what());
-    std::fflush(stdout);
-    // A driver may still be compiling in the background, and would crash while the process ends.
-    if (error.status() == Status::cancelled) std::_Exit(130);
-    return error.status() == Status::wrong_call ? 2 : 1;
+    return failure_status(error, cluster.get());
   } catch (const std::bad_alloc&) {
-    say("out of memory");
+    return failure_status({Status::out_of_memory, "out of memory"}, cluster.get());
   } catch (const std::exception& error) {
-    say(error.what());
+    return failure_status({Status::failed, error.what()}, cluster.get());
   }
-  return 1;
 }
 
 }  // namespace

@@ -142,7 +142,8 @@ std::size_t run_items(Session& session, const Pipeline& pipeline, const std::vec
     try {
       run_item(session, pipeline, item);
     } catch (const Error& error) {
-      if (items.size() == 1 || error.status() == Status::cancelled) throw;
+      if (items.size() == 1 || error.status() == Status::cancelled || session.cluster() != nullptr)
+        throw;
       const std::string& input = item.variables.at("input");
       const bool named = std::string_view(error.what()).find(input) != std::string_view::npos;
       session.report(named ? error.what() : concat(input, ": ", error.what()));
@@ -170,7 +171,7 @@ int run_pipeline(const Invocation& invocation) {
   std::size_t failures = 0;
   session.repeat([&] { failures = run_items(session, pipeline, items); });
   if (failures > 0) session.report(concat(failures, " of ", items.size(), " inputs failed"));
-  session.finish();
+  session.finish(failures == 0);
   return failures > 0 ? 1 : 0;
 }
 

@@ -84,6 +84,8 @@ void Previews::stop_refreshing() {
 }
 
 void Previews::save_partial() {
+  if (!session_.leads()) return;
+  if (session_.cluster() != nullptr) session_.cluster()->dissolve();
   stop_refreshing();
   std::vector<Destination> files = destinations();
   for (Destination& file : files) {

@@ -1,6 +1,7 @@
 #include "session.hpp"
 
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/checkpoint.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/xml.hpp"
@@ -24,8 +25,6 @@ Attributes without(Attributes given, const std::vector<Parameter>& own) {
   return given;
 }
 
-std::string text_or_empty(const Attributes& value) { return value.is_text() ? value.text() : ""; }
-
 }  // namespace
 
 std::vector<Parameter> common_options() {
@@ -43,6 +42,13 @@ std::vector<Parameter> common_options() {
       Parameter::of(Type::path, "params", "An XML file of parameters; flags win").optional(),
       Parameter::of(Type::text, "select", "A part of each input, like c=1,z=10:20").optional(),
       Parameter::of(Type::text, "axes", "The axes of each input, like ZYX").optional(),
+      Parameter::of(Type::path, "checkpoint",
+                    "A file from which the same command resumes if it is killed")
+          .optional(),
+      Parameter::of(Type::text, "cluster",
+                    "auto shares the job among the processes that mpirun or srun started; off runs "
+                    "each on its own; any other word names a cluster plugin")
+          .by_default("auto"),
       Parameter::flag("timing", "End with the times in seconds, as JSON on stderr"),
       Parameter::integer("repeat", "Compute this often, in memory; `compute` is then the median")
           .at_least(1)
@@ -90,8 +96,8 @@ Session::Session(const Invocation& invocation, const std::vector<Parameter>& own
       check_format_options(registry, without(arguments_.given(format_options(registry)), own));
   for (const auto& [name, text] : of_formats.members())
     open_options_.format_options.set(name, text);
-  open_options_.select = text_or_empty(option("select"));
-  open_options_.axes = text_or_empty(option("axes"));
+  open_options_.select = to_string(option("select"));
+  open_options_.axes = to_string(option("axes"));
 }
 
 void Session::read_parameter_file(const std::vector<Parameter>& own) {
@@ -114,6 +120,21 @@ void Session::read_parameter_file(const std::vector<Parameter>& own) {
   }
 }
 
+std::shared_ptr<Cluster> Session::join_cluster() {
+  const std::string& name = option("cluster").text();
+  if (name == "off" || (name == "auto" && Cluster::launched() == 1)) return nullptr;
+  cluster_ = *invocation_.cluster = std::make_shared<Cluster>(name == "auto" ? "mpi" : name);
+  if (!leads()) {
+    observer_.on_progress = nullptr;
+    // Rank 0 gives the notes that all have in common.
+    observer_.on_message = [say = observer_.on_message, rank = cluster_->rank()](
+                               Level level, const std::string& message) {
+      if (level == Level::warning) say(level, concat("rank ", rank, ": ", message));
+    };
+  }
+  return cluster_;
+}
+
 const Analyser& Session::analyser() {
   if (analyser_) return *analyser_;
   Settings settings;
@@ -126,6 +147,12 @@ const Analyser& Session::analyser() {
     for (const Index extent : option("tile").integers()) settings.tile.push_back(extent);
   }
   const Monitor::Timed timed(observer_, Phase::build);
+  settings.cluster = join_cluster();
+  if (options_.has("checkpoint") && leads()) {
+    if (option("repeat").integer() > 1) refuse("--checkpoint and --repeat exclude each other");
+    observer_.checkpoint = std::make_shared<Checkpoint>(option("checkpoint").text());
+    interruption_.be_patient();
+  }
   analyser_ = std::make_unique<Analyser>(invocation_.registry, settings);
   return *analyser_;
 }
@@ -140,6 +167,7 @@ void Session::save(const std::vector<Destination>& destinations, Observer& obser
 
 void Session::print(const Value& value) {
   const Value computed = analyser().keep(value, observer_);
+  if (!leads()) return;
   console_.erase_bar();
   if (computed.spec().kind == Kind::table) {
     print_table(computed.content(), option("json").boolean());
@@ -150,7 +178,7 @@ void Session::print(const Value& value) {
 
 void Session::report(const std::string& message) {
   console_.erase_bar();
-  say(message);
+  if (leads()) say(message);
 }
 
 void Session::repeat(const std::function<void()>& compute) {
@@ -161,9 +189,10 @@ void Session::repeat(const std::function<void()>& compute) {
   }
 }
 
-void Session::finish() {
+void Session::finish(bool whole) {
   console_.erase_bar();
-  if (!option("timing").boolean()) return;
+  if (whole && observer_.checkpoint) observer_.checkpoint->remove();
+  if (!option("timing").boolean() || !leads()) return;
   double compute = observer_.seconds(Phase::compute);
   if (const std::size_t rounds = compute_seconds_.size(); rounds > 0) {
     std::sort(compute_seconds_.begin(), compute_seconds_.end());

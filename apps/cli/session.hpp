@@ -6,6 +6,7 @@
 #include "arguments.hpp"
 #include "console.hpp"
 #include "plenor/acc/analyser.hpp"
+#include "plenor/acc/cluster.hpp"
 
 namespace plenor::cli {
 
@@ -14,6 +15,8 @@ struct Invocation {
   const Registry& registry;
   Words words;  ///< those after the command's name
   std::chrono::steady_clock::time_point start;
+  /// Where a command puts the cluster that it joins, which the program must leave or abort.
+  std::shared_ptr<Cluster>* cluster = nullptr;
 };
 
 std::vector<Parameter> common_options();
@@ -36,6 +39,10 @@ class Session {
   Interruption& interruption() { return interruption_; }
   /// Made at the first call, which may start a driver.
   const Analyser& analyser();
+  /// Null unless analyser() has joined one.
+  Cluster* cluster() const { return cluster_.get(); }
+  /// Whether this process writes and prints the results.
+  bool leads() const { return !cluster_ || cluster_->rank() == 0; }
 
   OpenFile open(const std::string& path);
   void save(const std::vector<Destination>& destinations, Observer& observer);
@@ -45,11 +52,12 @@ class Session {
 
   /// Calls `compute` as often as --repeat says, and notes the median for the timing.
   void repeat(const std::function<void()>& compute);
-  /// Prints the timing, if it was asked for.
-  void finish();
+  /// Prints the timing, if it was asked for. The checkpoint goes if the job is `whole`.
+  void finish(bool whole = true);
 
  private:
   void read_parameter_file(const std::vector<Parameter>& own);
+  std::shared_ptr<Cluster> join_cluster();
 
   const Invocation& invocation_;
   Arguments arguments_;
@@ -59,6 +67,7 @@ class Session {
   Observer observer_;
   Console console_;
   Interruption interruption_;
+  std::shared_ptr<Cluster> cluster_;
   std::unique_ptr<Analyser> analyser_;
   std::vector<double> compute_seconds_;
 };

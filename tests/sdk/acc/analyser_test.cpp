@@ -7,21 +7,6 @@
 namespace plenor::test {
 namespace {
 
-using Pixels = std::vector<std::int32_t>;
-
-Call probe(const char* operation, const Value& image,
-           std::initializer_list<Attributes::Member> parameters = {}) {
-  return {operation, {{"image", image}}, Attributes::group(parameters)};
-}
-
-Pixels pixels_of(const Value& image) { return elements_of<std::int32_t>(image); }
-
-Pixels column_sums(const Pixels& pixels, Index columns) {
-  Pixels sums(static_cast<std::size_t>(columns));
-  for (std::size_t i = 0; i < pixels.size(); ++i) sums[i % sums.size()] += pixels[i];
-  return sums;
-}
-
 /// Calls `check(analyser, image)` on every device, and on the host with a device, for seeded odd
 /// sizes and tilings.
 void sweep(const std::function<void(const Analyser&, const Value&)>& check) {

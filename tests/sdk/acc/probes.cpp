@@ -172,6 +172,36 @@ class Faulty : public plugin::Pass {
   std::string fault_;
 };
 
+/// A pass that runs out of memory on large tiles, or whose device fails, as the call asks.
+template <class Sound>
+class Troubled : public Sound {
+ public:
+  template <class... Arguments>
+  explicit Troubled(const Attributes& parameters, const Arguments&... arguments)
+      : Sound(arguments...),
+        most_(parameters["most"].integer()),
+        failing_row_(parameters["failing_row"].integer()) {}
+
+  void map_host(Tile& tile) const override {
+    Sound::map_host(tile);
+    check_size(tile);
+  }
+  void map_device(Tile& tile) const override {
+    Sound::map_device(tile);
+    check_size(tile);
+    if (tile.region().end(0) > failing_row_)
+      throw Error(Status::device_failed, "it fell off the bus");
+  }
+
+ private:
+  void check_size(const Tile& tile) const {
+    if (tile.input().region.volume() > most_) throw Error(Status::out_of_memory, "no room");
+  }
+
+  Index most_;
+  Index failing_row_;
+};
+
 void add(plugin::Plugin& plugin, const char* name, std::vector<Parameter> parameters,
          std::function<void(Job&, const plugin::Value&)> plan,
          std::vector<Output> outputs = {{"result", ""}}) {
@@ -180,6 +210,9 @@ void add(plugin::Plugin& plugin, const char* name, std::vector<Parameter> parame
   descriptor.inputs = {{"image", "An int32 image"}};
   descriptor.outputs = std::move(outputs);
   descriptor.parameters = std::move(parameters);
+  for (const char* trouble : {"most", "failing_row"}) {
+    descriptor.parameters.push_back(Parameter::integer(trouble, "").by_default(max_elements));
+  }
   plugin.add({descriptor, [plan = std::move(plan)](Job& job) { plan(job, job.input("image")); }});
 }
 
@@ -189,18 +222,20 @@ void fill(plugin::Plugin& plugin) {
       {Parameter::integer("reach", "").by_default(1),
        Parameter::integer("grain", "").by_default(1)},
       [](Job& job, Image image) {
-        job.set_output("result",
-                       job.add<Spread>({image}, image.spec(), job.parameter("reach").integer(),
-                                       job.parameter("grain").integer()));
+        job.set_output("result", job.add<Troubled<Spread>>({image}, job.parameters(), image.spec(),
+                                                           job.parameter("reach").integer(),
+                                                           job.parameter("grain").integer()));
       });
   add(plugin, "probe.columns", {Parameter::choice("by", "", {"chunks", "adding"})},
       [](Job& job, Image image) {
         job.set_output("result",
-                       job.add<Columns>({image}, image.shape(), job.parameter("by") == "chunks"));
+                       job.add<Troubled<Columns>>({image}, job.parameters(), image.shape(),
+                                                  job.parameter("by") == "chunks"));
       });
   add(plugin, "probe.survey", {},
       [](Job& job, Image image) {
-        const auto results = job.add_pass(std::make_unique<Survey>(image.shape()), {image});
+        const auto results = job.add_pass(
+            std::make_unique<Troubled<Survey>>(job.parameters(), image.shape()), {image});
         job.set_output("largest", results[0]);
         job.set_output("negatives", results[1]);
       },
@@ -235,6 +270,12 @@ Value probe_image(Index rows, Index columns, std::uint64_t seed) {
   std::vector<Pixel> pixels(static_cast<std::size_t>(rows * columns));
   for (Pixel& pixel : pixels) pixel = static_cast<Pixel>(random.integer(-5, 1000));
   return array_of({rows, columns}, pixels);
+}
+
+Pixels column_sums(const Pixels& pixels, Index columns) {
+  Pixels sums(static_cast<std::size_t>(columns));
+  for (std::size_t i = 0; i < pixels.size(); ++i) sums[i % sums.size()] += pixels[i];
+  return sums;
 }
 
 std::vector<Pixel> spread_of(const std::vector<Pixel>& pixels, Index columns, Index reach) {

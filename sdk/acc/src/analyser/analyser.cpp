@@ -2,6 +2,8 @@
 
 #include "analyser/evaluation.hpp"
 #include "boundary/job_handle.hpp"
+#include "checkpoint/replay.hpp"
+#include "cluster/ranks.hpp"
 #include "files/output_file.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/plugin/job.hpp"
@@ -10,8 +12,14 @@ namespace plenor {
 namespace {
 
 Settings completed(Settings settings) {
-  if (settings.threads <= 0) settings.threads = usable_cores();
-  if (settings.memory == 0) settings.memory = usable_memory() / 2;
+  const int neighbours = settings.cluster ? settings.cluster->membership().local_ranks : 1;
+  if (settings.threads <= 0) {
+    // A launcher may have bound this rank to its share already.
+    settings.threads = usable_cores();
+    if (neighbours > 1 && owns_every_core())
+      settings.threads = std::max(settings.threads / neighbours, 1);
+  }
+  if (settings.memory == 0) settings.memory = usable_memory() / 2 / neighbours;
   return settings;
 }
 
@@ -57,6 +65,7 @@ const Files& Analyser::files() const { return workshop_->files; }
 std::size_t Analyser::peak_memory() const { return workshop_->budget.peak(); }
 
 std::vector<Value> Analyser::plan(const Call& call, Observer& observer) const {
+  if (observer.checkpoint || workshop_->ranks() > 1) require_same_call(call, *workshop_, observer);
   const Monitor::Timed timed(observer, Phase::compute);
   PlannedCall planned = plan_call(call, *workshop_, observer, 0);
   Attributes made_by = provenance(call, planned.parameters);
@@ -90,6 +99,10 @@ Value Analyser::keep(const Value& value, Observer& observer) const {
   return Evaluation(*workshop_, observer).hold(value, Evaluation::Holding::working);
 }
 
+Value Analyser::hold(const Value& value, Observer& observer) const {
+  return Evaluation(*workshop_, observer).hold_on_device(value);
+}
+
 void Analyser::read(const Value& array, const Region& region, void* data,
                     Observer& observer) const {
   Evaluation(*workshop_, observer).read(array, region, data);
@@ -97,18 +110,23 @@ void Analyser::read(const Value& array, const Region& region, void* data,
 
 void Analyser::save(const std::vector<Destination>& destinations, const Attributes& format_options,
                     Observer& observer) const {
+  const bool writes = !workshop_->follows();
   OutputFiles files(registry(), format_options, workshop_->settings.memory, observer);
-  for (const Destination& destination : destinations) files.add(destination);
+  for (const Destination& destination : destinations) {
+    if (writes) files.add(destination);
+  }
 
   Evaluation evaluation(*workshop_, observer);
   for (std::size_t i = 0; i < destinations.size(); ++i) {
     const Value& value = destinations[i].value;
     if (value.spec().kind == Kind::array) {
-      evaluation.stream(value, files.sink(i), i + 1 < destinations.size());
+      evaluation.stream(value, agreed_sink(writes ? files.sink(i) : nullptr, *workshop_, observer),
+                        i + 1 < destinations.size());
     } else {
-      files.write_content(i, keep(value, observer).content());
+      const Value kept = keep(value, observer);
+      if (writes) files.write_content(i, kept.content());
     }
-    files.finish(i);
+    if (writes) files.finish(i);
   }
   observer.throw_if_cancelled();
   files.commit();

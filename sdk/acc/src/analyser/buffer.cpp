@@ -19,6 +19,11 @@ Buffer::Buffer(std::shared_ptr<std::byte> memory, std::size_t size_in_bytes, boo
       memory_(std::move(memory)),
       read_only_(read_only) {}
 
+Buffer::Buffer(const Station& station, void* resident, std::size_t size_in_bytes)
+    : plenor_buffer{sizeof(plenor_buffer), size_in_bytes, nullptr},
+      queue_(&station.queue),
+      handle_(std::shared_ptr<void>(), resident) {}
+
 void Buffer::move_to(const Station& station) {
   if (queue_ == &station.queue) return;
   if (queue_ != nullptr) on_host(station.budget);
@@ -34,7 +39,7 @@ void Buffer::move_to(const Station& station) {
   data = station.worker.is_host() ? memory_.get() : nullptr;
 }
 
-const std::byte* Buffer::on_host(const MemoryBudget& budget, std::byte* target) {
+std::shared_ptr<std::byte> Buffer::on_host(const MemoryBudget& budget, std::byte* target) {
   if (memory_) {
     if (queue_ != nullptr) queue_->expose(handle());
   } else {
@@ -46,7 +51,7 @@ const std::byte* Buffer::on_host(const MemoryBudget& budget, std::byte* target) 
   handle_.reset();
   reservation_.reset();
   queue_ = nullptr;
-  return memory_.get();
+  return memory_;
 }
 
 }  // namespace plenor

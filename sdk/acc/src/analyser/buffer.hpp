@@ -18,6 +18,8 @@ class Buffer : public plenor_buffer {
   Buffer(const Station& station, std::size_t size_in_bytes);
   /// Over host memory that outlives it, or that `memory` owns.
   Buffer(std::shared_ptr<std::byte> memory, std::size_t size_in_bytes, bool read_only);
+  /// Over a buffer of the station's device that outlives it.
+  Buffer(const Station& station, void* resident, std::size_t size_in_bytes);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() = default;
@@ -29,7 +31,7 @@ class Buffer : public plenor_buffer {
 
   /// Waits for kernels, and gives the contents on the host: in `target` if they must be copied and
   /// that is not null.
-  const std::byte* on_host(const MemoryBudget& budget, std::byte* target = nullptr);
+  std::shared_ptr<std::byte> on_host(const MemoryBudget& budget, std::byte* target = nullptr);
 
  private:
   std::shared_ptr<std::byte> memory_;

@@ -3,6 +3,7 @@
 #include "analyser/buffer.hpp"
 #include "analyser/fusion.hpp"
 #include "analyser/scheduler.hpp"
+#include "cluster/ranks.hpp"
 #include "values/storages.hpp"
 
 namespace plenor {
@@ -12,6 +13,12 @@ namespace {
 constexpr int most_maps_per_tile = 32;
 
 bool is_pullable(const Value& value) { return value.pending() && value.node()->pullable; }
+
+bool is_placed_whole(const Value& pending) {
+  const Node& node = *pending.node();
+  return node.outputs[pending.output()].combine == PLENOR_PLACE &&
+         node.regions.front() == Region::whole(node.domain);
+}
 
 Value as(const Value& data, const Value& named) {
   return data.relabelled(named.spec()).with_origin(named.origin());
@@ -53,8 +60,39 @@ Value Evaluation::hold(const Value& value, Holding holding) {
     source = copied(source, "reading");
   }
   const Value held = make_array(value.spec(), holding, false);
-  try_pull(source, whole, placing_sink(held.storage()), true);
+  try_pull(source, whole, placing_sink(Holder::of(held)), true);
   return held.with_origin(value.origin());
+}
+
+Value Evaluation::hold_on_device(const Value& value) {
+  const Spec& spec = value.spec();
+  // Checkpoints and other ranks take every result from the host.
+  if (spec.kind != Kind::array || spec.bytes() == 0 || observer_.checkpoint ||
+      workshop_.ranks() > 1) {
+    return hold(value, Holding::callers);
+  }
+  const Worker& best = *workshop_.crew.chosen(observer_).front();
+  if (best.device().shares_memory != 0 || spec.bytes() > best.device().largest_buffer) {
+    return hold(value, Holding::callers);
+  }
+  const Region whole = Region::whole(spec.shape);
+  if (!value.pending() && resident_buffer(*value.storage(), best.accelerator(), whole) != nullptr) {
+    return value;
+  }
+  try {
+    const Value held(spec, resident_storage(spec, best.shared_accelerator()));
+    const std::shared_ptr<Sink> sink = placing_sink(Holder::of(held));
+    std::optional<Value> source = value;
+    if (value.pending() && !is_pullable(value)) {
+      source = complete(value, Holding::working, is_placed_whole(value) ? sink : nullptr);
+    }
+    if (source)
+      try_pull(source->pending() ? *source : copied(*source, "uploading"), whole, sink, true);
+    return held.with_origin(value.origin());
+  } catch (const Error& error) {
+    if (error.status() != Status::out_of_memory && error.status() != Status::device_failed) throw;
+  }
+  return hold(value, Holding::callers);
 }
 
 void Evaluation::read(const Value& array, const Region& region, void* data) {
@@ -62,7 +100,7 @@ void Evaluation::read(const Value& array, const Region& region, void* data) {
   if (is_pullable(array)) {
     const auto target =
         dense_storage(array.dtype(), region, borrowed(static_cast<std::byte*>(data)));
-    try_pull(array, region, placing_sink(target), true);
+    try_pull(array, region, placing_sink({target, array.dtype(), region}), true);
     return;
   }
   const Value stored = array.pending() ? hold(array, Holding::working) : array;
@@ -80,15 +118,15 @@ void Evaluation::stream(const Value& array, const std::shared_ptr<Sink>& sink, b
     if ((any_order || free_to_choose) && try_pull(array, whole, sink, any_order)) return;
     source = hold(array, Holding::working);
   } else if (array.pending()) {
-    const Node& node = *array.node();
-    const bool covers = node.outputs[array.output()].combine == PLENOR_PLACE &&
-                        node.regions.front() == Region::whole(node.domain);
-    const bool direct = any_order && covers && !(needed_again && fits_in_memory(array.spec()));
+    const bool worth_holding = needed_again && fits_in_memory(array.spec());
+    const bool direct =
+        any_order && is_placed_whole(array) &&
+        agreed(topic::choice, worth_holding ? "hold" : "", workshop_, observer_).empty();
     const std::optional<Value> held = complete(array, Holding::working, direct ? sink : nullptr);
     if (!held) return;
     source = *held;
   }
-  try_pull(copied(source, "writing"), whole, sink, true);
+  if (!workshop_.follows()) try_pull(copied(source, "writing"), whole, sink, true);
 }
 
 std::optional<Value> Evaluation::complete(const Value& value, Holding holding,
@@ -111,15 +149,15 @@ std::optional<Value> Evaluation::complete(const Value& value, Holding holding,
       task.sinks[i] = appending_sink(tables[i] = output.columns);
     } else if (output.combine == PLENOR_ADD) {
       results[i] = make_array(output.spec, its_holding, true);
-      task.sinks[i] = adding_sink(*results[i], partial_sum_reporter(*results[i]));
+      task.sinks[i] = adding_sink(Holder::of(*results[i]), partial_sum_reporter(*results[i]));
     } else if (output.combine == PLENOR_REDUCE) {
       results[i] = make_array(output.spec, Holding::callers, true);
-      task.sinks[i] = reducing_sink(node, i, *results[i]);
+      task.sinks[i] = reducing_sink(node, i, Holder::of(*results[i]));
     } else {
       const Region domain = Region::whole(node.domain);
       results[i] =
           make_array(output.spec, its_holding, node.regions.front() != domain || domain.empty());
-      task.sinks[i] = placing_sink(results[i]->storage());
+      task.sinks[i] = placing_sink(Holder::of(*results[i]));
     }
   }
   run(task, true);
@@ -135,7 +173,7 @@ std::optional<Value> Evaluation::complete(const Value& value, Holding holding,
 
 std::function<void()> Evaluation::partial_sum_reporter(const Value& sum) {
   using Clock = std::chrono::steady_clock;
-  if (!observer_.on_partial_sum || !sum.storage()->in_memory()) return [] {};
+  if (!observer_.on_partial_sum || !sum.storage()->in_memory()) return {};
   return [this, sum, due = Clock::now()]() mutable {
     if (Clock::now() < due) return;
     const Value copy = Value::zeros(sum.spec());
@@ -148,32 +186,40 @@ std::function<void()> Evaluation::partial_sum_reporter(const Value& sum) {
 
 bool Evaluation::try_pull(const Value& array, const Region& region,
                           const std::shared_ptr<Sink>& sink, bool must_fit) {
-  if (region.empty()) return true;
-  const Step step = make_step(array.node());
+  return region.empty() || pull(make_step(array.node()), array.output(), region, sink, must_fit);
+}
+
+bool Evaluation::pull(const Step& step, std::size_t output, const Region& region,
+                      const std::shared_ptr<Sink>& sink, bool must_fit) {
   Task task{step, {step.pulled(region)}, Sinks(step.node->outputs.size())};
-  task.sinks[array.output()] = sink;
+  task.sinks[output] = sink;
   return run(task, must_fit);
 }
 
 Step Evaluation::make_step(const std::shared_ptr<Node>& node) {
   Step step{fused(node), {}};
   for (const Value& input : step.node->inputs) {
-    Feed& feed = step.feeds.emplace_back(Feed{input, nullptr});
-    if (is_pullable(input)) feed.producer = std::make_unique<Step>(make_step(input.node()));
-    if (feed.producer && step.maps + feed.producer->maps <= most_maps_per_tile) {
-      step.maps += feed.producer->maps;
-    } else if (feed.producer) {
-      feed.value = make_array(input.spec(), Holding::working, false);
-      Task task{
-          *feed.producer, {Region::whole(input.shape())}, Sinks(input.node()->outputs.size())};
-      task.sinks[input.output()] = placing_sink(feed.value.storage());
-      run(task, true);
-      feed.producer.reset();
-    } else if (input.pending()) {
-      feed.value = hold(input, Holding::working);
-    }
+    const Feed& feed = step.feeds.emplace_back(make_feed(input, most_maps_per_tile - step.maps));
+    if (feed.producer) step.maps += feed.producer->maps;
   }
   return step;
+}
+
+Feed Evaluation::make_feed(const Value& input, int maps_left) {
+  if (!is_pullable(input))
+    return {input.pending() ? hold(input, Holding::working) : input, nullptr};
+  const std::pair<const Node*, std::size_t> key{input.node().get(), input.output()};
+  if (const auto cut = cuts_.find(key); cut != cuts_.end() && !cut->second.expired()) {
+    return {Value(input.spec(), cut->second.lock()), nullptr};
+  }
+  auto producer = std::make_unique<Step>(make_step(input.node()));
+  if (producer->maps <= maps_left) return {input, std::move(producer)};
+
+  const Value held = make_array(input.spec(), Holding::working, false);
+  pull(*producer, input.output(), Region::whole(input.shape()), placing_sink(Holder::of(held)),
+       true);
+  cuts_[key] = held.storage();
+  return {held, nullptr};
 }
 
 std::vector<Worker*> Evaluation::workers_for(const Step& step) {
@@ -187,25 +233,15 @@ std::vector<Worker*> Evaluation::workers_for(const Step& step) {
   // Beside a device, steps without kernels get only the few threads that feed it.
   const double in_kernels = step.work(true);
   if (step.node->pass.map_device == nullptr && in_kernels <= step.work(false)) return {host};
-  const std::vector<Worker*>& chosen = workshop_.crew.chosen(observer_);
+  const std::vector<Worker*> chosen = workshop_.crew.chosen(observer_);
   const bool too_small = workshop_.settings.device == "auto" && in_kernels < least_work;
   return too_small ? std::vector{host} : chosen;
 }
 
 bool Evaluation::run(const Task& task, bool must_fit) {
-  const Node& node = *task.step.node;
   const std::vector<Worker*> workers = workers_for(task.step);
-  const Monitor::Timed timed(observer_, node.phase);
-  const Tiling tiling = choose_tiling(task, workers, workshop_);
-  if (tiling.shortfall && must_fit) {
-    throw Error(
-        Status::out_of_memory,
-        concat("the smallest tile for ", node.label, " needs ", bytes_text(*tiling.shortfall),
-               ", which is more than the device or the budget of ",
-               bytes_text(workshop_.budget.limit()), " has left; raise --memory"));
-  }
-  run_tiles(task, tiling, workshop_, observer_);
-  return !tiling.shortfall;
+  const Monitor::Timed timed(observer_, task.step.node->phase);
+  return run_task(task, workers, must_fit, workshop_, observer_);
 }
 
 }  // namespace plenor

@@ -1,6 +1,8 @@
 // Computing pending values: what is pulled through a chain, and what is held in between.
 #pragma once
 
+#include <map>
+
 #include "analyser/tiling.hpp"
 
 namespace plenor {
@@ -17,6 +19,7 @@ class Evaluation {
 
   /// The value, computed or decoded, and held.
   Value hold(const Value& value, Holding holding);
+  Value hold_on_device(const Value& value);
   void read(const Value& array, const Region& region, void* data);
   /// Sends all of an array to a writer's sink. If it is `needed_again` and fits, it is held too.
   void stream(const Value& array, const std::shared_ptr<Sink>& sink, bool needed_again);
@@ -29,7 +32,10 @@ class Evaluation {
   /// Computes a region of a pullable value. False if no tile that the sink allows fits.
   bool try_pull(const Value& array, const Region& region, const std::shared_ptr<Sink>& sink,
                 bool must_fit);
+  bool pull(const Step& step, std::size_t output, const Region& region,
+            const std::shared_ptr<Sink>& sink, bool must_fit);
   Step make_step(const std::shared_ptr<Node>& node);
+  Feed make_feed(const Value& input, int maps_left);
   std::vector<Worker*> workers_for(const Step& step);
   bool run(const Task& task, bool must_fit);
 
@@ -39,6 +45,8 @@ class Evaluation {
 
   Workshop& workshop_;
   Observer& observer_;
+  /// Where long chains were cut, so that one which forks and joins computes each cut once.
+  std::map<std::pair<const Node*, std::size_t>, std::weak_ptr<Storage>> cuts_;
 };
 
 }  // namespace plenor

@@ -1,160 +1,117 @@
 #include "analyser/scheduler.hpp"
 
-#include <condition_variable>
-#include <thread>
-
-#include "analyser/tile_run.hpp"
+#include "analyser/committer.hpp"
+#include "analyser/dispatcher.hpp"
+#include "analyser/runner.hpp"
+#include "checkpoint/pass_log.hpp"
+#include "cluster/ranks.hpp"
 
 namespace plenor {
 namespace {
 
-/// Lanes take the tiles in order, each as soon as it is free, and commit in that order too where a
-/// sink needs it. So a result never depends on timing.
 class Scheduler {
  public:
-  Scheduler(const Task& task, const Tiling& tiling, Workshop& workshop, Observer& observer)
-      : task_(task),
-        tiling_(tiling),
-        workshop_(workshop),
-        observer_(observer),
-        phase_(task.step.node->phase),
-        ordered_(std::any_of(task.sinks.begin(), task.sinks.end(),
-                             [](const auto& sink) { return sink && sink->ordered(); })) {
-    for (const Region& region : task.regions) volume_ += static_cast<double>(region.volume());
-  }
+  Scheduler(Shift& shift, PassLog* log, Index first)
+      : shift_(shift), log_(log), dispatcher_(shift, first), committer_(shift, log, first) {}
 
-  void run() {
-    advance(0);
-    std::vector<std::thread> threads;
-    attempt([&] {
-      for (std::size_t lane = 1; lane < tiling_.lanes.size(); ++lane) {
-        threads.emplace_back([this, lane] {
-          const Monitor::Timed timed(observer_, phase_);
-          attempt([&] { work(*tiling_.lanes[lane]); });
-        });
-      }
-      work(*tiling_.lanes.front());
-    });
-    const Monitor::Timed waiting(observer_, Phase::idle, phase_);
-    for (std::thread& thread : threads) thread.join();
-    if (failure_) std::rethrow_exception(failure_);
+  void run(bool with_other_ranks) {
+    const std::vector<Worker*>& lanes = shift_.tiling.lanes;
+    try {
+      shift_.run([&] {
+        if (with_other_ranks) employ_ranks(shift_, dispatcher_, committer_);
+        for (std::size_t lane = 1; lane < lanes.size(); ++lane) start_lane(*lanes[lane]);
+        work(*lanes.front());
+      });
+    } catch (const Error&) {
+      const std::optional<Index> tiles = committer_.committed();
+      if (log_ != nullptr && tiles) log_->break_off(*tiles);
+      throw;
+    }
   }
 
  private:
-  struct Ticket {
-    Index number;
-    Region region;
-  };
-
-  template <class Body>
-  void attempt(const Body& body) {
-    try {
-      body();
-    } catch (...) {
-      const std::lock_guard lock(mutex_);
-      if (!failure_) failure_ = std::current_exception();
-      abandoned_ = true;
-      turn_changed_.notify_all();
-    }
+  void start_lane(Worker& worker) {
+    shift_.start(shift_.phase(), [this, &worker] { work(worker); });
   }
 
   void work(Worker& worker) {
-    Worker& host = workshop_.crew.host();
-    worker.accelerator().start(observer_);
-    std::unique_ptr<Queue> queue = worker.borrow_queue();
-    const std::unique_ptr<Queue> host_queue = host.accelerator().open_queue();
-    const Lane lane{{worker, worker.is_host() ? *host_queue : *queue, workshop_.budget},
-                    {host, *host_queue, workshop_.budget},
-                    observer_,
-                    abandoned_,
-                    phase_,
-                    tiling_.chunk};
-    while (const std::optional<Ticket> ticket = take(worker)) run_tile(lane, *ticket);
-    worker.give_back(std::move(queue));
-  }
-
-  std::optional<Ticket> take(const Worker& worker) {
-    const std::lock_guard lock(mutex_);
-    for (; grid_ < tiling_.grids.size() && !abandoned_; ++grid_, in_grid_ = 0) {
-      if (in_grid_ == tiling_.grids[grid_].count()) continue;
-      if (const Node& node = *task_.step.node; node.pass.map_device != nullptr) {
-        const Worker& runner = node.maps_on(worker.device()) ? worker : workshop_.crew.host();
-        observer_.accelerators.insert(&runner.accelerator());
-      } else if (!worker.is_host()) {
-        observer_.accelerators.insert(&worker.accelerator());
-      }
-      return Ticket{taken_++, tiling_.grids[grid_][in_grid_++]};
-    }
-    return std::nullopt;
-  }
-
-  void run_tile(const Lane& lane, const Ticket& ticket) {
-    double reported = 0;
-    const auto progress = [&](double fraction) {
-      if (fraction <= reported || fraction > 1) return;
-      advance((fraction - reported) * static_cast<double>(ticket.region.volume()));
-      reported = fraction;
-    };
-    TileRun tile(lane, task_.step, ticket.region, progress);
-    tile.map(task_.sinks);
-    tile.collect(task_.sinks);
-    commit(tile, false);
-    if (ordered_) {
-      if (!wait_for_turn(ticket.number)) return;
-      commit(tile, true);
-      const std::lock_guard lock(mutex_);
-      ++turn_;
-      turn_changed_.notify_all();
-    }
-    progress(1);
-  }
-
-  void commit(TileRun& tile, bool ordered) const {
-    for (std::size_t i = 0; i < task_.sinks.size(); ++i) {
-      Sink* sink = task_.sinks[i].get();
-      if (sink == nullptr || sink->ordered() != ordered) continue;
-      const Monitor::Timed timed(observer_, sink->is_file() ? Phase::write : phase_, phase_);
-      tile.commit(i, *sink);
+    Runner runner(shift_, worker);
+    Dispatcher::Taker& taker = dispatcher_.enlist();
+    while (const std::optional<Index> number = dispatcher_.take(taker)) {
+      const Region tile = shift_.tiling[*number];
+      double reported = 0;
+      const auto progress = [&](double fraction) {
+        if (fraction <= reported || fraction > 1) return;
+        dispatcher_.advance((fraction - reported) * static_cast<double>(tile.volume()));
+        reported = fraction;
+      };
+      Outcome outcome = runner.compute(tile, std::cref(progress));
+      const std::size_t bytes = committer_.ordered() ? bytes_of(outcome) : 0;
+      if (committer_.ordered() && !committer_.admit(*number, bytes)) return;
+      committer_.hand_in(*number, std::move(outcome), bytes);
+      progress(1);
+      if (!worker.is_host() && runner.worker().is_host()) call_up_host_threads();
     }
   }
 
-  bool wait_for_turn(Index number) {
-    const Monitor::Timed waiting(observer_, Phase::idle, phase_);
-    std::unique_lock lock(mutex_);
-    turn_changed_.wait(lock, [&] { return turn_ == number || abandoned_; });
-    return !abandoned_;
+  /// The few lanes that fed a device are too few once the host does its work.
+  void call_up_host_threads() {
+    if (called_up_.exchange(true)) return;
+    Workshop& workshop = shift_.workshop;
+    const double fitting =
+        0.8 * static_cast<double>(workshop.room()) / std::max(shift_.tiling.tile_bytes, 1.0);
+    const auto wanted =
+        static_cast<std::size_t>(std::min<double>(workshop.settings.threads, fitting));
+    for (std::size_t lane = shift_.tiling.lanes.size(); lane < wanted; ++lane) {
+      start_lane(workshop.crew.host());
+    }
   }
 
-  void advance(double volume) {
-    if (observer_.plan_reports || !observer_.on_progress) return;
-    const std::lock_guard lock(mutex_);
-    done_ += volume;
-    observer_.progress(task_.step.node->label, done_ / volume_);
-  }
-
-  const Task& task_;
-  const Tiling& tiling_;
-  Workshop& workshop_;
-  Observer& observer_;
-  const Phase phase_;
-  const bool ordered_;
-  double volume_ = 0;
-
-  std::mutex mutex_;
-  std::condition_variable turn_changed_;
-  std::atomic<bool> abandoned_ = false;
-  std::exception_ptr failure_;
-  std::size_t grid_ = 0;
-  Index in_grid_ = 0;
-  Index taken_ = 0;
-  Index turn_ = 0;
-  double done_ = 0;
+  Shift& shift_;
+  PassLog* log_;
+  Dispatcher dispatcher_;
+  Committer committer_;
+  std::atomic<bool> called_up_ = false;
 };
+
+[[noreturn]] void fail_to_fit(const Task& task, std::uint64_t needed, const Workshop& workshop) {
+  throw Error(Status::out_of_memory,
+              concat("the smallest tile for ", task.step.node->label, " needs ", bytes_text(needed),
+                     ", which is more than the device or the budget of ",
+                     bytes_text(workshop.budget.limit()), " has left; raise --memory"));
+}
 
 }  // namespace
 
-void run_tiles(const Task& task, const Tiling& tiling, Workshop& workshop, Observer& observer) {
-  if (!tiling.lanes.empty()) Scheduler(task, tiling, workshop, observer).run();
+bool run_task(const Task& task, const std::vector<Worker*>& workers, bool must_fit,
+              Workshop& workshop, Observer& observer) {
+  // A mere copy is neither worth keeping nor worth sending.
+  const bool computes = task.step.node->phase != Phase::idle;
+  const bool clustered = computes && workshop.ranks() > 1;
+  if (clustered && workshop.follows()) return follow_task(task, workers, workshop, observer);
+
+  Tiling tiling = choose_tiling(task, workers, workshop);
+  std::optional<PassLog> log;
+  if (computes && observer.checkpoint && (tiling.count() > 0 || tiling.shortfall)) {
+    log.emplace(*observer.checkpoint, task, workshop, observer);
+    if (const std::optional<Shape> tile = log->earlier_tile()) {
+      tiling = adopt_tiling(*tile, task, workers, workshop);
+    } else if (log->holds_other_work() && !must_fit) {
+      // The earlier run found no tile either, and went another way.
+      tiling = {};
+      tiling.shortfall = 0;
+    }
+  }
+  if (tiling.shortfall && must_fit) fail_to_fit(task, *tiling.shortfall, workshop);
+
+  const Index first = log && !tiling.shortfall ? log->resume(tiling) : 0;
+  const bool shared = clustered && announce_task(task, tiling, first, workshop, observer);
+  if (first < tiling.count()) {
+    Shift shift(task, tiling, workshop, observer);
+    Scheduler(shift, log ? &*log : nullptr, first).run(shared);
+  }
+  if (clustered && !tiling.shortfall) share_results(task, workshop, observer);
+  return !tiling.shortfall;
 }
 
 }  // namespace plenor

@@ -1,4 +1,4 @@
-// Running a task's tiles on threads.
+// Running a task: on threads and devices, over a cluster's ranks, and through a checkpoint.
 #pragma once
 
 #include "analyser/tiling.hpp"
@@ -6,7 +6,9 @@
 namespace plenor {
 
 /// Returns when every tile is committed, or throws the first failure once all threads have
-/// stopped. The calling thread runs the first lane, and is timed in the phase of the task's node.
-void run_tiles(const Task& task, const Tiling& tiling, Workshop& workshop, Observer& observer);
+/// stopped. If no tile fits in memory, it throws Error with `must_fit`, and otherwise does nothing
+/// and returns false. The calling thread runs a lane, and is timed in the phase of the task's node.
+bool run_task(const Task& task, const std::vector<Worker*>& workers, bool must_fit,
+              Workshop& workshop, Observer& observer);
 
 }  // namespace plenor

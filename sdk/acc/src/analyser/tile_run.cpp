@@ -1,6 +1,7 @@
 #include "analyser/tile_run.hpp"
 
 #include "boundary/host_table.hpp"
+#include "values/storages.hpp"
 
 namespace plenor {
 
@@ -70,11 +71,15 @@ std::unique_ptr<Buffer> TileRun::fetch(const Feed& feed, const Region& wanted) c
     Result& result = earlier.results_[feed.value.output()];
     if (result.region == wanted) return std::move(result.buffer);
     const std::shared_ptr<std::byte> part = station_.budget.allocate(bytes);
-    copy_shared(dtype, result.buffer->on_host(station_.budget), result.region, part.get(), wanted);
+    copy_shared(dtype, result.buffer->on_host(station_.budget).get(), result.region, part.get(),
+                wanted);
     return std::make_unique<Buffer>(part, bytes, true);
   }
 
   const Storage& storage = *feed.value.storage();
+  if (void* resident = resident_buffer(storage, station_.worker.accelerator(), wanted)) {
+    return std::make_unique<Buffer>(station_, resident, bytes);
+  }
   std::shared_ptr<std::byte> memory = borrowed(storage.address(wanted));
   if (!memory) {
     memory = station_.budget.allocate(bytes);
@@ -98,8 +103,15 @@ void TileRun::make_outputs(const Touch& touch, const Sinks& sinks) {
     }
     result.region = touch.outputs[i];
     const std::size_t bytes = byte_size(output.spec.dtype, result.region.size);
-    if (!sinks.empty() && sinks[i] && bytes > 0) result.place = sinks[i]->address(result.region);
-    if (result.place != nullptr && device->shares_memory != 0) {
+    void* resident = nullptr;
+    if (!sinks.empty() && sinks[i] && bytes > 0) {
+      result.place = sinks[i]->address(result.region);
+      resident = sinks[i]->buffer_on(station_.worker.accelerator(), result.region);
+    }
+    if (resident != nullptr) {
+      result.buffer = std::make_unique<Buffer>(station_, resident, bytes);
+      result.resident = true;
+    } else if (result.place != nullptr && device->shares_memory != 0) {
       result.buffer = std::make_unique<Buffer>(borrowed(result.place), bytes, false);
       result.buffer->move_to(station_);
     } else {
@@ -111,23 +123,22 @@ void TileRun::make_outputs(const Touch& touch, const Sinks& sinks) {
   }
 }
 
-void TileRun::collect(const Sinks& sinks) {
+Outcome TileRun::collect(const Sinks& sinks) {
   queue().wait();
+  Outcome outcome(results_.size());
   for (std::size_t i = 0; i < results_.size(); ++i) {
     Result& result = results_[i];
-    if (sinks[i] && result.buffer) {
-      result.collected = result.buffer->on_host(station_.budget, result.place);
+    if (!sinks[i]) continue;
+    Part& part = outcome[i];
+    part.region = result.region;
+    part.rows = std::move(result.rows);
+    part.in_place = result.resident || result.place != nullptr;
+    if (result.buffer && !result.resident) {
+      part.data = result.buffer->on_host(station_.budget, result.place);
+      part.bytes = result.buffer->bytes;
     }
   }
-}
-
-void TileRun::commit(std::size_t output, Sink& sink) {
-  const Result& result = results_[output];
-  if (!result.buffer) {
-    sink.commit({}, &result.rows);
-  } else if (result.place == nullptr && !result.region.empty()) {
-    sink.commit(result.region, result.collected);
-  }
+  return outcome;
 }
 
 bool TileRun::next_chunk() {

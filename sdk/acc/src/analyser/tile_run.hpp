@@ -5,8 +5,7 @@
 #include <list>
 
 #include "analyser/buffer.hpp"
-#include "analyser/sinks.hpp"
-#include "analyser/step.hpp"
+#include "analyser/outcome.hpp"
 
 namespace plenor {
 
@@ -32,9 +31,7 @@ class TileRun : public plenor_tile {
   /// Runs the map. Outputs go straight into those of `sinks` that allow it.
   void map(const Sinks& sinks);
   /// Waits for the device and brings the results to the host.
-  void collect(const Sinks& sinks);
-  /// Hands a collected result to its sink.
-  void commit(std::size_t output, Sink& sink);
+  Outcome collect(const Sinks& sinks);
 
   // What the map calls, through the host's table.
 
@@ -52,7 +49,7 @@ class TileRun : public plenor_tile {
     std::unique_ptr<Buffer> buffer;
     Region region;
     std::byte* place = nullptr;  ///< in the sink, if the tile may write there itself
-    const std::byte* collected = nullptr;
+    bool resident = false;       ///< the buffer is the sink's own, on the device
     Attributes rows;
   };
 

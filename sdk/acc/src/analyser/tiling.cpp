@@ -2,33 +2,12 @@
 
 #include <numeric>
 
+#include "analyser/load.hpp"
+
 namespace plenor {
 namespace {
 
 constexpr double mebibyte = 1 << 20;
-
-/// What one tile costs, with the steps that it pulls.
-struct Load {
-  double touched = 0;    ///< bytes of all its blocks and scratch
-  double allocated = 0;  ///< the part that counts against the budget
-  double largest = 0;    ///< its largest buffer
-  double work = 0;
-
-  /// `in_place`: the block needs no memory on the host.
-  void add_block(DType dtype, const Region& region, bool in_place, const plenor_device& device) {
-    const auto bytes = static_cast<double>(byte_size(dtype, region.size));
-    touched += bytes;
-    allocated += (in_place ? 0 : bytes) + (device.shares_memory != 0 ? 0 : bytes);
-    largest = std::max(largest, bytes);
-  }
-
-  void raise_to(const Load& other) {
-    touched = std::max(touched, other.touched);
-    allocated = std::max(allocated, other.allocated);
-    largest = std::max(largest, other.largest);
-    work = std::max(work, other.work);
-  }
-};
 
 /// Finds a tile size by halving: first for speed, then for parallel work, then to fit.
 class Planner {
@@ -54,20 +33,45 @@ class Planner {
 
   Tiling plan() {
     if (probed_.empty()) return {};
-    if (is_one_small_tile()) return {{TileGrid(probed_, probed_.size)}, 0, {workers_.front()}, {}};
+    if (is_one_small_tile()) return cut(whole_, {workers_.front()}, 0);
     std::vector<Worker*> lanes = all_lanes();
     const Shape wanted = wanted_tile();
     Shape tile = wanted;
     // Rather than fail, run fewer tiles at once.
     while (!shrink_to_fit(tile = wanted, lanes.size())) {
-      if (lanes.size() == 1) return {{}, 0, {}, static_cast<std::uint64_t>(load(tile).allocated)};
+      if (lanes.size() == 1)
+        return {{}, {}, {}, {}, 0, static_cast<std::uint64_t>(load(tile).allocated)};
       lanes.resize(lanes.size() / 2);
     }
-    lanes.resize(std::min<std::size_t>(lanes.size(), count(tile)));
-    return {grids(tile), node_.pass.chunk_axis < 0 ? 0 : tile[node_.pass.chunk_axis], lanes, {}};
+    return cut(tile, lanes, load(tile).allocated);
   }
 
+  Tiling adopt(const Shape& tile) {
+    if (tile.rank() != whole_.rank() || legal(tile) != tile) {
+      fail("tiles of ", tile, " do not suit ", node_.label);
+    }
+    std::vector<Worker*> lanes = all_lanes();
+    while (lanes.size() > 1 && !fits(tile, lanes.size())) lanes.resize(lanes.size() / 2);
+    return cut(tile, lanes, load(tile).allocated);
+  }
+
+  std::optional<Shape> leaner(const Shape& coarse) const {
+    Shape tile = legal(coarse);
+    const double before = load(tile).touched;
+    if (!halve_for_memory(tile) || load(tile).touched >= before) return std::nullopt;
+    return tile;
+  }
+
+  Tiling within(const Shape& tile) const { return cut(legal(tile), workers_, 0); }
+
  private:
+  Tiling cut(const Shape& tile, std::vector<Worker*> lanes, double tile_bytes) const {
+    Tiling tiling{tile, grids(tile), {}, std::move(lanes), tile_bytes, {}};
+    for (const TileGrid& grid : tiling.grids) tiling.ends.push_back(tiling.count() + grid.count());
+    tiling.lanes.resize(std::min<std::size_t>(tiling.lanes.size(), tiling.count()));
+    return tiling;
+  }
+
   /// The search below would cost a tiny job a third of its time.
   bool is_one_small_tile() const {
     const Worker& worker = *workers_.front();
@@ -76,8 +80,7 @@ class Planner {
         task_.step.work(true) + task_.step.work(false) >= least_work) {
       return false;
     }
-    Load whole;
-    add_step(whole, task_.step, probed_, worker, nullptr);
+    const Load whole = load_of(task_.step, probed_, worker, workshop_.crew.host(), {});
     return whole.touched < std::min(8 * mebibyte, 0.5 * static_cast<double>(workshop_.room()));
   }
 
@@ -177,7 +180,9 @@ class Planner {
     Index takers = 0;
     for (const Worker* worker : workers_)
       takers += worker->is_host() ? workshop_.settings.threads : 1;
-    const Index wanted = takers == 1 || preferred ? takers : 2 * takers;
+    takers *= workshop_.ranks();
+    const bool may_be_unequal = workers_.size() > 1 || workshop_.ranks() > 1;
+    const Index wanted = takers * (may_be_unequal ? 4 : takers == 1 || preferred ? 1 : 2);
     while (count(tile) < wanted && load(tile).work * chunks(tile) >= 2 * least_work &&
            halve_first(tile, [&](const Shape& smaller) { return count(smaller) > count(tile); })) {
     }
@@ -197,18 +202,20 @@ class Planner {
   }
 
   /// Halves the axis that saves the most, preferring slow ones, whose tiles are unbroken in memory.
+  bool halve_for_memory(Shape& tile) const {
+    const double now = load(tile).touched;
+    double best = 0;
+    for (int axis = 0; axis < tile.rank(); ++axis) {
+      if (const auto smaller = halved(tile, axis))
+        best = std::max(best, now - load(*smaller).touched);
+    }
+    return halve_first(
+        tile, [&](const Shape& smaller) { return now - load(smaller).touched >= 0.7 * best; });
+  }
+
   bool shrink_to_fit(Shape& tile, std::size_t lanes) const {
     while (!fits(tile, lanes)) {
-      const double now = load(tile).touched;
-      double best = 0;
-      for (int axis = 0; axis < tile.rank(); ++axis) {
-        if (const auto smaller = halved(tile, axis))
-          best = std::max(best, now - load(*smaller).touched);
-      }
-      const auto helps = [&](const Shape& smaller) {
-        return now - load(smaller).touched >= 0.7 * best;
-      };
-      if (!halve_first(tile, helps)) return false;
+      if (!halve_for_memory(tile)) return false;
     }
     return true;
   }
@@ -245,44 +252,13 @@ class Planner {
     Load most;
     for (const Worker* worker : workers_) {
       const auto probe = [&](const Region& region) {
-        Load one;
-        add_step(one, task_.step, region, *worker, &task_.sinks);
-        most.raise_to(one);
+        most.raise_to(load_of(task_.step, region, *worker, workshop_.crew.host(), task_.sinks));
       };
       probe(grid[0]);
       if (grid.count() > 1) probe(grid[grid.count() - 1]);
       if (grid.count() > 2) probe(middle.intersection(probed_));
     }
     return most;
-  }
-
-  void add_step(Load& load, const Step& step, const Region& region, const Worker& worker,
-                const Sinks* sinks) const {
-    const Node& node = *step.node;
-    const plenor_device& device = worker.device();
-    const Touch touch =
-        node.touch(region, node.maps_on(device) ? device : workshop_.crew.host().device());
-    load.work += static_cast<double>(region.volume()) * node.pass.cost;
-    load.touched += static_cast<double>(touch.scratch);
-    load.allocated += static_cast<double>(touch.scratch);
-    load.largest = std::max(load.largest, static_cast<double>(touch.largest_scratch));
-    for (std::size_t i = 0; i < step.feeds.size(); ++i) {
-      const Feed& feed = step.feeds[i];
-      const Region& read = touch.inputs[i];
-      if (read.empty()) continue;
-      if (feed.producer)
-        add_step(load, *feed.producer, feed.producer->pulled(read), worker, nullptr);
-      if (!feed.producer || feed.producer->pulled(read) != read) {
-        const bool in_place = !feed.producer && feed.value.storage()->address(read) != nullptr;
-        load.add_block(feed.value.dtype(), read, in_place, device);
-      }
-    }
-    for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-      if (node.outputs[i].spec.kind != Kind::array) continue;
-      const bool in_place =
-          sinks != nullptr && (*sinks)[i] && (*sinks)[i]->address(touch.outputs[i]) != nullptr;
-      load.add_block(node.outputs[i].spec.dtype, touch.outputs[i], in_place, device);
-    }
   }
 
   const Task& task_;
@@ -299,6 +275,25 @@ class Planner {
 
 Tiling choose_tiling(const Task& task, const std::vector<Worker*>& workers, Workshop& workshop) {
   return Planner(task, workers, workshop).plan();
+}
+
+Tiling adopt_tiling(const Shape& tile, const Task& task, const std::vector<Worker*>& workers,
+                    Workshop& workshop) {
+  return Planner(task, workers, workshop).adopt(tile);
+}
+
+std::optional<Shape> leaner_tile(const Shape& tile, const Task& task, Worker& worker,
+                                 Workshop& workshop) {
+  return Planner(task, {&worker}, workshop).leaner(tile);
+}
+
+Tiling tiling_within(const Shape& tile, const Task& task, Worker& worker, Workshop& workshop) {
+  return Planner(task, {&worker}, workshop).within(tile);
+}
+
+Region Tiling::operator[](Index number) const {
+  const auto grid = std::upper_bound(ends.begin(), ends.end(), number) - ends.begin();
+  return grids.at(grid)[number - (grid == 0 ? 0 : ends[grid - 1])];
 }
 
 }  // namespace plenor

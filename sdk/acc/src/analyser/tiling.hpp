@@ -3,8 +3,7 @@
 
 #include <optional>
 
-#include "analyser/sinks.hpp"
-#include "analyser/step.hpp"
+#include "analyser/task.hpp"
 #include "analyser/workshop.hpp"
 
 namespace plenor {
@@ -12,25 +11,37 @@ namespace plenor {
 /// Less work than this is done before another thread or a device has woken up.
 inline constexpr double least_work = 2e5;
 
-/// One run of a step: the regions of its domain to cover, and a sink (or null) per output.
-struct Task {
-  const Step& step;
-  std::vector<Region> regions;
-  Sinks sinks;
-};
-
 struct Tiling {
+  /// The size of a tile; along a chunk axis, that of a chunk.
+  Shape tile;
   /// A grid per region. Tiles are numbered through them in turn.
   std::vector<TileGrid> grids;
-  /// The length of a chunk, if the pass has a chunk axis.
-  Index chunk = 0;
+  /// For each grid, the number of tiles in it and in those before.
+  std::vector<Index> ends;
   /// The worker of each thread.
   std::vector<Worker*> lanes;
+  /// What a tile takes of the budget.
+  double tile_bytes = 0;
   /// The bytes that the smallest tile needs, if even that does not fit; the rest is then empty.
   std::optional<std::uint64_t> shortfall;
+
+  Index count() const { return ends.empty() ? 0 : ends.back(); }
+  Region operator[](Index number) const;
 };
 
 /// `workers` are best first.
 Tiling choose_tiling(const Task& task, const std::vector<Worker*>& workers, Workshop& workshop);
+
+/// With the tile that an earlier run or another rank chose. One lane at least, even if it does not
+/// fit: its tiles are then done in pieces.
+Tiling adopt_tiling(const Shape& tile, const Task& task, const std::vector<Worker*>& workers,
+                    Workshop& workshop);
+
+/// Half of `tile`, along the axis that saves the worker the most memory; or none if none saves any.
+std::optional<Shape> leaner_tile(const Shape& tile, const Task& task, Worker& worker,
+                                 Workshop& workshop);
+
+/// Tiles no larger than `tile`, for one lane.
+Tiling tiling_within(const Shape& tile, const Task& task, Worker& worker, Workshop& workshop);
 
 }  // namespace plenor

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devices/crew.hpp"
+#include "plenor/acc/cluster.hpp"
 #include "plenor/core/memory.hpp"
 
 namespace plenor {
@@ -14,6 +15,10 @@ struct Workshop {
   const MemoryBudget budget;
   const Files files;
   Crew crew;
+
+  int ranks() const { return settings.cluster ? settings.cluster->ranks() : 1; }
+  /// Whether this is a rank that only computes tiles for the first.
+  bool follows() const { return settings.cluster && settings.cluster->rank() > 0; }
 
   /// The working memory that is free for tiles and results.
   std::size_t room() const {

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "plenor/acc/cluster.hpp"
+
 namespace plenor {
 namespace {
 
@@ -59,12 +61,12 @@ Accelerators by_indices(const Devices& devices, const std::string& indices) {
 
 Accelerators by_name(const Devices& devices, const std::string& name) {
   const std::string word = lower_case(name);
-  const Accelerators found = ranked(devices, [&](const Accelerator& accelerator) {
+  Accelerators found = ranked(devices, [&](const Accelerator& accelerator) {
     const plenor_device& device = accelerator.device();
     return word == accelerator.family() || word == kind_name(device) ||
            lower_case(concat(device.name, ' ', device.platform)).find(word) != std::string::npos;
   });
-  if (!found.empty()) return {found.front()};
+  if (!found.empty()) return found;
   if (word == "opencl") fail("--device opencl: ", why_none(devices));
   refuse("--device: no usable device matches '", name, "'; see `plenor devices`");
 }
@@ -97,37 +99,56 @@ Crew::Crew(const Registry& registry, const Settings& settings)
   if (settings.kernels != "auto" && settings.kernels != "cpu" && settings.kernels != "gpu") {
     refuse("--kernels: '", settings.kernels, "' is none of auto, cpu, gpu");
   }
+  constexpr std::size_t every = std::numeric_limits<std::size_t>::max();
   if (device == "host") {
-    choose({});
+    enrol({}, 1, true);
   } else if (device == "all") {
-    choose(all_usable(registry.devices()));
+    enrol(all_usable(registry.devices()), every, true);
   } else if (device.find_first_not_of("0123456789, ") == std::string::npos) {
-    choose(by_indices(registry.devices(), device));
+    enrol(by_indices(registry.devices(), device), every, false);
   } else if (device != "auto") {
-    choose(by_name(registry.devices(), device));
+    enrol(by_name(registry.devices(), device), 1, false);
   }
 }
 
-void Crew::choose(const Accelerators& accelerators) {
+void Crew::enrol(Accelerators accelerators, std::size_t used, bool host_stands_by) {
+  if (used == 1 && settings_.cluster && !accelerators.empty()) {
+    const auto equals = std::count_if(accelerators.begin(), accelerators.end(), [&](auto& one) {
+      return rank(one->device()) == rank(accelerators.front()->device());
+    });
+    std::swap(accelerators[0], accelerators[settings_.cluster->membership().local_rank % equals]);
+  }
   for (const auto& accelerator : accelerators) {
     const bool host = accelerator->device().kind == PLENOR_HOST;
-    chosen_.push_back(host ? &host_ : &devices_.emplace_back(accelerator, settings_));
+    roster_.push_back(host ? &host_ : &devices_.emplace_back(accelerator, settings_));
   }
-  if (chosen_.empty()) chosen_.push_back(&host_);
+  used_ = std::clamp<std::size_t>(accelerators.size(), 1, used);
+  if (host_stands_by || roster_.empty()) roster_.push_back(&host_);
 }
 
-const std::vector<Worker*>& Crew::chosen(Monitor& monitor) {
+std::vector<Worker*> Crew::chosen(Monitor& monitor) {
   const std::lock_guard lock(mutex_);
-  if (chosen_.empty()) {
+  if (roster_.empty()) {
     const Monitor::Timed timed(monitor, Phase::build);
-    Accelerators best = all_usable(registry_.devices());
-    if (best.empty()) {
-      monitor.log(Level::note, "running on host: " + why_none(registry_.devices()));
-    }
-    best.resize(std::min<std::size_t>(best.size(), 1));
-    choose(best);
+    const Accelerators usable = all_usable(registry_.devices());
+    if (usable.empty())
+      monitor.log(Level::warning, "running on host: " + why_none(registry_.devices()));
+    enrol(usable, 1, true);
   }
-  return chosen_;
+  std::vector<Worker*> working;
+  for (std::size_t i = 0; i < roster_.size() && (i < used_ || working.empty()); ++i) {
+    if (!roster_[i]->retired()) working.push_back(roster_[i]);
+  }
+  // With no other left, the best gets another try, and the job ends with its reason.
+  return working.empty() ? std::vector{roster_.front()} : working;
+}
+
+Worker* Crew::stand_in(const std::vector<const Worker*>& failed) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::find_if(roster_.begin(), roster_.end(), [&](const Worker* worker) {
+    return !worker->retired() && std::count(failed.begin(), failed.end(), worker) == 0;
+  });
+  return found == roster_.end() ? nullptr : *found;
 }
 
 }  // namespace plenor

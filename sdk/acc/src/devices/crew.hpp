@@ -13,6 +13,7 @@ class Worker {
   Worker(std::shared_ptr<Accelerator> accelerator, const Settings& settings);
 
   Accelerator& accelerator() const { return *accelerator_; }
+  const std::shared_ptr<Accelerator>& shared_accelerator() const { return accelerator_; }
   const plenor_device& device() const { return device_; }
   bool is_host() const { return device_.kind == PLENOR_HOST; }
 
@@ -20,9 +21,14 @@ class Worker {
   /// Only a queue on which nothing has failed is given back.
   void give_back(std::unique_ptr<Queue> queue);
 
+  /// It has failed, and gets no more work.
+  void retire() { retired_ = true; }
+  bool retired() const { return retired_; }
+
  private:
   std::shared_ptr<Accelerator> accelerator_;
   plenor_device device_;
+  std::atomic<bool> retired_ = false;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Queue>> idle_;
 };
@@ -35,17 +41,22 @@ class Crew {
 
   Worker& host() { return host_; }
   /// Those for passes that have kernels, best first. With "auto", drivers start at the first call.
-  const std::vector<Worker*>& chosen(Monitor& monitor);
+  std::vector<Worker*> chosen(Monitor& monitor);
+  /// The best that the settings allow in place of those that have failed, or null.
+  Worker* stand_in(const std::vector<const Worker*>& failed);
 
  private:
-  void choose(const std::vector<std::shared_ptr<Accelerator>>& accelerators);
+  /// The first `used` do the work, and the others stand by.
+  void enrol(std::vector<std::shared_ptr<Accelerator>> accelerators, std::size_t used,
+             bool host_stands_by);
 
   const Registry& registry_;
   const Settings& settings_;
   Worker host_;
   std::mutex mutex_;
   std::deque<Worker> devices_;
-  std::vector<Worker*> chosen_;
+  std::vector<Worker*> roster_;
+  std::size_t used_ = 0;
 };
 
 }  // namespace plenor

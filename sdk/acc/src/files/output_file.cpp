@@ -2,7 +2,9 @@
 
 #include <filesystem>
 
+#include "checkpoint/record_file.hpp"
 #include "files/request.hpp"
+#include "plenor/acc/checkpoint.hpp"
 #include "plenor/core/file.hpp"
 
 namespace plenor {
@@ -12,6 +14,18 @@ namespace fs = std::filesystem;
 
 PendingFile::Type type_of(const std::string& path) {
   return names_folder(path) ? PendingFile::Type::folder : PendingFile::Type::file;
+}
+
+/// What names a job's unfinished files, if it may be run again after it was killed.
+std::string job_of(const Observer& observer, const std::string& output) {
+  if (!observer.checkpoint) return "";
+  const RecordFile& checkpoint = observer.checkpoint->records();
+  const auto identity = [](const std::string& path) {
+    std::error_code ignored;
+    return fs::weakly_canonical(fs::absolute(fs::u8path(path), ignored), ignored);
+  };
+  if (identity(checkpoint.path()) == identity(output)) refuse("an output cannot be the checkpoint");
+  return checkpoint.job();
 }
 
 }  // namespace
@@ -91,11 +105,11 @@ void require_writable(const Registry& registry, const std::string& path) {
 }
 
 OutputFiles::OutputFiles(const Registry& registry, const Attributes& format_options,
-                         std::size_t memory, Monitor& monitor)
-    : registry_(registry), format_options_(format_options), memory_(memory), monitor_(monitor) {}
+                         std::size_t memory, Observer& observer)
+    : registry_(registry), format_options_(format_options), memory_(memory), observer_(observer) {}
 
 void OutputFiles::add(const Destination& destination) {
-  const Monitor::Timed timed(monitor_, Phase::write);
+  const Monitor::Timed timed(observer_, Phase::write);
   const bool companion = !destination.inside.empty();
   const auto inside = [&](const std::string& folder) {
     return companion ? (fs::u8path(folder) / fs::u8path(destination.inside)).u8string() : folder;
@@ -111,14 +125,14 @@ void OutputFiles::add(const Destination& destination) {
     if (companion) {
       fs::create_directory(fs::u8path(pending->file.path()));
     } else {
-      pending = pending_.emplace(pending_.end(), name, type_of(name));
-      monitor_.drafts.add(pending->file.path());
+      pending = pending_.emplace(pending_.end(), name, type_of(name), job_of(observer_, name));
+      observer_.drafts.add(pending->file.path());
     }
     Attributes options = destination.options;
     for (const auto& [option, value] : format_options_.members()) options.set(option, value);
     const FileRequest request(format.descriptor,
                               {inside(pending->file.path()), name, destination.name}, options,
-                              memory_ / 4, monitor_);
+                              memory_ / 4, observer_);
     sinks_.push_back(std::make_shared<FileSink>(format, request, destination.value.spec()));
     require_room(pending->file.folder(), promised_bytes_ += sinks_.back()->bytes());
   });
@@ -127,18 +141,18 @@ void OutputFiles::add(const Destination& destination) {
 std::shared_ptr<Sink> OutputFiles::sink(std::size_t file) const { return sinks_[file]; }
 
 void OutputFiles::write_content(std::size_t file, const Attributes& content) const {
-  const Monitor::Timed timed(monitor_, Phase::write);
+  const Monitor::Timed timed(observer_, Phase::write);
   sinks_[file]->write_content(content);
 }
 
 void OutputFiles::finish(std::size_t file) const {
-  const Monitor::Timed timed(monitor_, Phase::write);
+  const Monitor::Timed timed(observer_, Phase::write);
   sinks_[file]->finish();
 }
 
 void OutputFiles::commit() {
-  const Monitor::Timed timed(monitor_, Phase::write);
-  monitor_.drafts.publish([&] {
+  const Monitor::Timed timed(observer_, Phase::write);
+  observer_.drafts.publish([&] {
     for (Pending& pending : pending_) about(pending.name, [&] { pending.file.commit(); });
   });
 }

@@ -18,7 +18,7 @@ class FileSink;
 class OutputFiles {
  public:
   OutputFiles(const Registry& registry, const Attributes& format_options, std::size_t memory,
-              Monitor& monitor);
+              Observer& observer);
 
   /// Starts a file. Throws Error if its format refuses the value, or the disk lacks room.
   void add(const Destination& destination);
@@ -29,7 +29,8 @@ class OutputFiles {
 
  private:
   struct Pending {
-    Pending(const std::string& path, PendingFile::Type type) : name(path), file(path, type) {}
+    Pending(const std::string& path, PendingFile::Type type, const std::string& job)
+        : name(path), file(path, type, job) {}
     std::string name;
     PendingFile file;
   };
@@ -37,7 +38,7 @@ class OutputFiles {
   const Registry& registry_;
   const Attributes& format_options_;
   std::size_t memory_;
-  Monitor& monitor_;
+  Observer& observer_;
   std::uint64_t promised_bytes_ = 0;
   /// Before the sinks, so that writers close before their files are removed.
   std::list<Pending> pending_;

@@ -16,6 +16,8 @@ namespace plugin {
 class Pass;
 }
 
+class Cluster;
+
 struct Settings {
   /// "auto": the best device, or the host with a note. "host". A family such as "opencl": its best
   /// device. "all": every device, or the host if there is none. Indices: "1,2". Part of a name.
@@ -28,6 +30,9 @@ struct Settings {
   std::size_t memory = 0;
   /// Forces the tile size along the last axes that may be cut; the first entry serves those before.
   Shape tile;
+  /// The other processes that share each job's tiles, if any. The defaults of `threads` and
+  /// `memory` are then divided among those on one machine, and they take its best devices in turn.
+  std::shared_ptr<Cluster> cluster{};
 };
 
 struct Argument {
@@ -83,6 +88,9 @@ class Analyser {
   Value load(const Value& value, Observer& observer) const;
   /// The value, computed and held: inside the budget, or else in a temporary file.
   Value keep(const Value& value, Observer& observer) const;
+  /// The array in the best device's own memory, where later passes use it without a transfer, and
+  /// reading it is a download. The same as load() where the device shares the host's or is full.
+  Value hold(const Value& value, Observer& observer) const;
   /// Computes what is needed for one region, and copies it out, dense.
   void read(const Value& array, const Region& region, void* data, Observer& observer) const;
   /// Streams values to files, whose extensions pick the formats. All are checked before the work

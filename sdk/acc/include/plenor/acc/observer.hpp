@@ -9,6 +9,8 @@
 
 namespace plenor {
 
+class Checkpoint;
+
 /// A Monitor that also sees early results. One job at a time.
 class Observer : public Monitor {
  public:
@@ -16,6 +18,9 @@ class Observer : public Monitor {
   std::function<void(const std::string& output, const Value&)> on_preview;
   /// A copy of a sum over tiles so far, a few times a second. On any of the job's threads.
   std::function<void(const Value&)> on_partial_sum;
+
+  /// Lets the job resume after it was killed. On a cluster, only rank 0 has one.
+  std::shared_ptr<Checkpoint> checkpoint;
 
   /// Those that ran a pass which has kernels. Read it once the job has ended.
   std::set<const Accelerator*> accelerators;

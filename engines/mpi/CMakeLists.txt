@@ -1,0 +1,8 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(NOT MPI_FOUND)
+  message(STATUS "No MPI: jobs will not spread over a cluster")
+  return()
+endif()
+
+plenor_add_plugin(mpi FOLDER cluster LIBRARIES MPI::MPI_CXX Threads::Threads)

@@ -1,0 +1,28 @@
+#include "analyser/task.hpp"
+
+#include "plenor/core/checksum.hpp"
+
+namespace plenor {
+namespace {
+
+void add_step(Checksum& sum, const Step& step) {
+  const Node& node = *step.node;
+  sum.add_text(concat(node.label, ' ', node.domain, ' ', node.grain, ' ', node.pass.chunk_axis));
+  for (const NodeOutput& output : node.outputs) sum.add_text(concat(output.spec, output.combine));
+  for (const Feed& feed : step.feeds) {
+    sum.add_text(to_string(feed.value.spec()));
+    if (feed.producer) add_step(sum, *feed.producer);
+  }
+}
+
+}  // namespace
+
+std::int64_t Task::signature() const {
+  Checksum sum;
+  add_step(sum, step);
+  for (const Region& region : regions) sum.add_text(concat(region.start, ' ', region.size));
+  for (const auto& sink : sinks) sum.add_text(sink ? concat("into ", sink->block()) : "dropped");
+  return static_cast<std::int64_t>(sum.value());
+}
+
+}  // namespace plenor
