@@ -123,6 +123,7 @@ void Session::read_parameter_file(const std::vector<Parameter>& own) {
 std::shared_ptr<Cluster> Session::join_cluster() {
   const std::string& name = option("cluster").text();
   if (name == "off" || (name == "auto" && Cluster::launched() == 1)) return nullptr;
+  if (options_.has("refresh")) refuse("--refresh does not work on a cluster");
   cluster_ = *invocation_.cluster = std::make_shared<Cluster>(name == "auto" ? "mpi" : name);
   if (!leads()) {
     observer_.on_progress = nullptr;
