@@ -1,0 +1,190 @@
+"""--checkpoint and mpirun, on real processes."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+FOCUS = ["--z-a", "0", "--z-b", "100", "--z", "20:80:5"]
+MPI_ENVIRONMENT = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_plm_rsh_agent": "false",
+}
+PIPELINE = """<pipeline version="1">
+  <read name="raw" file="in.npy"/>
+  <step name="smooth" operation="improc.gaussian" from="raw" sigma="1"/>
+  <step name="mask" operation="improc.threshold" from="smooth" level="otsu"/>
+  <step name="blobs" operation="improc.label" from="mask"/>
+  <step name="sizes" operation="improc.measure" from="blobs"/>
+  <write from="mask" file="${output}"/>
+  <print from="sizes"/>
+</pipeline>"""
+
+
+@pytest.fixture
+def frames(plenor):
+    """Two cameras that share some light. Gives their covariance."""
+    rng = np.random.default_rng(3)
+    light = rng.random((3000, 1, 1))
+    a = (rng.random((3000, 21, 26)) < 0.4 * light).astype(np.uint8)
+    b = (rng.random((3000, 17, 23)) < 0.4 * light).astype(np.uint8)
+    np.save(plenor.folder / "a.npy", a)
+    np.save(plenor.folder / "b.npy", b)
+    a, b = a - a.mean(axis=0), b - b.mean(axis=0)
+    return np.tensordot(a, b, (0, 0)) / len(a)
+
+
+def start(plenor, command):
+    return subprocess.Popen(
+        command,
+        cwd=plenor.folder,
+        env={**os.environ, **MPI_ENVIRONMENT},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finished(process):
+    try:
+        out, err = process.communicate(timeout=120)
+    except subprocess.TimeoutExpired:
+        process.terminate()
+        raise
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+def mpirun(plenor, ranks, *words, **flags):
+    done = finished(start(plenor, ["mpirun", "-n", str(ranks), *plenor.command(*words, **flags)]))
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def mpirun_apart(plenor, first, second):
+    command = ["mpirun", "-n", "1", *plenor.command(*first), ":", "-n", "1"]
+    return finished(start(plenor, [*command, *plenor.command(*second)]))
+
+
+def wait_for_change(path, process):
+    """Returns once the process has written to the file, or has ended."""
+
+    def state():
+        try:
+            return path.stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
+
+    before = state()
+    while process.poll() is None and state() == before:
+        time.sleep(0.001)
+
+
+@pytest.mark.parametrize("job", [["cpi.reconstruct", *FOCUS, "1,1,5,3000"], ["cpi.correlate", "1,1,3000"]], ids=lambda j: j[0])
+def test_a_run_that_is_killed_at_random_moments_resumes_to_the_same_bits(plenor, frames, job):
+    words = [*job[:-1], "a.npy", "b.npy", "--device", "host", "--tile", job[-1]]
+    began = time.monotonic()
+    plenor(*words, "-o", "unbroken.npy")
+    seconds = time.monotonic() - began
+
+    chance = random.Random(1)
+    kills = 0
+    for _ in range(40):
+        process = start(plenor, plenor.command(*words, "-o", "resumed.npy", checkpoint="job"))
+        wait_for_change(plenor.folder / "job", process)
+        time.sleep(chance.uniform(0, seconds / 5) * (kills > 0))
+        if kills < 8:
+            process.kill()
+        done = finished(process)
+        if done.returncode == 0:
+            break
+        assert done.returncode == -signal.SIGKILL, done.stderr
+        kills += 1
+    assert kills > 0
+    np.testing.assert_array_equal(
+        np.load(plenor.folder / "resumed.npy"), np.load(plenor.folder / "unbroken.npy")
+    )
+    assert sorted(os.listdir(plenor.folder)) == ["a.npy", "b.npy", "resumed.npy", "unbroken.npy"]
+
+
+def test_an_output_cannot_be_the_checkpoint(plenor):
+    np.save(plenor.folder / "in.npy", np.ones((4, 4), np.uint8))
+    message = plenor.fails(2, "improc.sobel", "in.npy", "-o", "out.npy", checkpoint="./out.npy")
+    assert "cannot be the checkpoint" in message
+    assert os.listdir(plenor.folder) == ["in.npy"]
+
+
+def test_one_two_and_three_ranks_agree(plenor, frames):
+    words = ["cpi.reconstruct", "a.npy", "b.npy", *FOCUS, "--tile", "4,6,5,3000"]
+    stacks = []
+    for ranks, device in [(1, "host"), (2, "host"), (3, "host"), (2, "opencl")]:
+        mpirun(plenor, ranks, *words, "-o", f"{ranks}{device}.npy", device=device)
+        stacks.append(np.load(plenor.folder / f"{ranks}{device}.npy"))
+    assert stacks[0].any()
+    np.testing.assert_array_equal(stacks[1], stacks[0])
+    np.testing.assert_array_equal(stacks[2], stacks[0])
+    np.testing.assert_allclose(stacks[3], stacks[0], atol=1e-5 * np.abs(stacks[0]).max())
+
+    mpirun(plenor, 3, "cpi.correlate", "a.npy", "b.npy", "-o", "gamma.npy", device="host")
+    np.testing.assert_allclose(np.load(plenor.folder / "gamma.npy"), frames, atol=1e-7)
+
+
+def test_ranks_share_a_pipeline_that_measures_streams_and_prints(plenor):
+    image = ndimage.gaussian_filter(np.random.default_rng(5).random((301, 203)), 3)
+    image = np.interp(image, (image.min(), image.max()), (0, 255)).astype(np.uint8)
+    np.save(plenor.folder / "in.npy", image)
+    (plenor.folder / "blobs.xml").write_text(PIPELINE)
+    words = ["run", "blobs.xml", "--device", "host", "--tile", "16,256"]
+    alone = plenor(*words, "-o", "alone.png")
+    shared = mpirun(plenor, 3, *words, "-o", "shared.png")
+    assert shared.stdout == alone.stdout
+    assert len(alone.stdout.splitlines()) > 3
+    masks = [plenor.array("convert", name) for name in ("alone.png", "shared.png")]
+    np.testing.assert_array_equal(masks[0], masks[1])
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_a_rank_that_fails_ends_the_job_with_its_message(plenor, frames, failing):
+    words = ["cpi.correlate", "a.npy", "b.npy", "-o", "gamma.npy", "--device", "host"]
+    ranks = [words, words]
+    ranks[failing] = [word.replace("b.npy", "lost.npy") for word in words]
+    done = mpirun_apart(plenor, *ranks)
+    assert done.returncode == 1
+    assert "plenor: " + ("rank 1: " if failing else "") + "lost.npy" in done.stderr
+    assert sorted(os.listdir(plenor.folder)) == ["a.npy", "b.npy"]
+
+
+def test_ranks_with_different_jobs_are_refused_unless_they_work_apart(plenor):
+    np.save(plenor.folder / "in.npy", np.arange(64, dtype=np.uint8).reshape(8, 8))
+    jobs = [
+        ["improc.threshold", "in.npy", "--level", level, "-o", f"{level}.npy", "--device", "host"]
+        for level in (10, 50)
+    ]
+    done = mpirun_apart(plenor, *jobs)
+    assert done.returncode == 2
+    assert "--level is 50, not 10" in done.stderr
+
+    assert mpirun_apart(plenor, *[[*job, "--cluster", "off"] for job in jobs]).returncode == 0
+    assert [np.count_nonzero(np.load(plenor.folder / f"{n}.npy")) for n in (10, 50)] == [53, 13]
+
+
+def test_a_checkpoint_of_one_process_resumes_on_several_ranks(plenor, frames):
+    words = ["cpi.correlate", "a.npy", "b.npy", "-o", "gamma.npy", "--device", "host"]
+    checkpoint = plenor.folder / "job"
+    process = start(plenor, plenor.command(*words, checkpoint="job", tile="1,1,3000", threads=1))
+    while process.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_size > 20000):
+        time.sleep(0.001)
+    process.send_signal(signal.SIGSTOP)
+    process.kill()
+    finished(process)
+    assert "resuming" in mpirun(plenor, 2, *words, checkpoint="job").stderr
+    np.testing.assert_allclose(np.load(plenor.folder / "gamma.npy"), frames, atol=1e-7)
+    assert not checkpoint.exists()
