@@ -11,6 +11,7 @@ using Type = Attributes::Type;
 using Texts = std::vector<std::string>;
 
 constexpr const char* stamp_name = "plenor";
+constexpr const char* companion_name = "plenor_companion";
 constexpr const char* voxel_name = "element_size_um";  // z, y, x, as Fiji and ilastik have it
 constexpr Index longest_attribute = 1 << 20;
 
@@ -187,7 +188,35 @@ void write_voxel(hid_t dataset, const Attributes& pixel_size) {
   write_attribute(dataset, voxel_name, sizes);
 }
 
+/// As datasets of their own in the root, where other programs look for them.
+void write_arrays(hid_t file, const Attributes& arrays) {
+  for (const auto& [name, array] : arrays.members()) {
+    const Attributes& values = array["values"];
+    if (array["shape"].type() != Type::integers || array["shape"].size() != 2 ||
+        (values.type() != Type::reals && values.type() != Type::integers) || name.empty() ||
+        name.find_first_of("/.") != std::string::npos ||
+        H5Lexists(file, name.c_str(), H5P_DEFAULT) != 0) {
+      continue;
+    }
+    const Shape shape{array["shape"].integers()[0], array["shape"].integers()[1]};
+    const auto count = static_cast<Index>(values.size());
+    if (std::min(shape[0], shape[1]) < 1 || std::max(shape[0], shape[1]) > count ||
+        shape.volume() != count) {
+      continue;
+    }
+    const Handle creation = H5Pcreate(H5P_DATASET_CREATE);
+    check(H5Pset_obj_track_times(creation, false));
+    const Handle dataset = H5Dcreate2(file, name.c_str(), H5T_NATIVE_DOUBLE, make_space(shape),
+                                      H5P_DEFAULT, creation, H5P_DEFAULT);
+    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
+                   values.numbers().data()));
+    write_attribute(dataset, companion_name, 1);
+  }
+}
+
 }  // namespace
+
+bool is_companion(hid_t dataset) { return H5Aexists(dataset, companion_name) > 0; }
 
 void read_metadata(const plugin::FileRequest& request, hid_t dataset, Spec& spec) {
   Attributes attributes = read_attributes(dataset);
@@ -213,6 +242,7 @@ void read_metadata(const plugin::FileRequest& request, hid_t dataset, Spec& spec
   if (!coordinates.is_none()) attributes.set("coordinates", coordinates);
   if (!pixel_size.is_none()) attributes.set("pixel_size", pixel_size).erase(voxel_name);
   attributes.erase(stamp_name);
+  attributes.erase(companion_name);
   spec.attributes = std::move(attributes);
 }
 
@@ -226,7 +256,10 @@ void write_metadata(hid_t file, hid_t dataset, const Spec& spec) {
     if (!second_sensor) write_scale(file, dataset, spec, axis);
   }
   write_voxel(dataset, spec.attributes["pixel_size"]);
-  write_attribute(dataset, "", spec.attributes);
+  write_arrays(file, spec.attributes["arrays"]);
+  Attributes plain = spec.attributes;
+  plain.erase("arrays");
+  write_attribute(dataset, "", plain);
 }
 
 }  // namespace plenor::hdf5

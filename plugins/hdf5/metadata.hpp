@@ -12,4 +12,7 @@ void read_metadata(const plugin::FileRequest& request, hid_t dataset, Spec& spec
 /// each axis's coordinates as a dimension scale such as /z.
 void write_metadata(hid_t file, hid_t dataset, const Spec& spec);
 
+/// Whether a dataset only repeats one of the `arrays` in another's attributes.
+bool is_companion(hid_t dataset);
+
 }  // namespace plenor::hdf5

@@ -44,7 +44,7 @@ std::vector<Candidate> find_datasets(hid_t file, const std::string& group) {
     if (opened < 0) continue;
     const Handle dataset = opened;
     const std::optional<DType> dtype = dtype_for(Handle(H5Dget_type(dataset)));
-    if (!dtype || H5DSis_scale(dataset) > 0) continue;
+    if (!dtype || H5DSis_scale(dataset) > 0 || is_companion(dataset)) continue;
     Spec spec;
     spec.dtype = *dtype;
     spec.shape = shape_of(Handle(H5Dget_space(dataset)));

@@ -1,4 +1,5 @@
 // NumPy's .npy files, read and written by region.
+#include "common/packed_bits.hpp"
 #include "header.hpp"
 #include "plenor/plugin/entry.hpp"
 
@@ -55,9 +56,14 @@ class NpyReader : public plugin::Reader {
               header.swapped};
     formats::require_bytes(file.size(), header.size, array_.bytes());
     concurrent = true;
+    if (request_.options["layout"] == "cube" && spec.shape.rank() == 3) describe_cube();
   }
 
   void read(const Region& region, void* data) override {
+    if (spec.dtype == DType::bit) {
+      read_stored(in_bytes(DType::bit, region), data);
+      return formats::tidy_bits(static_cast<Byte*>(data), region.size, true);
+    }
     if (!half_) return read_stored(region, data);
     std::vector<std::uint16_t> halves(region.volume());
     read_stored(region, halves.data());
@@ -66,6 +72,15 @@ class NpyReader : public plugin::Reader {
   }
 
  private:
+  /// Frames as numpy.packbits leaves them.
+  void describe_cube() {
+    if (spec.dtype != DType::uint8) {
+      fail("a --layout cube is uint8 (frames, rows, columns / 8), but this is ", spec.dtype);
+    }
+    spec = Spec::array(DType::bit, {spec.shape[0], spec.shape[1], spec.shape[2] * 8}, "TYX",
+                       Attributes::group({{"layout", "cube"}}));
+  }
+
   void read_stored(const Region& region, void* data) const {
     if (!column_major_) return array_.read(request_.file(), region, data);
     Bytes columns(byte_size(array_.dtype, region.size));
@@ -100,8 +115,13 @@ class NpyWriter : public plugin::Writer {
 
 plugin::Format format() {
   plugin::Format npy;
-  npy.descriptor = {
-      "npy", "NumPy arrays", {".npy"}, true, {Kind::array}, {"array", "picture", "frames"}, {}};
+  npy.descriptor = {"npy",
+                    "NumPy arrays",
+                    {".npy"},
+                    true,
+                    {Kind::array},
+                    {"array", "picture", "frames"},
+                    {formats::layout_option()}};
   npy.probe = [](const std::string&, std::string_view head) {
     return formats::starts_with(head, signature) ? 100 : 0;
   };

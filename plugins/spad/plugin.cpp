@@ -13,12 +13,22 @@ namespace {
 using formats::Byte;
 using plugin::File;
 
-Index count_frames(const std::string& path, const Layout& layout) {
+bool ends_in_trailer(const plugin::FileRequest& request, const std::string& path, Index size,
+                     const Layout& layout) {
+  const auto length = static_cast<Index>(layout.trailer.size());
+  if (size <= length || size % layout.frame_bytes() != length) return false;
+  std::string end(length, '\0');
+  File(request.host, path, File::Mode::read).read(size - length, end.data(), end.size());
+  return end == layout.trailer;
+}
+
+Index count_frames(const plugin::FileRequest& request, const std::string& path,
+                   const Layout& layout) {
   std::error_code fault;
   const auto size = static_cast<Index>(std::filesystem::file_size(path, fault));
   if (fault) fail(fault.message());
   if (size == 0) fail("the file is empty");
-  if (size % layout.frame_bytes() != 0) {
+  if (size % layout.frame_bytes() != 0 && !ends_in_trailer(request, path, size, layout)) {
     fail("the file is cut off, or of another --layout: its ", size, " bytes are ",
          size / layout.frame_bytes(), " ", layout.name, " frames of ", layout.frame_bytes(),
          " bytes, and ", size % layout.frame_bytes(), " bytes more");
@@ -30,9 +40,12 @@ Index count_frames(const std::string& path, const Layout& layout) {
 class FrameReader : public plugin::Reader {
  public:
   explicit FrameReader(const plugin::FileRequest& request)
-      : request_(request), layout_(chosen_layout(request)), paths_(find_files(request.path)) {
+      : request_(request),
+        layout_(chosen_layout(request.options)),
+        paths_(find_files(request.path)) {
     for (const std::string& path : paths_) {
-      naming(path, [&] { starts_.push_back(starts_.back() + count_frames(path, layout_)); });
+      naming(path,
+             [&] { starts_.push_back(starts_.back() + count_frames(request_, path, layout_)); });
     }
     spec = Spec::array(DType::bit, layout_.shape(starts_.back()), "TYX",
                        Attributes::group({{"layout", layout_.name}}));
@@ -43,17 +56,15 @@ class FrameReader : public plugin::Reader {
     auto* target = static_cast<Byte*>(data);
     const auto after = std::upper_bound(starts_.begin(), starts_.end(), region.start[0]);
     for (auto file = after - starts_.begin() - 1; starts_[file] < region.end(0); ++file) {
-      const formats::DenseArray frames{0, DType::bit,
-                                       layout_.shape(starts_[file + 1] - starts_[file])};
+      const Shape frames = layout_.shape(starts_[file + 1] - starts_[file]);
       Region part = region;
       part.start[0] -= starts_[file];
-      part = part.clipped(frames.shape);
+      part = part.clipped(frames);
       naming(paths_[file], [&] {
-        frames.read(File(request_.host, paths_[file], File::Mode::read), part, target);
+        read_file(File(request_.host, paths_[file], File::Mode::read), frames, part, target);
       });
       target += byte_size(DType::bit, part.size);
     }
-    clear_padding(static_cast<Byte*>(data), region.size);
   }
 
  private:
@@ -65,11 +76,22 @@ class FrameReader : public plugin::Reader {
     about(formats::starts_with(path, folder) ? path.substr(folder.size()) : path, body);
   }
 
-  static void clear_padding(Byte* rows, const Shape& size) {
-    if (size[2] % 8 == 0) return;
-    const Index row_bytes = divide_up(size[2], 8);
-    for (Index row = 1; row <= size[0] * size[1]; ++row) {
-      rows[row * row_bytes - 1] &= (1U << size[2] % 8) - 1;
+  void read_file(const File& file, const Shape& frames, const Region& region, Byte* target) const {
+    if (layout_.is_row_by_row()) {
+      formats::DenseArray{0, DType::bit, frames}.read(file, region, target);
+      return formats::tidy_bits(target, region.size, layout_.order == Layout::Order::rows_reversed);
+    }
+    const formats::DenseArray lines{
+        0, DType::uint8, {frames[0], layout_.lines(), layout_.line_bytes()}};
+    const auto [first, end] = layout_.lines_of(region);
+    constexpr Index batch = 8;
+    formats::Bytes stored(batch * (end - first) * layout_.line_bytes());
+    for (Index frame = region.start[0]; frame < region.end(0); frame += batch) {
+      const Region part = region.with(0, frame, std::min(frame + batch, region.end(0)));
+      lines.read(file, {{frame, first, 0}, {part.size[0], end - first, layout_.line_bytes()}},
+                 stored.data());
+      layout_.decode(stored.data(), part, target);
+      target += byte_size(DType::bit, part.size);
     }
   }
 
@@ -84,7 +106,7 @@ class FrameWriter : public plugin::Writer {
  public:
   FrameWriter(const plugin::FileRequest& request, const Spec& spec)
       : request_(request),
-        layout_(chosen_layout(request)),
+        layout_(chosen_layout(request.options)),
         packed_(spec.dtype == DType::bit),
         to_folder_(!is_sensor_file(request.name)) {
     const int rank = spec.shape.rank();
@@ -97,7 +119,7 @@ class FrameWriter : public plugin::Writer {
     }
     block = rank == 2 ? spec.shape : layout_.shape(1);
     bytes = byte_size(DType::bit, spec.shape);
-    frames_per_file_ = to_folder_ ? layout_.frames_per_file : spec.shape.volume() / block.volume();
+    frames_per_file_ = to_folder_ ? Layout::frames_per_file : spec.shape.volume() / block.volume();
     if (to_folder_) std::filesystem::create_directory(request.path);
   }
 
@@ -105,6 +127,14 @@ class FrameWriter : public plugin::Writer {
     const auto* source = static_cast<const Byte*>(data);
     formats::Bytes packed;
     if (!packed_) source = (packed = pack(source, region.volume())).data();
+    formats::Bytes stored;
+    if (layout_.order != Layout::Order::rows) {
+      stored.resize(byte_size(DType::bit, region.size));
+      for (std::size_t at = 0; at < stored.size(); at += layout_.frame_bytes()) {
+        layout_.encode(source + at, stored.data() + at);
+      }
+      source = stored.data();
+    }
     for (Index left = region.volume() / block.volume(); left > 0;) {
       const Index within = written_ % frames_per_file_;
       if (within == 0) file_.emplace(request_.host, next_path(), File::Mode::create);
@@ -123,11 +153,15 @@ class FrameWriter : public plugin::Writer {
     return concat(request_.path, "/filename", written_ / frames_per_file_, ".bin");
   }
 
-  static formats::Bytes pack(const Byte* pixels, Index count) {
+  formats::Bytes pack(const Byte* pixels, Index count) const {
     const Byte largest = *std::max_element(pixels, pixels + count);
     if (largest > 1) refuse("sensor files hold only zeros and ones, not ", int{largest});
-    formats::Bytes packed(count / 8);
-    for (Index i = 0; i < count; ++i) packed[i >> 3] |= pixels[i] << (i & 7);
+    const Index columns = layout_.columns;
+    const Index row_bytes = divide_up(columns, 8);
+    formats::Bytes packed(count / columns * row_bytes);
+    for (Byte* row = packed.data(); row < packed.data() + packed.size(); row += row_bytes) {
+      for (Index x = 0; x < columns; ++x) row[x >> 3] |= *pixels++ << (x & 7);
+    }
     return packed;
   }
 
@@ -143,10 +177,10 @@ class FrameWriter : public plugin::Writer {
 plugin::Format format() {
   plugin::Format spad;
   spad.descriptor = {
-      "spad",           "One-bit sensor frames: a .bin file, a folder tree of them, or a list",
-      {".bin", "/"},    true,
-      {Kind::array},    {"frames"},
-      {layout_option()}};
+      "spad",          "One-bit sensor frames: a .bin file, a folder tree of them, or a list",
+      {".bin", "/"},   true,
+      {Kind::array},   {"frames"},
+      layout_options()};
   spad.probe = probe;
   spad.open = [](const plugin::FileRequest& request) -> std::unique_ptr<plugin::Reader> {
     return std::make_unique<FrameReader>(request);

@@ -90,6 +90,46 @@ def test_zeros_and_ones_are_written_as_the_sensor_would(plenor):
     assert (plenor.folder / "out/filename1.bin").read_bytes() == content[512 * 16384 :]
 
 
+def stored_as(layout, frames):
+    """Places each bit by the sensors' own descriptions: o is a byte's offset, k a bit."""
+    o, k = np.indices((32768, 8))
+    if layout == "spad512":
+        row, column = 511 - (8 * (o % 64) + 7 - k), o // 64
+    else:
+        r, c = o // 128, o % 128
+        row, column = np.where(c // 16 % 2, 511 - r, r), 128 * (c // 32) + 8 * (c % 16) + k
+    return packed(frames[:, row, column])
+
+
+@pytest.mark.parametrize(("layout", "trailer"), [("swissspad2-512", b""), ("spad512", b"DONE")])
+def test_square_sensors_are_read_by_region_and_written(plenor, layout, trailer):
+    frames = noise((11, 512, 512), bool).astype("u1")
+    (plenor.folder / "in.bin").write_bytes(stored_as(layout, frames) + trailer)
+    for y, x in [((0, 512), (0, 512)), ((3, 21), (130, 151)), ((250, 300), (8, 9)), ((401, 509), (499, 512))]:
+        found = read(plenor, "in.bin", layout=layout, select="t=1:11,y={}:{},x={}:{}".format(*y, *x))
+        assert_same(found, frames[1:, slice(*y), slice(*x)])
+    plenor("convert", "in.bin", "-o", "out.bin", layout=layout)
+    assert (plenor.folder / "out.bin").read_bytes() == stored_as(layout, frames)
+    (plenor.folder / "in.bin").write_bytes(stored_as(layout, frames) + b"DOZE")
+    assert "cut off" in plenor.fails(1, "info", "in.bin", layout=layout)
+
+
+@pytest.mark.parametrize(("flag", "order"), [("lowest", "little"), ("highest", "big")])
+def test_bare_bits_have_a_stated_size_and_order(plenor, flag, order):
+    frames = FRAMES[:, :5, :21]
+    stored = np.packbits(frames, axis=-1, bitorder=order).tobytes()
+    flags = {"frame_size": "21x5", "bit_order": flag}
+    assert write(plenor, frames, "bare.bin", **flags).read_bytes() == stored
+    assert_same(read(plenor, "bare.bin", select="x=9:19", **flags), frames[:, :, 9:19])
+    assert "--frame-size" in plenor.fails(2, "info", "bare.bin", layout="bits")
+    assert "--layout bits" in plenor.fails(2, "info", "bare.bin", layout="spad512", **flags)
+
+
+def test_a_cube_is_what_numpy_packs(plenor):
+    np.save(plenor.folder / "cube.npy", np.packbits(FRAMES[:, :9, :40], axis=-1))
+    assert_same(read(plenor, "cube.npy", layout="cube", select="x=11:29"), FRAMES[:, :9, 11:29])
+
+
 def test_other_values_and_sizes_are_refused(plenor):
     assert "zeros and ones" in refusal(plenor, FRAMES * 2, "a.bin")
     assert "256 x 512" in refusal(plenor, FRAMES[:, :100], "a.bin")
