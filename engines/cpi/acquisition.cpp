@@ -1,6 +1,8 @@
 #include "acquisition.hpp"
 
-#include <limits>
+#include "frames.hpp"
+#include "masks.hpp"
+#include "summary.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -8,28 +10,8 @@ namespace {
 using plugin::Job;
 using plugin::Value;
 
-/// The names under which a sensor's settings arrive.
-struct Names {
-  const char* roi;
-  const char* bin;
-  const char* mask;
-  char flag;  ///< the last letter of its flags
-};
-
-void check_frames(const Value& frames) {
-  if (frames.shape().rank() != 3) {
-    fail(frames.origin(), ": frames have the axes (time, rows, columns), but this is a ",
-         frames.spec());
-  }
-  if (frames.dtype() != DType::bit && frames.dtype() != DType::uint8) {
-    fail(frames.origin(), ": frames must be bits, or uint8 zeros and ones, but these are ",
-         frames.dtype());
-  }
-  if (frames.shape().volume() == 0) fail(frames.origin(), ": there are no frames, or no pixels");
-}
-
 /// As x, y, width, height. One camera shows A on its left half and B on its right half.
-std::vector<Index> default_region(const Job& job, const Value& frames, const Names& names) {
+std::vector<Index> default_region(const Job& job, const Value& frames, char letter) {
   const Index rows = frames.shape()[1];
   const Index columns = frames.shape()[2];
   if (job.has_input("frames_b") && frames.spec().attributes["layout"] != "swissspad2") {
@@ -39,99 +21,122 @@ std::vector<Index> default_region(const Job& job, const Value& frames, const Nam
     refuse(frames.origin(), " has ", columns,
            " columns, which do not split into two sensors: ", "give --roi-a and --roi-b");
   }
-  return {names.flag == 'a' ? 0 : columns / 2, 0, columns / 2, rows};
+  return {letter == 'a' ? 0 : columns / 2, 0, columns / 2, rows};
 }
 
-std::vector<std::uint8_t> read_mask(Job& job, const Value& mask, const Value& frames,
-                                    const Sensor& sensor) {
-  const Shape frame{frames.shape()[1], frames.shape()[2]};
-  if (mask.shape() != frame) {
-    fail(mask.origin("the mask"), ": a mask has one value for each pixel of a frame (", frame,
-         "), but this one is ", mask.shape());
-  }
-  std::vector<std::uint8_t> masked;
-  const auto crop = [&](auto is_set) {
-    for (Index y = 0; y < sensor.rows * sensor.bin; ++y) {
-      for (Index x = 0; x < sensor.unbinned_columns(); ++x) {
-        masked.push_back(is_set(sensor.top + y, sensor.left + x) ? 1 : 0);
-      }
-    }
-  };
-  if (mask.dtype() == DType::bit) {
-    const auto bits = job.read<std::uint8_t>(mask);
-    crop([&](Index y, Index x) { return bits[y * divide_up(frame[1], 8) + x / 8] >> x % 8 & 1; });
-  } else {
-    visit_dtype(mask.dtype(), [&](auto zero) {
-      const auto values = job.read<decltype(zero)>(mask);
-      crop([&](Index y, Index x) { return values[y * frame[1] + x] != zero; });
-    });
-  }
-  if (std::count(masked.begin(), masked.end(), 1) * 2 > static_cast<Index>(masked.size())) {
-    job.warn(concat(mask.origin("the mask"), " leaves out most of a sensor: ",
-                    "a mask is non-zero on the pixels to ignore"));
-  }
-  return masked;
-}
-
-Sensor read_sensor(Job& job, const Value& frames, const Names& names) {
+Sensor read_sensor(Job& job, const Value& frames, char letter) {
   check_frames(frames);
-  const Attributes& given = job.parameter(names.roi);
-  const auto roi = given.is_none() ? default_region(job, frames, names) : given.integers();
+  const Attributes& given = job.parameter(concat("roi_", letter));
+  const auto roi = given.is_none() ? default_region(job, frames, letter) : given.integers();
   const Index rows = frames.shape()[1];
   const Index columns = frames.shape()[2];
-  if (roi[2] < 1 || roi[3] < 1) refuse("--roi-", names.flag, ' ', given, " holds no pixels");
+  if (roi[2] < 1 || roi[3] < 1) refuse("--roi-", letter, ' ', given, " holds no pixels");
   if (roi[0] < 0 || roi[1] < 0 || roi[2] > columns - roi[0] || roi[3] > rows - roi[1]) {
-    refuse("--roi-", names.flag, ' ', given, " (x,y,width,height) reaches outside the frames of ",
+    refuse("--roi-", letter, ' ', given, " (x,y,width,height) reaches outside the frames of ",
            frames.origin(), ", which are ", columns, " wide and ", rows, " high");
   }
-  const Index bin = job.parameter(names.bin).integer();
+  constexpr Index most_pixels = Index{1} << 26;  // Kernels number them in 32 bits.
+  if (roi[2] * roi[3] > most_pixels) {
+    refuse("--roi-", letter, " may hold at most ", most_pixels, " pixels, not ", roi[2] * roi[3]);
+  }
+  const Index bin = job.parameter(concat("bin_", letter)).integer();
   if (bin > std::min(roi[2], roi[3])) {
-    refuse("--bin-", names.flag, ' ', bin, " is larger than the region, which is ", roi[2],
+    refuse("--bin-", letter, ' ', bin, " is larger than the region, which is ", roi[2],
            " wide and ", roi[3], " high");
   }
   if (roi[2] % bin != 0 || roi[3] % bin != 0) {
-    job.note(concat("--bin-", names.flag, ' ', bin, " does not divide the region, so its last ",
+    job.note(concat("--bin-", letter, ' ', bin, " does not divide the region, so its last ",
                     roi[2] % bin, " columns and ", roi[3] % bin, " rows are left out"));
   }
-  Sensor sensor{frames.origin(), roi[0], roi[1], bin, roi[3] / bin, roi[2] / bin, {}};
-  if (job.has_input(names.mask)) {
-    sensor.masked = read_mask(job, job.input(names.mask), frames, sensor);
+  Sensor sensor{frames.origin(), roi[0], roi[1], bin, roi[3] / bin, roi[2] / bin};
+  sensor.depth = depth_of(frames.dtype());
+  if (sensor.most() >= 0x1p32) {
+    refuse("--bin-", letter, ' ', bin, " makes sums of ", sensor.depth,
+           "-bit pixels that need more than 32 bits");
   }
+  const std::string& mirror = job.parameter(concat("mirror_", letter)).text();
+  sensor.mirror_x = mirror == "x" || mirror == "xy";
+  sensor.mirror_y = mirror == "y" || mirror == "xy";
   return sensor;
 }
 
-void select_frames(const Job& job, const std::vector<Value>& cameras, Acquisition& acquisition) {
+/// All the frames of A that have a partner.
+FrameRange paired_frames(const std::vector<Value>& cameras, Index lag) {
+  const Index in_a = cameras[0].shape()[0];
+  const Index in_b = cameras[1].shape()[0];
+  if (lag >= in_b || lag <= -in_a) {
+    refuse("--lag ", lag, " leaves no pair among the ", lag > 0 ? in_b : in_a, " frames of ",
+           cameras[lag > 0 ? 1 : 0].origin());
+  }
+  const Index first = std::max<Index>(-lag, 0);
+  return {first, std::min(in_a, in_b - lag) - first};
+}
+
+std::vector<FrameRange> read_ranges(const Job& job, const std::vector<Value>& cameras, Index lag) {
+  const FrameRange paired = paired_frames(cameras, lag);
   const Attributes& given = job.parameter("frames");
   if (given.is_none()) {
-    acquisition.frames = cameras[0].shape()[0];
-    if (cameras[1].shape()[0] == acquisition.frames) return;
-    fail(cameras[0].origin(), " has ", acquisition.frames, " frames, but ",
+    if (lag != 0 || cameras[0].shape()[0] == cameras[1].shape()[0]) return {paired};
+    fail(cameras[0].origin(), " has ", cameras[0].shape()[0], " frames, but ",
          cameras[1].origin("the second camera"), " has ", cameras[1].shape()[0],
          ": choose those that both have with --frames");
   }
-  if (given.size() != 2) refuse("--frames takes one range, first:count");
-  const Index first = acquisition.first_frame = given.integers()[0];
-  const Index count = acquisition.frames = given.integers()[1];
-  if (first < 0 || count < 1) refuse("--frames ", first, ':', count, " selects no frames");
-  for (const Value& camera : cameras) {
-    if (count <= camera.shape()[0] - first) continue;
-    refuse("--frames ", first, ':', count, " (first:count) goes beyond the ", camera.shape()[0],
-           " frames of ", camera.origin());
+  std::vector<FrameRange> ranges;
+  for (std::size_t i = 0; i + 1 < given.size(); i += 2) {
+    const Index first = given.integers()[i];
+    const Index count = given.integers()[i + 1];
+    const std::string flag = concat("--frames ", first, ':', count);
+    if (first < 0 || count < 1) refuse(flag, " selects no frames");
+    if (first < paired.first || count > paired.first + paired.count - first) {
+      if (lag != 0) {
+        refuse(flag, " (first:count) has frames without a partner: with --lag ", lag,
+               ", those that have one are ", paired.first, ':', paired.count);
+      }
+      refuse(flag, " (first:count) goes beyond the ", paired.count, " frames of ",
+             cameras[cameras[0].shape()[0] == paired.count ? 0 : 1].origin());
+    }
+    ranges.push_back({first, count});
   }
+  if (ranges.empty()) refuse("--frames selects no frames");
+  return ranges;
 }
 
-/// Counts have 32 bits. Γ's numerator has 64, and is at most (frames · bin_a · bin_b)² / 4.
+/// In the order of time, with those that touch as one.
+std::vector<FrameRange> in_order(std::vector<FrameRange> ranges) {
+  std::sort(ranges.begin(), ranges.end(), [](auto& a, auto& b) { return a.first < b.first; });
+  std::vector<FrameRange> joined;
+  for (const FrameRange& range : ranges) {
+    const Index end = joined.empty() ? -1 : joined.back().first + joined.back().count;
+    if (range.first < end) {
+      refuse("--frames has frame ", range.first, " in two ranges (each is first:count)");
+    }
+    if (range.first == end) joined.back().count += range.count;
+    if (range.first > end) joined.push_back(range);
+  }
+  return joined;
+}
+
+/// Products are summed in 64 bits, and frames are counted in 32.
 void check_exactness(const Acquisition& acquisition) {
-  const Index most =
-      std::numeric_limits<std::uint32_t>::max() / acquisition.a.bin / acquisition.b.bin;
+  const double fitting = 0x1p64 / (acquisition.a.most() * acquisition.b.most());
+  const auto most = static_cast<Index>(std::min(fitting, 0x1p32)) - 1;
   if (acquisition.frames <= most) return;
-  refuse("counts stay exact for at most ", most, " frames at this binning, and there are ",
-         acquisition.frames, ": use --frames, or smaller bins");
+  refuse("sums stay exact for at most ", most, " frames at this depth and binning, and there are ",
+         acquisition.frames, ": take them in parts with --frames, and join those with cpi.merge");
 }
 
-Attributes describe(const Acquisition& acquisition, const Value& frames) {
-  Attributes attributes = Attributes::group(
-      {{"frames", acquisition.frames}, {"bin_a", acquisition.a.bin}, {"bin_b", acquisition.b.bin}});
+Attributes describe(const Job& job, const Acquisition& acquisition, const Value& frames) {
+  Attributes attributes = Attributes::group({{"lag", acquisition.lag}});
+  for (const auto& [letter, sensor] : {std::pair('a', &acquisition.a), {'b', &acquisition.b}}) {
+    const Shape size{sensor->rows * sensor->bin, sensor->unbinned_columns()};
+    const std::string mirror = concat("mirror_", letter);
+    attributes.set(concat("roi_", letter), std::vector{sensor->left, sensor->top, size[1], size[0]})
+        .set(concat("bin_", letter), sensor->bin)
+        .set(mirror, job.parameter(mirror));
+    if (sensor->masked.empty()) continue;
+    set_array(attributes, concat("mask_", letter), size,
+              std::vector<Index>(sensor->masked.begin(), sensor->masked.end()));
+  }
   Attributes pixel_size = frames.spec().attributes["pixel_size"];
   if (!pixel_size["x"].is_number() || !pixel_size["y"].is_number()) return attributes;
   pixel_size.erase("z");
@@ -145,12 +150,22 @@ Attributes describe(const Acquisition& acquisition, const Value& frames) {
 
 std::vector<Input> acquisition_inputs() {
   return {
-      {"frames", "One-bit frames (time, rows, columns): sensor files, or uint8 zeros and ones"},
+      {"frames", "Frames (time, rows, columns): one-bit sensor files, or counts of up to 16 bits"},
       {"frames_b", "The frames of a second camera, which then holds sensor B",
        Input::Use::optional},
       {"mask", "An image of the frame's size, non-zero on the pixels to ignore", Input::Use::named},
       {"mask_b", "The same for the second camera", Input::Use::named},
+      {"dark", "Frames taken in the dark, whose hot pixels are ignored too", Input::Use::named},
+      {"dark_b", "The same for the second camera", Input::Use::named},
   };
+}
+
+Parameter mirror_parameter(char sensor) {
+  return Parameter::choice(concat("mirror_", sensor),
+                           sensor == 'a'
+                               ? "Flip A's region: x swaps left and right, y top and bottom"
+                               : "The same for B",
+                           {"none", "x", "y", "xy"});
 }
 
 std::vector<Parameter> acquisition_parameters() {
@@ -160,12 +175,21 @@ std::vector<Parameter> acquisition_parameters() {
           .optional(),
       Parameter::of(Type::region, "roi_b", "Sensor B; by default the right half of the frame")
           .optional(),
-      Parameter::of(Type::spans, "frames", "The frames to use, as first:count; by default all")
+      Parameter::of(Type::spans, "frames",
+                    "The frames to use, as first:count[,first:count...]; by default all")
           .optional(),
+      Parameter::integer("lag", "Pair frame t of A with frame t + lag of B")
+          .unit("frames")
+          .by_default(0),
       Parameter::integer("bin_a", "Sum squares of this many pixels a side on A")
           .at_least(1)
           .by_default(1),
       Parameter::integer("bin_b", "The same on B").at_least(1).by_default(1),
+      mirror_parameter('a'),
+      mirror_parameter('b'),
+      Parameter::real("hot_sigma", "A hot pixel lies this many deviations above the dark median")
+          .above(0)
+          .by_default(6.0),
   };
 }
 
@@ -173,19 +197,30 @@ std::vector<Value> frames_of(const Job& job) {
   return {job.input("frames"), job.input(job.has_input("frames_b") ? "frames_b" : "frames")};
 }
 
+std::vector<Value> selected_frames(Job& job, const Acquisition& acquisition) {
+  const std::vector<Value> cameras = frames_of(job);
+  std::vector<FrameRange> later = acquisition.ranges;
+  for (FrameRange& range : later) range.first += acquisition.lag;
+  return {joined_frames(job, cameras[0], acquisition.ranges),
+          joined_frames(job, cameras[1], later)};
+}
+
 Acquisition read_acquisition(Job& job) {
-  const bool two_cameras = job.has_input("frames_b");
-  if (job.has_input("mask_b") && !two_cameras) {
-    refuse("--mask-b is for a second camera; with one camera, --mask covers both sensors");
-  }
   const std::vector<Value> cameras = frames_of(job);
   Acquisition acquisition;
-  acquisition.a = read_sensor(job, cameras[0], {"roi_a", "bin_a", "mask", 'a'});
-  acquisition.b =
-      read_sensor(job, cameras[1], {"roi_b", "bin_b", two_cameras ? "mask_b" : "mask", 'b'});
-  select_frames(job, cameras, acquisition);
+  acquisition.a = read_sensor(job, cameras[0], 'a');
+  acquisition.b = read_sensor(job, cameras[1], 'b');
+  acquisition.lag = job.parameter("lag").integer();
+  acquisition.ranges = in_order(read_ranges(job, cameras, acquisition.lag));
+  for (const FrameRange& range : acquisition.ranges) acquisition.frames += range.count;
+  if (acquisition.ranges.size() == 1) {
+    acquisition.a.first_frame = acquisition.ranges.front().first;
+    acquisition.b.first_frame = acquisition.a.first_frame + acquisition.lag;
+  }
   check_exactness(acquisition);
-  acquisition.attributes = describe(acquisition, cameras[0]);
+  acquisition.a.masked = read_mask(job, cameras[0], acquisition.a, 'a');
+  acquisition.b.masked = read_mask(job, cameras[1], acquisition.b, 'b');
+  acquisition.attributes = describe(job, acquisition, cameras[0]);
   return acquisition;
 }
 

@@ -1,117 +1,79 @@
-// cpi.correlate, and how correlation splits into tiles.
+// cpi.correlate: from frames to Γ.
 #include "correlation.hpp"
 #include "operations.hpp"
 
 namespace plenor::cpi {
+namespace {
 
 using namespace plugin;
-
-std::vector<Parameter> Correlation::parameters() {
-  std::vector<Parameter> parameters = acquisition_parameters();
-  parameters.push_back(Parameter::choice(
-      "method", "How a device counts; auto chooses by the share of lit pixels. All give one result",
-      {"auto", "dense", "events"}));
-  return parameters;
-}
-
-Correlation Correlation::read(Job& job) {
-  Correlation correlation{read_acquisition(job)};
-  if (job.parameter("method") == "dense") correlation.method = Method::dense;
-  if (job.parameter("method") == "events") correlation.method = Method::events;
-  return correlation;
-}
-
-double Correlation::cost() const {
-  const Box slab = box(Region::whole({1, 1}));
-  const Index pairs = acquisition.a.unbinned_pixels(slab.a) * acquisition.b.unbinned_pixels(slab.b);
-  return static_cast<double>(pairs) / 64;
-}
-
-// Each tile packs its frames anew, so a device wants large ones. Host threads each hold their own.
-Shape Correlation::preferred_rows(const Device& device, Index pixels_b) const {
-  const Box slab = box(Region::whole({1, 1}));
-  const Index row_a = acquisition.a.unbinned_pixels(slab.a);
-  const Index row_b = acquisition.b.unbinned_pixels(slab.b);
-  const Index rows_b = even_pieces(acquisition.b.rows, (is_host(device) ? 2048 : pixels_b) / row_b);
-  const Index pixels_a =
-      is_host(device) ? 2048 : std::min<Index>((Index{1} << 26) / (rows_b * row_b), 16384);
-  return {even_pieces(acquisition.a.rows, pixels_a / row_a), rows_b};
-}
-
-// Longer chunks would be a little faster, but a long acquisition should need no more memory.
-Index Correlation::preferred_chunk(const Device& device) const {
-  return round_up(even_pieces(acquisition.frames, is_host(device) ? 8192 : 10240), frame_grain);
-}
-
-void Correlation::declare(const Region& chunk, const Device& device, Footprint& footprint) const {
-  const int time = chunk.rank() - 1;
-  const auto frames = [&](const Sensor& sensor, const Band& band) {
-    return Region{{acquisition.first_frame + chunk.start[time], sensor.top_of(band), sensor.left},
-                  {chunk.size[time], band.rows * sensor.bin, sensor.unbinned_columns()}};
-  };
-  const Box part = box(chunk);
-  footprint.reads(0, frames(acquisition.a, part.a));
-  footprint.reads(1, frames(acquisition.b, part.b));
-  if (is_host(device)) return declare_host_scratch(acquisition, part, chunk.size[time], footprint);
-  declare_device_scratch(*this, part, chunk.size[time], footprint);
-}
-
-Sums Correlation::run(Tile& tile, BufferRef gamma, double share) const {
-  if (!is_host(tile.device())) return correlate_on_device(*this, tile, gamma, share);
-  return correlate_on_host(*this, tile, static_cast<float*>(gamma.buffer->data), share);
-}
-
-void report_chunk(Tile& tile, double part, double share) {
-  const Region chunk = tile.chunk();
-  const int time = chunk.rank() - 1;
-  const double done =
-      static_cast<double>(chunk.start[time]) + part * static_cast<double>(chunk.size[time]);
-  tile.report(share * done / static_cast<double>(tile.region().size[time]));
-}
-
-void fail_too_deep(const Sensor& sensor) {
-  fail(sensor.origin, ": frames must hold only zeros and ones, but these have larger values");
-}
-
-namespace {
 
 /// Over (rows of A, rows of B, frames).
 class CorrelatePass : public Pass {
  public:
-  explicit CorrelatePass(Correlation correlation) : correlation_(std::move(correlation)) {}
+  CorrelatePass(Correlation correlation, bool gives_sums)
+      : correlation_(std::move(correlation)), gives_sums_(gives_sums) {}
 
   Layout layout() const override {
     const Acquisition& acquisition = correlation_.acquisition;
     Layout layout;
     layout.label = "correlating";
     layout.domain = {acquisition.a.rows, acquisition.b.rows, acquisition.frames};
-    layout.grain = {1, 1, frame_grain};
+    layout.grain = {1, 1, shortest_chunk};
     layout.chunk_axis = 2;
     layout.cost = correlation_.cost();
     layout.has_device_map = true;
     layout.takes_wider_inputs = true;
-    layout.outputs = {
-        {Spec::array(DType::float32, acquisition.gamma_shape(), "YXyx", acquisition.attributes)}};
+    if (gives_sums_) layout.outputs = correlation_.sum_outputs(1);
+    layout.outputs.insert(layout.outputs.begin(),
+                          {Spec::array(DType::float32, acquisition.gamma_shape(), "YXyx")});
     return layout;
   }
 
-  // With all of B, a tile is one run of the output.
+  // With all of B, a tile is one run of the output. A long job has smaller tiles, because they are
+  // what a checkpoint saves and what a cluster shares out.
   Shape preferred_tile(const Device& device) const override {
-    const Shape rows = correlation_.preferred_rows(device, 65536);
-    return {rows[0], rows[1], correlation_.preferred_chunk(device)};
+    const Sensor& a = correlation_.acquisition.a;
+    Shape tile = correlation_.preferred_size(device, 65536);
+    if (correlation_.acquisition.frames > (1 << 20)) {
+      tile[0] = std::min(tile[0], even_pieces(a.rows, 2048 / a.columns));
+    }
+    return tile;
   }
 
   void footprint(const Region& chunk, const Device& device, Footprint& footprint) const override {
     correlation_.declare(chunk, device, footprint);
     footprint.writes(0, correlation_.box(chunk).region());
+    if (gives_sums_) correlation_.declare_sums(chunk, 0, footprint);
   }
 
-  void map_host(Tile& tile) const override { correlation_.run(tile, tile.output(), 1); }
+  void map_host(Tile& tile) const override {
+    const Sums sums = correlation_.run(tile, tile.output(), 1);
+    if (gives_sums_) correlation_.write_sums(tile, sums);
+  }
   void map_device(Tile& tile) const override { map_host(tile); }
 
  private:
   Correlation correlation_;
+  bool gives_sums_;
 };
+
+// The mean images are in Γ's attributes, which a file needs first. A small Γ is held until they are
+// known. For a large one, which streams, it costs little to read the frames once more.
+void plan(Job& job) {
+  constexpr Index most_held = Index{1} << 25;
+  const Acquisition acquisition = read_acquisition(job);
+  const bool streams = acquisition.gamma_shape().volume() > most_held ||
+                       !(job.wants("gamma") || job.wants("g2") || job.wants("error"));
+  const auto estimator = [&](const Correlation& correlation, const std::vector<Value>& frames,
+                             std::optional<Summary> summary) -> Result {
+    if (!summary && streams) summary = summarise(job, correlation.acquisition, frames, false);
+    const std::vector<Value> outputs =
+        job.add_pass(std::make_unique<CorrelatePass>(correlation, !summary), frames);
+    if (summary) return {outputs[0], *summary};
+    return {outputs[0], correlation.read_sums(job, outputs, 0, correlation.acquisition.frames)};
+  };
+  set_outputs(job, "gamma", estimate(job, acquisition, estimator));
+}
 
 }  // namespace
 
@@ -120,19 +82,18 @@ Operation correlate() {
   about.name = "cpi.correlate";
   about.summary = "Gives the covariance of every pixel of sensor A with every pixel of B";
   about.details =
-      "Coincidences are counted exactly, and only the covariance is a float. The result takes 4 "
-      "bytes for "
-      "each pair of pixels, which is 16 GiB at 256 x 256 per sensor, and streams to npy or HDF5. "
-      "To get images without it, use cpi.reconstruct. With two cameras, each region defaults to "
-      "its whole frame, except in the swissspad2 layout.";
+      "Products are summed exactly, and only the covariance is a float. The result takes 4 bytes "
+      "for each pair of pixels, which is 16 GiB at 256 x 256 per sensor, and streams to npy or "
+      "HDF5. To get images without it, use cpi.reconstruct. With two cameras, each region defaults "
+      "to its whole frame, except in the swissspad2 layout.";
   about.inputs = acquisition_inputs();
-  about.outputs = {{"gamma", "The covariances, float32 (ya, xa, yb, xb)"}};
+  about.outputs = result_outputs({"gamma", "The covariances, float32 (ya, xa, yb, xb)"}, false);
+  about.outputs.push_back(error_output());
   about.parameters = Correlation::parameters();
   about.example = {"frames/ --roi-a 96,96,64,64 --roi-b 352,96,64,64 -o gamma.h5",
                    {Spec::array(DType::bit, {700, 9, 22}, "TYX")}};
-  return {about, [](Job& job) {
-            job.set_output("gamma", job.add<CorrelatePass>(frames_of(job), Correlation::read(job)));
-          }};
+  about.trials = correlation_trials({});
+  return {about, plan};
 }
 
 }  // namespace plenor::cpi

@@ -1,8 +1,10 @@
-// Correlation on a device: packs each chunk of frames, and counts by the method that suits it.
-#include <numeric>
+// Correlation on a device. Each chunk of frames becomes planes of bits, and the tile's counts grow
+// by products: of one plane of each sensor, or of digits made of several, whichever costs less.
+#include <cmath>
 
-#include "correlation.hpp"
 #include "kernels.hpp"
+#include "narrow.hpp"
+#include "schedule.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -11,259 +13,242 @@ using namespace plugin;
 using Count = std::uint32_t;
 
 // These mirror kernels_cl/cpi.
-constexpr Index strip_pixels = 512;
 constexpr Index event_batch = 16;
 constexpr Index event_slack = 8;
 
-struct FramesArgument {
-  std::int64_t frame_bytes, top_byte;
-  std::int32_t row_bytes, left, width, pixels, frames, packed;
-};
-
 struct TallyArgument {
-  std::int32_t pixels_a, pixels_b, adds, finishes;
+  std::int32_t pixels_a, pixels_b, padded_a, shift, adds, finishes, small;
   Count frames;
   float scale;
 };
 
-struct BinsArgument {
-  std::int32_t width, pixels, bin;
-};
-
 /// The longest chunk that 16-bit frame numbers and counters can take.
 constexpr Index longest_chunk = 65536 - frame_grain;
-/// Above this share of lit pixels, `auto` never lists events.
-constexpr double most_events = 0.55;
-/// Pairs of pixels times frames (or events) in one launch, for each compute unit.
-constexpr double launch_work = 1e11;
+/// The cost of one launch at most, for each compute unit.
+constexpr double launch_cost = 1e11;
 
-std::int32_t narrow(Index value) { return static_cast<std::int32_t>(value); }
-Index words_for(Index frames) { return round_up(frames, frame_grain) / 32; }
-Index strip_words(Index pixels, Index frames) {
-  return round_up(pixels, strip_pixels) / 32 * (words_for(frames) * 32 + 1);
+Index strip_words(Index padded, Index frames) {
+  return padded / 32 * (history_words(frames) * 32 + 1);
 }
-bool is_binned(const Acquisition& acquisition) { return acquisition.a.bin * acquisition.b.bin > 1; }
-
-/// One sensor's band on the device. Pixels are unbinned here.
-struct Side {
-  Side(Tile& tile, const Sensor& whole, const Band& part)
-      : sensor(whole),
-        band(part),
-        pixels(sensor.unbinned_pixels(band)),
-        padded(round_up(pixels, strip_pixels)),
-        totals(padded + 1),
-        sums(tile.upload(totals)) {
-    std::vector<std::uint32_t> bits(padded / 32);
-    for (Index pixel = 0; pixel < pixels; ++pixel) {
-      bits[pixel / 32] |= (sensor.is_live(band, pixel) ? 1U : 0U) << pixel % 32;
-    }
-    live = tile.upload(bits);
-  }
-
-  FramesArgument within(const Block& block) const {
-    const Shape bytes = in_bytes(block.dtype, block.region).size;
-    return {bytes[1] * bytes[2],
-            (sensor.top_of(band) - block.region.start[1]) * bytes[2],
-            narrow(bytes[2]),
-            narrow(sensor.left - block.region.start[2]),
-            narrow(sensor.unbinned_columns()),
-            narrow(pixels),
-            narrow(bytes[0]),
-            block.dtype == DType::bit ? 1 : 0};
-  }
-
-  /// Returns how often each pixel fired in the packed chunk, and leaves the totals in `sums`.
-  std::vector<Count> tally(Tile& tile) {
-    std::vector<Count> fired = tile.download<Count>(sums, padded + 1);
-    if (fired.back() != 0) fail_too_deep(sensor);
-    for (Index pixel = 0; pixel < pixels; ++pixel) totals[pixel] += fired[pixel];
-    if (totals != fired) tile.upload(sums, totals.data(), padded);
-    fired.resize(pixels);
-    return fired;
-  }
-
-  std::vector<std::uint64_t> binned_totals() const {
-    std::vector<std::uint64_t> binned(band.pixels());
-    for (Index pixel = 0; pixel < pixels; ++pixel) binned[sensor.bin_of(pixel)] += totals[pixel];
-    return binned;
-  }
-
-  BinsArgument bins() const {
-    return {narrow(band.columns), narrow(band.pixels()), narrow(sensor.bin)};
-  }
-
-  const Sensor& sensor;
-  Band band;
-  Index pixels;
-  Index padded;
-  /// One for each padded pixel, then a flag for values above 1.
-  std::vector<Count> totals;
-  Buffer sums;  ///< laid out likewise
-  Buffer live;
-  Buffer histories;
-};
 
 class Correlator {
  public:
-  Correlator(const Correlation& correlation, Tile& tile, double share)
-      : correlation_(correlation),
+  Correlator(const Correlation& correlation, Tile& tile, BufferRef gamma, double share)
+      : method_(correlation.method),
         tile_(tile),
+        gamma_(gamma),
         share_(share),
         gpu_(wants_gpu_kernels(tile.device())),
         program_(
             tile.build(kernels::correlate, Defines()("GPU", gpu_)("EVENT_PIXELS", event_pixels()))),
         a_(tile, correlation.acquisition.a, correlation.box(tile.region()).a),
-        b_(tile, correlation.acquisition.b, correlation.box(tile.region()).b) {}
+        b_(tile, correlation.acquisition.b, correlation.box(tile.region()).b) {
+    tally_.pixels_a = narrow(a_.pixels());
+    tally_.pixels_b = narrow(b_.pixels());
+    tally_.padded_a = narrow(a_.padded());
+    tally_.frames = static_cast<Count>(tile.region().size.back());
+    tally_.scale = correlation.scale(tally_.frames);
+  }
 
-  Sums run(BufferRef gamma) {
-    const Index total = correlation_.acquisition.frames;
-    const bool binned = is_binned(correlation_.acquisition);
-    const Buffer unbinned = binned ? tile_.allocate<Count>(a_.pixels * b_.pixels) : Buffer();
-    tally_ = {narrow(a_.pixels),
-              narrow(b_.pixels),
-              0,
-              0,
-              static_cast<Count>(total),
-              correlation_.acquisition.scale()};
-    for (Index done = 0; tile_.next_chunk(); tally_.adds = 1) {
+  Sums run() {
+    for (Index done = 0; tile_.next_chunk();) {
       frames_ = tile_.chunk().size.back();
-      done += frames_;
-      tally_.finishes = done == total && !binned ? 1 : 0;
-      add_chunk(binned ? BufferRef(unbinned) : gamma);
+      if (frames_ > longest_chunk) {
+        refuse("--tile: a chunk holds at most ", longest_chunk, " frames");
+      }
+      Histories::pack(program_, a_, b_);
+      widen();
+      add_chunk((done += frames_) == tally_.frames);
     }
-    Sums sums{a_.binned_totals(), b_.binned_totals()};
-    if (binned) finish_bins(unbinned, sums, gamma);
-    return sums;
+    if (is_wide()) {
+      upload_sums<std::uint64_t>();
+      program_.launch("finish_wide", {gpu_ ? b_.pixels() : 1, a_.pixels()}, gpu_ ? 64 : 1, tally_,
+                      sums_, gamma_, highs_);
+    }
+    return {{a_.totals().begin(), a_.totals().begin() + a_.pixels()},
+            {b_.totals().begin(), b_.totals().begin() + b_.pixels()}};
   }
 
  private:
   Index event_pixels() const { return gpu_ ? 1 : 64; }
-  std::int32_t words() const { return narrow(words_for(frames_)); }
+  std::int32_t words() const { return narrow(history_words(frames_)); }
+  bool is_wide() const { return highs_.get() != nullptr; }
 
-  void add_chunk(BufferRef counts) {
-    if (frames_ > longest_chunk) refuse("--tile: a chunk holds at most ", longest_chunk, " frames");
-    pack(tile_.input(0), tile_.input(1));
-    const std::vector<Count> fired = a_.tally(tile_);
-    b_.tally(tile_);
-    const double events = std::accumulate(fired.begin(), fired.end(), 0.0) / a_.pixels;
-    if (prefers_events(events / frames_)) {
-      count_events(fired, events, counts);
-    } else {
-      count_densely(counts);
+  /// Counts get their upper halves once the data could need them.
+  void widen() {
+    const double product = (std::ldexp(1, a_.planes()) - 1) * (std::ldexp(1, b_.planes()) - 1);
+    most_count_ += product * static_cast<double>(frames_);
+    most_planes_a_ = std::max(most_planes_a_, a_.planes());
+    most_planes_b_ = std::max(most_planes_b_, b_.planes());
+    if (most_count_ < 0x1p32 || is_wide()) return;
+    highs_ = tile_.allocate<Count>(a_.pixels() * b_.pixels());
+    tile_.clear(highs_);
+  }
+
+  template <class Sum>
+  void upload_sums() {
+    std::vector<Sum> sums(a_.totals().begin(), a_.totals().end());
+    sums.insert(sums.end(), b_.totals().begin(), b_.totals().end());
+    sums_ = tile_.upload(sums);
+    // A covariance is at most a quarter of the product of the two ranges.
+    const double ranges = (std::ldexp(1, most_planes_a_) - 1) * (std::ldexp(1, most_planes_b_) - 1);
+    tally_.small = ranges * tally_.frames * tally_.frames / 4 < 0x1p31 ? 1 : 0;
+  }
+
+  void add_chunk(bool is_last) {
+    const std::vector<Product> products = schedule(method_, tile_.device(), a_, b_, frames_);
+    const bool finishes = is_last && !is_wide();
+    if (finishes) upload_sums<Count>();
+    chunk_cost_ = total_cost(products) * a_.pixels();
+    spent_ = reported_ = 0;
+    for (const Product& product : products) {
+      tally_.shift = product.a.first + product.b.first;
+      tally_.finishes = finishes && &product == &products.back() ? 1 : 0;
+      if (product.method == Method::dense) count_densely(product);
+      if (product.method == Method::events) count_events(product);
+      if (product.method == Method::integers) multiply_digits(product);
+      tally_.adds = 1;
+    }
+    for (Buffer* buffer : {&lists_, &events_, &strips_, &digits_a_, &digits_b_}) *buffer = {};
+  }
+
+  /// Launches a kernel that counts, for runs of A's pixels that are short enough for one launch.
+  /// `items(pixels)` covers that many. Reporting empties the queue, so it is rare.
+  template <class ItemsFor, class... Own>
+  void count(const char* kernel, const Product& product, ItemsFor items, Items group,
+             const Own&... own) {
+    const double most = launch_cost * std::max(1U, tile_.device().compute_units);
+    const Index step =
+        round_up(even_pieces(a_.pixels(), static_cast<Index>(most / product.cost)), 128);
+    for (Index first = 0; first < a_.pixels(); first += step) {
+      const Index end = std::min(first + step, a_.pixels());
+      program_.launch(kernel, items(end - first), group, own..., narrow(first), narrow(end), tally_,
+                      sums_, gamma_, highs_);
+      spent_ += product.cost * static_cast<double>(end - first);
+      if (spent_ - reported_ > most / 2) {
+        report_chunk(tile_, (reported_ = spent_) / chunk_cost_, share_);
+      }
     }
   }
 
-  void pack(const Block& a, const Block& b) {
-    // The first chunk is the longest.
-    for (Side* side : {&a_, &b_}) {
-      if (tally_.adds == 0) side->histories = tile_.allocate<std::uint32_t>(side->padded * words());
-    }
-    const Index pixels = std::max(a_.padded, b_.padded);
-    const Index group = gpu_ ? 64 : 1;
-    program_.launch("pack",
-                    gpu_ ? Items(2 * pixels, words()) : Items(2, words(), pixels / strip_pixels),
-                    group, words(), a, a_.within(a), a_.live, a_.histories, a_.sums, b,
-                    b_.within(b), b_.live, b_.histories, b_.sums);
-    for (const Side* side : {&a_, &b_}) {
-      program_.launch("sum_histories", gpu_ ? side->padded : side->padded / 16, group,
-                      side->histories, words(), side->sums);
-    }
+  /// In words, for a kernel.
+  std::int64_t plane_at(const Histories& side, int plane) const {
+    return plane * side.padded() * words();
   }
 
-  /// Compares the costs for one pixel of A and one frame. They are measured on CPUs, where dense
-  /// counting gains the most from wide vectors, and estimated for GPUs.
-  bool prefers_events(double lit) const {
-    if (correlation_.method != Method::automatic) return correlation_.method == Method::events;
-    const double listing = 1000;
-    const double adding = gpu_ ? 4 : 1.5;
-    const double dense = gpu_ || tile_.device().vector_bytes >= 64 ? 1 : 2;
-    return lit <= most_events && lit * (listing + adding * b_.padded) < dense * b_.pixels;
-  }
-
-  /// Calls `launch(first, end)` for runs of A's pixels that are short enough for one launch.
-  template <class Launch>
-  void in_launches(double frames_per_pixel, Launch launch) {
-    const double work = launch_work * std::max(1U, tile_.device().compute_units);
-    const double most = work / ((frames_per_pixel + frame_grain) * b_.padded);
-    const Index step = round_up(even_pieces(a_.pixels, static_cast<Index>(most)), 64);
-    for (Index first = 0; first < a_.pixels; first += step) {
-      const Index end = std::min(first + step, a_.pixels);
-      launch(narrow(first), narrow(end));
-      report_chunk(tile_, static_cast<double>(end) / a_.pixels, share_);
-    }
-  }
-
-  void count_densely(BufferRef counts) {
+  void count_densely(const Product& product) {
     const Items group = gpu_ ? Items(16, 4) : Items(1);
-    in_launches(frames_, [&](std::int32_t first, std::int32_t end) {
-      const Items items(divide_up(b_.pixels, 64) * group.counts[0],
-                        divide_up(end - first, 32) * group.counts[1]);
-      program_.launch("correlate_dense", items, group, a_.histories, b_.histories, words(), first,
-                      end, tally_, a_.sums, b_.sums, counts);
-    });
+    const auto items = [&](Index pixels) {
+      return Items(divide_up(b_.pixels(), 64) * group.counts[0],
+                   divide_up(pixels, 32) * group.counts[1]);
+    };
+    count("correlate_dense", product, items, group, a_.bits(), plane_at(a_, product.a.first),
+          b_.bits(), plane_at(b_, product.b.first), words());
   }
 
-  void count_events(const std::vector<Count>& fired, double mean, BufferRef counts) {
+  void list_events(int plane) {
     std::vector<std::uint32_t> starts{0};
-    for (const Count count : fired) {
-      starts.push_back(starts.back() + round_up(count, event_batch) + event_slack);
+    for (Index pixel = 0; pixel < a_.pixels(); ++pixel) {
+      starts.push_back(starts.back() + round_up(a_.fired(plane)[pixel], event_batch) + event_slack);
     }
-    const Buffer lists = tile_.upload(starts);
-    const Buffer events = tile_.allocate<std::uint16_t>(starts.back());
-    const Buffer strips = tile_.allocate<std::uint32_t>(strip_words(b_.pixels, frames_));
-    const Index strip_count = b_.padded / strip_pixels;
+    events_ = {};
+    lists_ = tile_.upload(starts);
+    events_ = tile_.allocate<std::uint16_t>(starts.back());
+    program_.launch("list_events", a_.pixels(), gpu_ ? 64 : 16, a_.bits(), plane_at(a_, plane),
+                    words(), narrow(a_.pixels()), lists_, events_);
+  }
+
+  void count_events(const Product& product) {
+    const Index strips = b_.padded() / strip_pixels;
     const Index lanes = gpu_ ? 16 : 1;
-    program_.launch("list_events", a_.pixels, gpu_ ? 64 : 16, a_.histories, words(),
-                    narrow(a_.pixels), lists, events);
-    program_.launch("make_strips", {strip_count * lanes, words()}, {lanes, gpu_ ? 4 : 1},
-                    b_.histories, words(), strips);
-    in_launches(mean, [&](std::int32_t first, std::int32_t end) {
-      program_.launch("correlate_events",
-                      {lanes, divide_up(end - first, event_pixels()), strip_count},
-                      {lanes, gpu_ ? 4 : 1}, lists, events, strips, words(), first, end, tally_,
-                      a_.sums, b_.sums, counts);
-    });
+    const Items group(lanes, gpu_ ? 4 : 1);
+    if (product.b.first == 0) list_events(product.a.first);
+    if (strips_.get() == nullptr) {
+      strips_ = tile_.allocate<std::uint32_t>(b_.planes() * strip_words(b_.padded(), frames_));
+      program_.launch("make_strips", {b_.planes() * strips * lanes, words()}, group, b_.bits(),
+                      words(), strips_);
+    }
+    const auto items = [&](Index pixels) {
+      return Items(lanes, divide_up(pixels, event_pixels()), strips);
+    };
+    count("correlate_events", product, items, group, lists_, events_, strips_,
+          narrow(product.b.first * strips), words());
   }
 
-  void finish_bins(const Buffer& counts, const Sums& sums, BufferRef gamma) {
-    const Buffer sums_a = tile_.upload(sums.a);
-    const Buffer sums_b = tile_.upload(sums.b);
-    program_.launch("finish_bins", {b_.bins().pixels, a_.bins().pixels}, 64, counts, a_.bins(),
-                    b_.bins(), tally_, sums_a, sums_b, gamma);
+  void multiply_digits(const Product& product) {
+    const Index slice = std::min(digit_words, divide_up(frames_, 32) - product.first_word);
+    const auto make = [&](const Histories& side, const Digit& digit, Buffer& digits) {
+      // The first slice is the longest.
+      if (digits.get() == nullptr) digits = tile_.allocate<Count>(side.padded() * slice * 16);
+      program_.launch("make_digits", {side.padded() / (gpu_ ? 1 : 16), slice}, gpu_ ? 64 : 1,
+                      side.bits(), words(), narrow(side.padded()), digit,
+                      narrow(product.first_word), digits);
+    };
+    if (product.b.first == 0) make(a_, product.a, digits_a_);
+    make(b_, product.b, digits_b_);
+    const Items group = gpu_ ? Items(16, 4) : Items(1);
+    const auto items = [&](Index pixels) {
+      return Items(divide_up(b_.pixels(), gpu_ ? 64 : 128) * group.counts[0],
+                   divide_up(pixels, gpu_ ? 32 : 128) * group.counts[1]);
+    };
+    count("correlate_integers", product, items, group, digits_a_, digits_b_, narrow(slice * 16));
   }
 
-  const Correlation& correlation_;
+  Method method_;
   Tile& tile_;
+  BufferRef gamma_;
   double share_;
   bool gpu_;
   Program program_;
-  Side a_;
-  Side b_;
+  Histories a_;
+  Histories b_;
   TallyArgument tally_{};
-  Index frames_ = 0;  ///< of the current chunk
+  double most_count_ = 0;
+  int most_planes_a_ = 1;
+  int most_planes_b_ = 1;
+  Buffer highs_;
+  Buffer sums_;
+
+  // Of the current chunk.
+  Index frames_ = 0;
+  double chunk_cost_ = 0;
+  double spent_ = 0;
+  double reported_ = 0;
+  Buffer lists_, events_, strips_, digits_a_, digits_b_;
 };
 
 }  // namespace
 
 void declare_device_scratch(const Correlation& correlation, const Box& box, Index frames,
                             Footprint& footprint) {
-  const Index pixels_a = correlation.acquisition.a.unbinned_pixels(box.a);
-  const Index pixels_b = correlation.acquisition.b.unbinned_pixels(box.b);
-  for (const Index pixels : {pixels_a, pixels_b}) {
-    footprint.allocates<std::uint32_t>(round_up(pixels, strip_pixels) * words_for(frames));
-    footprint.allocates<std::uint64_t>(2 * round_up(pixels, strip_pixels));  // sums and the like
+  const Acquisition& acquisition = correlation.acquisition;
+  Histories::declare(acquisition.a, box.a, frames, footprint);
+  Histories::declare(acquisition.b, box.b, frames, footprint);
+  const int planes_a = Histories::most_planes(acquisition.a);
+  const int planes_b = Histories::most_planes(acquisition.b);
+  const Index padded_a = round_up(box.a.pixels(), strip_pixels);
+  const Index padded_b = round_up(box.b.pixels(), strip_pixels);
+  footprint.allocates<std::uint64_t>(2 * padded_a + padded_b);  // sums and lists
+  const double product = (std::ldexp(1, planes_a) - 1) * (std::ldexp(1, planes_b) - 1);
+  if (product * static_cast<double>(acquisition.frames) >= 0x1p32) {
+    footprint.allocates<Count>(box.pairs());
   }
-  if (is_binned(correlation.acquisition)) footprint.allocates<Count>(pixels_a * pixels_b);
-  if (correlation.method == Method::dense) return;
-  const double lit = correlation.method == Method::events ? 1 : most_events;
+
+  const Method method = correlation.method;
+  if (method == Method::integers || (method == Method::automatic && product > 1)) {
+    const Index slice = std::min(digit_words, divide_up(frames, 32));
+    for (const Index padded : {padded_a, padded_b}) footprint.allocates<Count>(padded * slice * 16);
+  }
+  if (method == Method::dense || method == Method::integers) return;
+  const double lit = method == Method::events ? 1 : most_events;
   footprint.allocates<std::uint16_t>(
-      pixels_a * (static_cast<Index>(lit * frames) + event_batch + event_slack));
-  footprint.allocates<std::uint32_t>(strip_words(pixels_b, frames));
+      box.a.pixels() * (static_cast<Index>(lit * frames) + event_batch + event_slack));
+  footprint.allocates<std::uint32_t>(planes_b * strip_words(padded_b, frames));
 }
 
 Sums correlate_on_device(const Correlation& correlation, Tile& tile, BufferRef gamma,
                          double share) {
-  return Correlator(correlation, tile, share).run(gamma);
+  return Correlator(correlation, tile, gamma, share).run();
 }
 
 }  // namespace plenor::cpi

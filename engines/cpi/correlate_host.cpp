@@ -1,4 +1,5 @@
-// Correlation in plain C++: the coincidences of two pixels are the bits that their histories share.
+// Correlation in plain C++. A pixel's values are split into planes of bits, and the coincidences of
+// two planes are the bits that they share. Deep values are multiplied a byte at a time instead.
 #include "correlation.hpp"
 
 // Compilers otherwise avoid the popcount instruction, which x86-64 has had since 2008.
@@ -13,69 +14,159 @@ namespace {
 
 using namespace plugin;
 using Word = std::uint64_t;
+using Digit = std::int16_t;
+
+/// Beyond this many pairs of planes, bytes are faster.
+constexpr int most_plane_pairs = 6;
 
 Index words_for(Index frames) { return divide_up(frames, 64); }
+int most_planes(const Sensor& sensor) { return bits_for(static_cast<Word>(sensor.most())); }
 
-/// For each unbinned pixel of a band, one bit for each frame of a chunk.
+/// For each plane and each binned pixel of a band, one bit for each frame of a chunk.
 class Histories {
  public:
-  Histories(Tile& tile, const Block& frames, const Sensor& sensor, const Band& band)
-      : words_(words_for(frames.region.size[0])),
-        pixels_(sensor.unbinned_pixels(band)),
-        bits_(tile.allocate<Word>(pixels_ * words_)) {
-    std::vector<Word> word(pixels_);
-    for (Index w = 0; w < words_; ++w) {
-      std::fill(word.begin(), word.end(), 0);
-      for (Index t = w * 64; t < std::min(w * 64 + 64, frames.region.size[0]); ++t) {
-        add_frame(frames, sensor, band, t, word.data());
+  Histories(Tile& tile, const Block& frames, const Sensor& sensor, const Band& band,
+            std::vector<std::uint64_t>& sums)
+      : words_(words_for(frames.region.size[0])), pixels_(band.pixels()) {
+    const PixelReader reader(sensor, band);
+    const BlockLayout layout(frames, sensor, band);
+    std::vector<std::uint32_t> values(pixels_ + 1);
+    std::vector<Word> planes(most_planes(sensor) * pixels_);
+    for (Index word = 0; word < words_; ++word) {
+      std::uint32_t seen = 0;
+      for (Index t = word * 64; t < std::min(word * 64 + 64, layout.frames); ++t) {
+        reader.read(frames, layout, t, [&](Index pixel, auto value) { values[pixel] += value; });
+        seen |= add_frame(values, t % 64, planes, sums);
       }
-      for (Index pixel = 0; pixel < pixels_; ++pixel) {
-        bits_.data<Word>()[pixel * words_ + w] = sensor.is_live(band, pixel) ? word[pixel] : 0;
+      while (plane_count() < bits_for(seen)) {
+        tile.clear(planes_.emplace_back(tile.allocate<Word>(pixels_ * words_)));
+      }
+      for (Index i = 0; i < plane_count() * pixels_; ++i) {
+        planes_[i / pixels_].data<Word>()[i % pixels_ * words_ + word] =
+            std::exchange(planes[i], 0);
       }
     }
   }
 
   Index words() const { return words_; }
   Index pixels() const { return pixels_; }
-  const Word* of(Index pixel) const { return bits_.data<Word>() + pixel * words_; }
+  int plane_count() const { return static_cast<int>(planes_.size()); }
+  const Word* plane(int number) const { return planes_[number].data<Word>(); }
 
- private:
-  static void add_frame(const Block& frames, const Sensor& sensor, const Band& band, Index t,
-                        Word* word) {
-    const Index top = t * frames.region.size[1] + sensor.top_of(band) - frames.region.start[1];
-    const Index columns = sensor.unbinned_columns();
-    const Index row_bytes = in_bytes(frames.dtype, frames.region).size[2];
-    const Index left = sensor.left - frames.region.start[2];
-    const std::uint8_t* row = frames.data<std::uint8_t>() + top * row_bytes;
-    const bool packed = frames.dtype == DType::bit;
-    Word seen = 0;
-    for (Index y = 0; y < band.rows * sensor.bin; ++y, row += row_bytes) {
-      for (Index x = left; x < left + columns; ++x) {
-        const Word value = packed ? row[x >> 3] >> (x & 7) & 1 : row[x];
-        seen |= value;
-        *word++ |= value << t % 64;
+  /// Eight planes from `first` on, as [pixel][frame].
+  void write_digits(int first, Digit* digits) const {
+    for (Index i = 0; i < pixels_ * words_; ++i, digits += 64) {
+      std::fill_n(digits, 64, 0);
+      for (int p = first; p < std::min(first + 8, plane_count()); ++p) {
+        for (Word bits = plane(p)[i]; bits != 0; bits &= bits - 1) {
+          Digit& digit = digits[__builtin_ctzll(bits)];
+          digit = static_cast<Digit>(digit | 1 << (p - first));
+        }
       }
     }
-    if (seen > 1) fail_too_deep(sensor);
+  }
+
+ private:
+  /// Moves a frame's values into that bit of the planes, and returns all their bits together.
+  std::uint32_t add_frame(std::vector<std::uint32_t>& values, Index bit, std::vector<Word>& planes,
+                          std::vector<std::uint64_t>& sums) const {
+    std::uint32_t seen = 0;
+    const Index pixels = pixels_;
+    for (Index pixel = 0; pixel < pixels; ++pixel) {
+      seen |= values[pixel];
+      sums[pixel] += values[pixel];
+    }
+    for (int p = 0; p < bits_for(seen); ++p) {
+      Word* words = planes.data() + p * pixels;
+      for (Index pixel = 0; pixel < pixels; ++pixel) {
+        words[pixel] |= Word{values[pixel] >> p & 1U} << bit;
+      }
+    }
+    std::fill(values.begin(), values.end(), 0);
+    return seen;
   }
 
   Index words_;
   Index pixels_;
-  Buffer bits_;
+  std::vector<Buffer> planes_;
 };
 
-WITH_POPCOUNT std::uint64_t coincidences(const Word* a, const Word* b, Index words) {
+WITH_POPCOUNT std::uint64_t dot(const Word* a, const Word* b, Index words) {
   std::uint64_t count = 0;
 #pragma GCC unroll 4
   for (Index w = 0; w < words; ++w) count += __builtin_popcountll(a[w] & b[w]);
   return count;
 }
 
-void add_sums(const Histories& histories, const Sensor& sensor, std::vector<std::uint64_t>& sums) {
-  for (Index pixel = 0; pixel < histories.pixels(); ++pixel) {
-    const Word* history = histories.of(pixel);
-    sums[sensor.bin_of(pixel)] += coincidences(history, history, histories.words());
+std::uint64_t dot(const Digit* a, const Digit* b, Index frames) {
+  constexpr Index most_in_31_bits = 32768;
+  std::uint64_t sum = 0;
+  for (Index first = 0; first < frames; first += most_in_31_bits) {
+    std::int32_t part = 0;
+    const Index end = std::min(first + most_in_31_bits, frames);
+    for (Index t = first; t < end; ++t) part += a[t] * b[t];
+    sum += part;
   }
+  return sum;
+}
+
+void add_chunk(Tile& tile, const Histories& a, const Histories& b, std::uint64_t* counts,
+               double share) {
+  const bool by_bytes = a.plane_count() * b.plane_count() > most_plane_pairs;
+  const int step = by_bytes ? 8 : 1;
+  const auto rows = static_cast<double>(divide_up(a.plane_count(), step) *
+                                        divide_up(b.plane_count(), step) * a.pixels());
+  Index done = 0;
+  const auto multiply = [&](const auto* of_a, const auto* of_b, Index length, int shift) {
+    constexpr Index together = 16;  // pixels of A that share the cached history of one of B
+    for (Index first = 0; first < a.pixels(); first += together) {
+      const Index end = std::min(first + together, a.pixels());
+      for (Index k = 0; k < b.pixels(); ++k) {
+        for (Index j = first; j < end; ++j) {
+          counts[j * b.pixels() + k] += dot(of_a + j * length, of_b + k * length, length) << shift;
+        }
+      }
+      report_chunk(tile, static_cast<double>(done += end - first) / rows, share);
+    }
+  };
+  const Index frames = a.words() * 64;
+  const Buffer digits_a = by_bytes ? tile.allocate<Digit>(a.pixels() * frames) : Buffer();
+  const Buffer digits_b = by_bytes ? tile.allocate<Digit>(b.pixels() * frames) : Buffer();
+  for (int i = 0; i < a.plane_count(); i += step) {
+    if (by_bytes) a.write_digits(i, digits_a.data<Digit>());
+    for (int j = 0; j < b.plane_count(); j += step) {
+      if (by_bytes) {
+        b.write_digits(j, digits_b.data<Digit>());
+        multiply(digits_a.data<Digit>(), digits_b.data<Digit>(), frames, i + j);
+      } else {
+        multiply(a.plane(i), b.plane(j), a.words(), i + j);
+      }
+    }
+  }
+}
+
+/// The upper and the lower 64 bits of a product.
+std::pair<Word, Word> full_product(Word a, Word b) {
+  constexpr Word half = 0xFFFFFFFF;
+  const Word middle = (a >> 32U) * (b & half) + ((a & half) * (b & half) >> 32U);
+  const Word rest = (a & half) * (b >> 32U) + (middle & half);
+  return {(a >> 32U) * (b >> 32U) + (middle >> 32U) + (rest >> 32U), a * b};
+}
+
+/// frames · count − sum_a · sum_b, rounded as covariance.cl rounds it. The two terms nearly cancel,
+/// so they meet as integers.
+float numerator(Word frames, Word count, Word sum_a, Word sum_b) {
+  if ((frames | count | sum_a | sum_b) >> 31U == 0) {
+    return static_cast<float>(static_cast<std::int64_t>(frames * count - sum_a * sum_b));
+  }
+  auto larger = full_product(frames, count);
+  auto smaller = full_product(sum_a, sum_b);
+  const bool negative = larger < smaller;
+  if (negative) std::swap(larger, smaller);
+  const Word upper = larger.first - smaller.first - (larger.second < smaller.second ? 1 : 0);
+  const float size =
+      static_cast<float>(upper) * 0x1p64F + static_cast<float>(larger.second - smaller.second);
+  return negative ? -size : size;
 }
 
 }  // namespace
@@ -83,8 +174,11 @@ void add_sums(const Histories& histories, const Sensor& sensor, std::vector<std:
 void declare_host_scratch(const Acquisition& acquisition, const Box& box, Index frames,
                           Footprint& footprint) {
   footprint.allocates<std::uint64_t>(box.pairs());
-  footprint.allocates<Word>(acquisition.a.unbinned_pixels(box.a) * words_for(frames));
-  footprint.allocates<Word>(acquisition.b.unbinned_pixels(box.b) * words_for(frames));
+  const bool by_bytes = most_planes(acquisition.a) * most_planes(acquisition.b) > most_plane_pairs;
+  for (const auto& [sensor, band] : {std::pair(&acquisition.a, box.a), {&acquisition.b, box.b}}) {
+    footprint.allocates<Word>(most_planes(*sensor) * band.pixels() * words_for(frames));
+    if (by_bytes) footprint.allocates<Digit>(band.pixels() * words_for(frames) * 64);
+  }
 }
 
 Sums correlate_on_host(const Correlation& correlation, Tile& tile, float* gamma, double share) {
@@ -93,31 +187,18 @@ Sums correlate_on_host(const Correlation& correlation, Tile& tile, float* gamma,
   Sums sums{std::vector<std::uint64_t>(box.a.pixels()), std::vector<std::uint64_t>(box.b.pixels())};
   const Buffer counts = tile.allocate<std::uint64_t>(box.pairs());
   tile.clear(counts);
-
   while (tile.next_chunk()) {
-    const Histories a(tile, tile.input(0), acquisition.a, box.a);
-    const Histories b(tile, tile.input(1), acquisition.b, box.b);
-    add_sums(a, acquisition.a, sums.a);
-    add_sums(b, acquisition.b, sums.b);
-    std::vector<Index> bins_b(b.pixels());
-    for (Index k = 0; k < b.pixels(); ++k) bins_b[k] = acquisition.b.bin_of(k);
-    for (Index j = 0; j < a.pixels(); ++j) {
-      auto* row = counts.data<std::uint64_t>() + acquisition.a.bin_of(j) * box.b.pixels();
-      for (Index k = 0; k < b.pixels(); ++k) {
-        row[bins_b[k]] += coincidences(a.of(j), b.of(k), a.words());
-      }
-      if (j % 256 == 0) report_chunk(tile, static_cast<double>(j) / a.pixels(), share);
-    }
+    const Histories a(tile, tile.input(0), acquisition.a, box.a, sums.a);
+    const Histories b(tile, tile.input(1), acquisition.b, box.b, sums.b);
+    add_chunk(tile, a, b, counts.data<std::uint64_t>(), share);
   }
 
-  // The two terms nearly cancel, so they meet as integers. Either may wrap; their difference fits.
-  const auto frames = static_cast<std::uint64_t>(acquisition.frames);
-  const float scale = acquisition.scale();
+  const Index frames = tile.region().size.back();
+  const float scale = correlation.scale(frames);
   const std::uint64_t* count = counts.data<std::uint64_t>();
   for (const std::uint64_t sum_a : sums.a) {
     for (const std::uint64_t sum_b : sums.b) {
-      const auto numerator = static_cast<std::int64_t>(frames * *count++ - sum_a * sum_b);
-      *gamma++ = static_cast<float>(numerator) * scale;
+      *gamma++ = numerator(frames, *count++, sum_a, sum_b) * scale;
     }
   }
   return sums;

@@ -9,5 +9,6 @@ plugin::Operation simulate();
 plugin::Operation correlate();
 plugin::Operation refocus();
 plugin::Operation reconstruct();
+plugin::Operation merge();
 
 }  // namespace plenor::cpi

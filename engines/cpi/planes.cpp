@@ -5,12 +5,6 @@
 namespace plenor::cpi {
 namespace {
 
-/// Kernels hold positions in fixed point, which sets these limits far beyond any real optics.
-bool is_usable(const Plane& plane) {
-  return std::isfinite(plane.z + plane.p + plane.q) && plane.reach() >= 1e-4 &&
-         plane.reach() <= 1e4;
-}
-
 std::string why_unusable(const Plane& plane) {
   if (!std::isfinite(plane.z + plane.p + plane.q)) return "z, p or q is missing or not finite";
   return concat("the plane z = ", plane.z, " has p = ", plane.p, " and q = ", plane.q,
@@ -48,19 +42,34 @@ std::vector<Plane> planes_of_table(const Attributes& table) {
   return planes;
 }
 
-std::vector<Plane> planes_between_sensors(const plugin::Job& job, Index bin_a, Index bin_b) {
-  for (const auto& [name, flag] : {std::pair("z_a", "--z-a"), {"z_b", "--z-b"}, {"z", "--z"}}) {
-    if (job.parameter(name).is_none()) {
-      refuse(flag, " is missing: give --z-a, --z-b and --z, or else --rays");
+/// The depths that A and B are focused on.
+std::pair<double, double> sensor_depths(const plugin::Job& job) {
+  const Attributes& given = job.parameters();
+  if (given.has("focal")) {
+    if (given.has("z_a") || given.has("z_b")) {
+      refuse("--focal sets the sensors' depths: leave out --z-a and --z-b");
     }
+    if (given["focal"].real() == 0) refuse("--focal cannot be 0");
+    return {given["focal"].real(), 0};
   }
-  const double z_a = job.parameter("z_a").real();
-  const double z_b = job.parameter("z_b").real();
-  if (z_a == z_b) {
-    refuse("--z-a and --z-b are both ", z_a, ": the sensors must be focused on different depths");
+  if (!given.has("z_a") || !given.has("z_b")) {
+    refuse(given.has("z_a") ? "--z-b" : "--z-a",
+           " is missing: give --z-a, --z-b and --z, or --focal and --z, or else --rays");
   }
-  const double mag_a = job.parameter("mag_a").real() / static_cast<double>(bin_a);
-  const double mag_b = job.parameter("mag_b").real() / static_cast<double>(bin_b);
+  if (given["z_a"].real() == given["z_b"].real()) {
+    refuse("--z-a and --z-b are both ", given["z_a"].real(),
+           ": the sensors must be focused on different depths");
+  }
+  return {given["z_a"].real(), given["z_b"].real()};
+}
+
+std::vector<Plane> planes_between_sensors(const plugin::Job& job, Index bin_a, Index bin_b) {
+  const auto [z_a, z_b] = sensor_depths(job);
+  if (job.parameter("z").is_none()) refuse("--z is missing: give the depths to focus on");
+  // A microscope's images are inverted.
+  const double sign = job.parameter("focal").is_none() ? 1 : -1;
+  const double mag_a = sign * job.parameter("mag_a").real() / static_cast<double>(bin_a);
+  const double mag_b = sign * job.parameter("mag_b").real() / static_cast<double>(bin_b);
   if (mag_a == 0 || mag_b == 0) refuse(mag_a == 0 ? "--mag-a" : "--mag-b", " cannot be 0");
 
   std::vector<Plane> planes;
@@ -73,7 +82,34 @@ std::vector<Plane> planes_between_sensors(const plugin::Job& job, Index bin_a, I
   return planes;
 }
 
+std::vector<Plane> planes_of_rays(plugin::Job& job) {
+  const Attributes& given = job.parameters();
+  if (given.has("z") || given.has("z_a") || given.has("z_b") || given.has("focal") ||
+      given["mag_a"].real() != 1 || given["mag_b"].real() != 1) {
+    refuse("--rays describes the planes fully: leave out --z, --z-a, --z-b, --focal, --mag-a and ",
+           "--mag-b");
+  }
+  const plugin::Value rays = job.input("rays");
+  return about(rays.origin("--rays"), [&] { return planes_of_table(job.read_content(rays)); });
+}
+
+/// As x and y, in binned pixels.
+std::array<double, 2> axis_offset(const plugin::Job& job, char sensor, Index bin) {
+  const Attributes& given = job.parameter(concat("axis_", sensor));
+  if (given.is_none()) return {};
+  const std::vector<double> offset = given.numbers();
+  if (offset.size() != 2) refuse("--axis-", sensor, " takes two numbers, x,y");
+  return {offset[0] / static_cast<double>(bin), offset[1] / static_cast<double>(bin)};
+}
+
 }  // namespace
+
+// Kernels hold positions in fixed point, which sets these limits far beyond any real optics.
+bool is_usable(const Plane& plane) {
+  const double shift = std::max(std::abs(plane.shift_x), std::abs(plane.shift_y));
+  return std::isfinite(plane.z + plane.p + plane.q + plane.shift_x + plane.shift_y) &&
+         plane.reach() >= 1e-4 && plane.reach() <= 1e4 && shift <= 4e8 * plane.reach();
+}
 
 Input rays_input() {
   return {"rays",
@@ -92,18 +128,34 @@ std::vector<Parameter> plane_parameters() {
       Parameter::real("mag_b", "The same for B").by_default(1.0),
       Parameter::of(Type::reals, "z", "The depths to focus on, as first:last:count or a list")
           .optional(),
+      Parameter::real(
+          "focal",
+          "A microscope's focal length, in place of z_a and z_b. The magnifications are "
+          "then those of its inverted images")
+          .optional(),
+      Parameter::of(Type::reals, "axis_a",
+                    "Where the optical axis meets A, as x,y from the centre of the mirrored region")
+          .between(-1e4, 1e4)
+          .unit("unbinned pixels")
+          .optional(),
+      Parameter::of(Type::reals, "axis_b", "The same for B")
+          .between(-1e4, 1e4)
+          .unit("unbinned pixels")
+          .optional(),
+      Parameter::flag("area", "Divide each voxel by the area of the aperture that reached it"),
   };
 }
 
 std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b) {
-  if (!job.has_input("rays")) return planes_between_sensors(job, bin_a, bin_b);
-  const Attributes& given = job.parameters();
-  if (given.has("z") || given.has("z_a") || given.has("z_b") || given["mag_a"].real() != 1 ||
-      given["mag_b"].real() != 1) {
-    refuse("--rays describes the planes fully: leave out --z, --z-a, --z-b, --mag-a and --mag-b");
+  std::vector<Plane> planes =
+      job.has_input("rays") ? planes_of_rays(job) : planes_between_sensors(job, bin_a, bin_b);
+  const std::array<double, 2> a = axis_offset(job, 'a', bin_a);
+  const std::array<double, 2> b = axis_offset(job, 'b', bin_b);
+  for (Plane& plane : planes) {
+    plane.shift_x = (1 - plane.p) * a[0] - plane.q * b[0];
+    plane.shift_y = (1 - plane.p) * a[1] - plane.q * b[1];
   }
-  const plugin::Value rays = job.input("rays");
-  return about(rays.origin("--rays"), [&] { return planes_of_table(job.read_content(rays)); });
+  return planes;
 }
 
 }  // namespace plenor::cpi

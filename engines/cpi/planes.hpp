@@ -10,15 +10,21 @@
 namespace plenor::cpi {
 
 /// The ray through pixel j of A and pixel k of B crosses the plane at output pixel p·j + q·k, along
-/// either axis, with all three counted from their region's centre.
+/// either axis, with all three counted from the optical axis.
 struct Plane {
   double z = 0;
   double p = 0;
   double q = 0;
+  /// What that adds to the output pixel when all three are counted from their region's centre.
+  double shift_x = 0;
+  double shift_y = 0;
 
   /// The half-width of the tent that spreads a ray over output pixels.
   double reach() const { return std::max(std::abs(p), std::abs(q)); }
 };
+
+/// Whether the kernels can follow its rays.
+bool is_usable(const Plane& plane);
 
 Input rays_input();
 std::vector<Parameter> plane_parameters();

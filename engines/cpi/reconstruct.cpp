@@ -1,44 +1,51 @@
 // cpi.reconstruct: each box of Γ is counted, refocused into every plane and dropped.
 #include "correlation.hpp"
 #include "operations.hpp"
-#include "refocusing.hpp"
-#include "sheet.hpp"
 
 namespace plenor::cpi {
 namespace {
 
 using namespace plugin;
 
-/// Over (rows of A, rows of B, planes, frames). Its outputs are the stack and the two mean images.
+/// The frames that a tile takes. A long job is cut in time, so that a checkpoint has many tiles to
+/// save and a cluster many to share out, and so that the tiles of one run find its files cached.
+/// Each run is refocused by itself, which at this length adds about a twentieth to the work.
+Index run_length(Index frames, Index planes) {
+  const Index runs = frames / std::max<Index>(1 << 17, 8192 * planes);
+  return runs < 2 ? frames : round_up(divide_up(frames, runs), frame_grain);
+}
+
+/// Over (rows of A, rows of B, planes, frames), with a region for each run of frames. Its outputs
+/// are the weighted mean of the runs' stacks, and each run's sums.
 class ReconstructPass : public Pass {
  public:
-  ReconstructPass(Correlation correlation, Refocusing refocusing)
-      : correlation_(std::move(correlation)), refocusing_(std::move(refocusing)) {}
+  ReconstructPass(Correlation correlation, Refocusing refocusing, Index run)
+      : correlation_(std::move(correlation)), refocusing_(std::move(refocusing)), run_(run) {}
 
   Layout layout() const override {
     const Acquisition& acquisition = correlation_.acquisition;
-    const auto mean = [](const Sensor& sensor) {
-      return PassOutput{Spec::array(DType::float32, {sensor.rows, sensor.columns}), Combine::add};
-    };
     Layout layout;
     layout.label = "reconstructing";
     layout.domain = {acquisition.a.rows, acquisition.b.rows, refocusing_.plane_count(),
                      acquisition.frames};
-    layout.grain = {1, 1, 1, frame_grain};
+    layout.grain = {1, 1, 1, shortest_chunk};
+    for (Index first = 0; first < acquisition.frames; first += run_) {
+      const Index end = std::min(first + run_, acquisition.frames);
+      layout.regions.push_back(Region::whole(layout.domain).with(3, first, end));
+    }
     layout.chunk_axis = 3;
-    layout.cost =
-        correlation_.cost() / refocusing_.plane_count() + refocusing_.cost() / acquisition.frames;
+    layout.cost = correlation_.cost() / refocusing_.plane_count() + refocusing_.cost() / run_;
     layout.has_device_map = true;
     layout.takes_wider_inputs = true;
-    layout.outputs = {refocusing_.stack(acquisition.attributes), mean(acquisition.a),
-                      mean(acquisition.b)};
+    layout.outputs = correlation_.sum_outputs(divide_up(acquisition.frames, run_));
+    layout.outputs.insert(layout.outputs.begin(), refocusing_.stack({}));
     return layout;
   }
 
   // Square tiles read and pack the fewest frames.
   Shape preferred_tile(const Device& device) const override {
-    const Shape rows = correlation_.preferred_rows(device, 8192);
-    return {rows[0], rows[1], refocusing_.plane_count(), correlation_.preferred_chunk(device)};
+    const Shape size = correlation_.preferred_size(device, 8192);
+    return {size[0], size[1], refocusing_.plane_count(), size[2]};
   }
 
   void footprint(const Region& chunk, const Device& device, Footprint& footprint) const override {
@@ -46,54 +53,49 @@ class ReconstructPass : public Pass {
     footprint.allocates<float>(box.pairs());
     correlation_.declare(chunk, device, footprint);
     refocusing_.declare(chunk, device, footprint);
-    footprint.writes(1, {{box.a.first_row, 0}, {box.a.rows, box.a.columns}});
-    footprint.writes(2, {{box.b.first_row, 0}, {box.b.rows, box.b.columns}});
+    correlation_.declare_sums(chunk, chunk.start[3] / run_, footprint);
   }
 
   void map_host(Tile& tile) const override {
     const Region region = tile.region();
     const Box box = correlation_.box(region);
     // For the progress bar: one plane takes about as long as counting 500 frames.
-    const auto frames = static_cast<double>(correlation_.acquisition.frames);
+    const auto frames = static_cast<double>(region.size[3]);
     const double counting = frames / (frames + 500 * static_cast<double>(region.size[2]));
 
     const Buffer gamma = tile.allocate<float>(box.pairs());
-    const Sums sums = correlation_.run(tile, gamma, counting);
+    correlation_.write_sums(tile, correlation_.run(tile, gamma, counting));
     refocusing_.run(tile, gamma, counting);
-
-    // Many tiles see each band, and one of them speaks for it.
-    if (region.start[2] > 0) return;
-    if (box.b.first_row == 0) write_means(tile, sums.a, tile.output(1));
-    if (box.a.first_row == 0) write_means(tile, sums.b, tile.output(2));
   }
   void map_device(Tile& tile) const override { map_host(tile); }
 
  private:
-  void write_means(Tile& tile, const std::vector<std::uint64_t>& sums, const Block& image) const {
-    const auto frames = static_cast<double>(correlation_.acquisition.frames);
-    std::vector<float> means(sums.size());
-    std::transform(sums.begin(), sums.end(), means.begin(),
-                   [&](std::uint64_t sum) { return static_cast<double>(sum) / frames; });
-    tile.upload(image, means.data(), image.region.volume());
-  }
-
   Correlation correlation_;
   Refocusing refocusing_;
+  Index run_;
 };
 
 void plan(Job& job) {
-  const Correlation correlation = Correlation::read(job);
-  const Acquisition& acquisition = correlation.acquisition;
-  const Refocusing refocusing{acquisition.gamma_shape(),
-                              read_planes(job, acquisition.a.bin, acquisition.b.bin)};
-  const std::vector<Value> results =
-      job.add_pass(std::make_unique<ReconstructPass>(correlation, refocusing), frames_of(job));
-  job.set_output("stack", results[0]);
-  job.set_output("mean_a", results[1]);
-  job.set_output("mean_b", results[2]);
-  if (job.wants("sheet")) {
-    job.set_output("sheet", contact_sheet(job, results[0], {results[1], results[2]}));
-  }
+  const Acquisition acquisition = read_acquisition(job);
+  const Refocusing refocusing =
+      Refocusing::read(job, acquisition.gamma_shape(), acquisition.a.bin, acquisition.b.bin);
+  const auto estimator = [&](const Correlation& correlation, const std::vector<Value>& frames,
+                             const std::optional<Summary>& summary) {
+    const Index count = correlation.acquisition.frames;
+    const Index run = run_length(count, refocusing.plane_count());
+    const std::vector<Value> outputs =
+        job.add_pass(std::make_unique<ReconstructPass>(correlation, refocusing, run), frames);
+    std::vector<Summary> runs;
+    for (Index first = 0; first < count; first += run) {
+      runs.push_back(
+          correlation.read_sums(job, outputs, first / run, std::min(run, count - first)));
+    }
+    const Union all(runs);
+    Result result{refocusing.corrected(job, outputs[0]), summary.value_or(all.whole), refocusing};
+    result.values = plus_products(job, result, all.rest);
+    return result;
+  };
+  set_outputs(job, "stack", estimate(job, acquisition, estimator));
 }
 
 }  // namespace
@@ -107,10 +109,8 @@ Operation reconstruct() {
       "covariances. Its memory does not grow with the number of frames.";
   about.inputs = acquisition_inputs();
   about.inputs.push_back(rays_input());
-  about.outputs = {{"stack", "The planes, float32 (z, y, x)"},
-                   sheet_output(),
-                   {"mean_a", "The mean image of sensor A, float32"},
-                   {"mean_b", "The mean image of sensor B, float32"}};
+  about.outputs = result_outputs({"stack", "The planes, float32 (z, y, x)"}, true);
+  about.outputs.push_back(error_output());
   about.parameters = Correlation::parameters();
   for (const Parameter& parameter : plane_parameters()) about.parameters.push_back(parameter);
   about.example = {"frames/ --z-a 0 --z-b 400 --z 50:350:7 -o stack.h5 -o sheet=sheet.png",

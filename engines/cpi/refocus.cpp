@@ -1,12 +1,7 @@
-// cpi.refocus, and refocusing in plain C++:
-//
-//     stack[z, y, x] = Σ w(y; ya, yb) · w(x; xa, xb) · Γ[ya, xa, yb, xb]
-#include <array>
-
+// cpi.refocus: from a stored Γ to a stack.
+#include "acquisition.hpp"
 #include "operations.hpp"
-#include "plenor/math/interpolation.hpp"
-#include "refocusing.hpp"
-#include "sheet.hpp"
+#include "results.hpp"
 
 namespace plenor::cpi {
 
@@ -14,131 +9,96 @@ using namespace plugin;
 
 namespace {
 
-/// Slabs that are refocused together, so that each weight is worked out once for all of them.
-constexpr Index bundle = 32;
-using Cell = std::array<float, bundle>;
+/// Along each axis of Γ, whether it is to be reversed.
+using Flips = std::array<bool, 4>;
 
-/// Calls `visit(i, w(i; j, k))` for each output pixel i that the ray through j and k reaches.
-template <class Visit>
-void for_each_weight(const Plane& plane, Index size_a, Index size_b, Index j, Index k,
-                     Visit visit) {
-  const double crossing = centre(size_a) + plane.p * (static_cast<double>(j) - centre(size_a)) +
-                          plane.q * (static_cast<double>(k) - centre(size_b));
-  const double h = plane.reach();
-  const auto first = static_cast<Index>(std::max(0.0, crossing - h + 1));
-  const auto end = static_cast<Index>(std::min<double>(size_a, crossing + h + 1));
-  for (Index i = first; i < end; ++i) visit(i, static_cast<float>(tent(i - crossing, h)));
-}
-
-/// Copies `count` slabs side by side, as cells[xa][xb][slab].
-void gather_slabs(const float* gamma, const Box& box, Index first, Index count, Cell* cells) {
-  for (Index xa = 0; xa < box.a.columns; ++xa, cells += box.b.columns) {
-    for (Index s = 0; s < count; ++s) {
-      const Index ya = (first + s) / box.b.rows;
-      const Index yb = (first + s) % box.b.rows;
-      const float* from = gamma + (ya * box.a.columns + xa) * box.b.pixels() + yb * box.b.columns;
-      for (Index xb = 0; xb < box.b.columns; ++xb) cells[xb][s] = from[xb];
-    }
-  }
-}
-
-std::vector<Cell> reduce_x(const Cell* cells, const Box& box, const Plane& plane) {
-  std::vector<Cell> row(box.a.columns);
-  for (Index xa = 0; xa < box.a.columns; ++xa) {
-    for (Index xb = 0; xb < box.b.columns; ++xb) {
-      const Cell cell = *cells++;
-      for_each_weight(plane, box.a.columns, box.b.columns, xa, xb, [&](Index x, float weight) {
-        for (Index s = 0; s < bundle; ++s) row[x][s] += weight * cell[s];
-      });
-    }
-  }
-  return row;
-}
-
-void refocus_on_host(const Refocusing& refocusing, Tile& tile, const float* gamma, double done) {
-  const Region region = tile.region();
-  const Shape& whole = refocusing.gamma;
-  const Box box = Box::of(region, whole);
-  const Buffer cells = tile.allocate<Cell>(whole[1] * whole[3]);
-  tile.clear(cells);
-  for (Index first = 0; first < box.slabs(); first += bundle) {
-    const Index count = std::min(bundle, box.slabs() - first);
-    gather_slabs(gamma, box, first, count, cells.data<Cell>());
-    float* image = tile.output().data<float>();
-    for (Index z = region.start[2]; z < region.end(2); ++z, image += whole[0] * whole[1]) {
-      const Plane& plane = refocusing.planes[z];
-      const std::vector<Cell> row = reduce_x(cells.data<Cell>(), box, plane);
-      for (Index s = 0; s < count; ++s) {
-        const Index ya = box.a.first_row + (first + s) / box.b.rows;
-        const Index yb = box.b.first_row + (first + s) % box.b.rows;
-        for_each_weight(plane, whole[0], whole[2], ya, yb, [&](Index y, float weight) {
-          for (Index x = 0; x < whole[1]; ++x) image[y * whole[1] + x] += weight * row[x][s];
-        });
-      }
-      if (z % 128 == 127) tile.report(lerp(done, 1.0, static_cast<double>(first) / box.slabs()));
-    }
-    tile.report(lerp(done, 1.0, static_cast<double>(first + count) / box.slabs()));
-  }
-}
-
-/// Over (rows of A, rows of B, planes).
-class RefocusPass : public Pass {
+/// Gives Γ as float32, because NumPy's covariances are float64, and mirrors it.
+class PreparePass : public Pass {
  public:
-  RefocusPass(Refocusing refocusing, Attributes attributes)
-      : refocusing_(std::move(refocusing)), attributes_(std::move(attributes)) {}
-
-  Layout layout() const override {
-    Layout layout;
-    layout.label = "refocusing";
-    layout.domain = {refocusing_.gamma[0], refocusing_.gamma[2], refocusing_.plane_count()};
-    layout.cost = refocusing_.cost();
-    layout.has_device_map = true;
-    layout.outputs = {refocusing_.stack(attributes_)};
-    return layout;
-  }
-
-  // With all of B, a tile is one run of the input.
-  Shape preferred_tile(const Device& device) const override {
-    const Shape& gamma = refocusing_.gamma;
-    const Index pairs = is_host(device) ? Index{1} << 19 : Index{1} << 26;
-    return {even_pieces(gamma[0], pairs / (gamma.volume() / gamma[0])), gamma[2],
-            refocusing_.plane_count()};
-  }
-
-  void footprint(const Region& tile, const Device& device, Footprint& footprint) const override {
-    footprint.reads(0, Box::of(tile, refocusing_.gamma).region());
-    refocusing_.declare(tile, device, footprint);
-  }
-
-  void map_host(Tile& tile) const override { refocusing_.run(tile, tile.input(), 0); }
-  void map_device(Tile& tile) const override { map_host(tile); }
-
- private:
-  Refocusing refocusing_;
-  Attributes attributes_;
-};
-
-/// NumPy's covariances are float64.
-class ToFloat32Pass : public Pass {
- public:
-  explicit ToFloat32Pass(Spec spec) : spec_(std::move(spec)) { spec_.dtype = DType::float32; }
+  PreparePass(const Shape& gamma, const Flips& flips) : gamma_(gamma), flips_(flips) {}
 
   Layout layout() const override {
     Layout layout;
     layout.label = "converting";
-    layout.domain = spec_.shape;
+    layout.domain = gamma_;
     layout.pullable = true;
-    layout.outputs = {{spec_}};
+    layout.outputs = {{Spec::array(DType::float32, gamma_, "YXyx")}};
     return layout;
   }
 
+  void footprint(const Region& tile, const Device& /*device*/,
+                 Footprint& footprint) const override {
+    Region read = tile;
+    for (int axis = 0; axis < 4; ++axis) {
+      if (flips_.at(axis)) read.start[axis] = gamma_[axis] - tile.end(axis);
+    }
+    footprint.reads(0, read);
+  }
+
   void map_host(Tile& tile) const override {
-    std::copy_n(tile.input().data<double>(), tile.region().volume(), tile.output().data<float>());
+    const Block input = tile.input();
+    if (input.dtype == DType::float64) return copy(input.data<double>(), tile.output());
+    copy(input.data<float>(), tile.output());
   }
 
  private:
-  Spec spec_;
+  template <class T>
+  void copy(const T* from, const Block& output) const {
+    const Shape& size = output.region.size;
+    auto* to = output.data<float>();
+    for_each_position(Region::whole(size), 3, [&](const Shape& at) {
+      Index row = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        row = row * size[axis] + (flips_.at(axis) ? size[axis] - 1 - at[axis] : at[axis]);
+      }
+      std::copy_n(from + row * size[3], size[3], to);
+      if (flips_[3]) std::reverse(to, to + size[3]);
+      to += size[3];
+    });
+  }
+
+  Shape gamma_;
+  Flips flips_;
 };
+
+/// Whether a value of --mirror-a or --mirror-b reverses that axis.
+bool mirrors(const Attributes& mirror, char axis) {
+  return mirror.is_text() && mirror.text().find(axis) != std::string::npos;
+}
+
+/// The flags say how Γ is wanted, so it flips only where it records something else.
+Flips wanted_flips(const Job& job, const Attributes& recorded) {
+  Flips flips{};
+  for (std::size_t axis = 0; axis < flips.size(); ++axis) {
+    const char* name = axis < 2 ? "mirror_a" : "mirror_b";
+    const char letter = axis % 2 == 0 ? 'y' : 'x';
+    flips.at(axis) = !job.parameter(name).is_none() &&
+                     mirrors(job.parameter(name), letter) != mirrors(recorded[name], letter);
+  }
+  return flips;
+}
+
+void flip(std::vector<double>& image, Index columns, bool flips_y, bool flips_x) {
+  if (flips_y) std::reverse(image.begin(), image.end());
+  if (flips_y == flips_x) return;
+  for (auto row = image.begin(); row != image.end(); row += columns) {
+    std::reverse(row, row + columns);
+  }
+}
+
+/// What Γ records, as it is after the flips.
+Summary summary_of(const Job& job, const Value& gamma, const Flips& flips) {
+  Summary summary = about(gamma.origin(), [&] { return Summary::read(gamma.spec()); });
+  for (const bool is_b : {false, true}) {
+    SensorSummary& sensor = is_b ? summary.b : summary.a;
+    for (std::vector<double>* image : {&sensor.mean, &sensor.flicker}) {
+      flip(*image, gamma.shape()[is_b ? 3 : 1], flips.at(is_b ? 2 : 0), flips.at(is_b ? 3 : 1));
+    }
+    const char* name = is_b ? "mirror_b" : "mirror_a";
+    if (!job.parameter(name).is_none()) summary.settings.set(name, job.parameter(name));
+  }
+  return summary;
+}
 
 Index binning(const Job& job, const Value& gamma, const char* name) {
   if (!job.parameter(name).is_none()) return job.parameter(name).integer();
@@ -152,37 +112,29 @@ void plan(Job& job) {
     fail(gamma.origin(), ": expected covariances as floats (ya, xa, yb, xb), but this is a ",
          gamma.spec(), gamma.shape().rank() == 3 ? "; for frames, use cpi.reconstruct" : "");
   }
-  const Refocusing refocusing{
-      gamma.shape(), read_planes(job, binning(job, gamma, "bin_a"), binning(job, gamma, "bin_b"))};
-  if (gamma.dtype() == DType::float64) gamma = job.add<ToFloat32Pass>({gamma}, gamma.spec());
-  const Value stack = job.add<RefocusPass>({gamma}, refocusing, gamma.spec().attributes);
-  job.set_output("stack", stack);
-  if (job.wants("sheet")) job.set_output("sheet", contact_sheet(job, stack, {}));
+  const Refocusing refocusing = Refocusing::read(job, gamma.shape(), binning(job, gamma, "bin_a"),
+                                                 binning(job, gamma, "bin_b"));
+  const Flips flips = wanted_flips(job, gamma.spec().attributes);
+  const Summary summary = summary_of(job, gamma, flips);
+  if (!summary.has_means() && (job.wants("mean_a") || job.wants("mean_b") || job.wants("g2"))) {
+    fail(gamma.origin(), " does not record the mean images, which mean_a, mean_b and g2 need: ",
+         "save Γ as HDF5, and take it whole");
+  }
+  if (gamma.dtype() == DType::float64 || flips != Flips{}) {
+    gamma = job.add<PreparePass>({gamma}, gamma.shape(), flips);
+  }
+  set_outputs(job, "stack", {refocusing.of(job, gamma), summary, refocusing});
+}
+
+Spec example_gamma() {
+  const auto sensor = [](Index rows, Index columns) {
+    return SensorSummary{{rows, columns}, std::vector<double>(rows * columns, 0.5), {}};
+  };
+  const Summary summary{1000, sensor(9, 19), sensor(7, 35), {}};
+  return Spec::array(DType::float32, summary.gamma_shape(), "YXyx", summary.attributes());
 }
 
 }  // namespace
-
-PassOutput Refocusing::stack(const Attributes& attributes) const {
-  std::vector<double> depths(planes.size());
-  std::transform(planes.begin(), planes.end(), depths.begin(), [](auto plane) { return plane.z; });
-  Attributes kept = Attributes::group({{"coordinates", Attributes::group({{"z", depths}})}});
-  for (const char* name : {"frames", "pixel_size"}) {
-    if (attributes.has(name)) kept.set(name, attributes[name]);
-  }
-  return {Spec::array(DType::float32, {plane_count(), gamma[0], gamma[1]}, "ZYX", kept),
-          Combine::add};
-}
-
-void Refocusing::declare(const Region& tile, const Device& device, Footprint& footprint) const {
-  footprint.writes(0, {{tile.start[2], 0, 0}, {tile.size[2], gamma[0], gamma[1]}});
-  if (is_host(device)) return footprint.allocates<Cell>(gamma[1] * gamma[3]);
-  declare_device_scratch(Box::of(tile, gamma), tile.size[2], device, footprint);
-}
-
-void Refocusing::run(Tile& tile, BufferRef box, double done) const {
-  if (!is_host(tile.device())) return refocus_on_device(*this, tile, box, done);
-  refocus_on_host(*this, tile, static_cast<const float*>(box.buffer->data), done);
-}
 
 Operation refocus() {
   OperationDescriptor about;
@@ -190,17 +142,20 @@ Operation refocus() {
   about.summary = "Focuses images on any depths, from the covariances of cpi.correlate";
   about.details =
       "Each plane sums the covariances along the rays that meet in its pixels, with linear "
-      "interpolation. The planes have the size and pixel pitch of sensor A.";
+      "interpolation. The planes have the size and pixel pitch of sensor A. A mirroring that the "
+      "file records is not repeated.";
   about.inputs = {{"gamma", "Covariances, float32 or float64 (ya, xa, yb, xb)"}, rays_input()};
-  about.outputs = {{"stack", "The planes, float32 (z, y, x)"}, sheet_output()};
+  about.outputs = result_outputs({"stack", "The planes, float32 (z, y, x)"}, true);
   about.parameters = plane_parameters();
   about.parameters.push_back(
       Parameter::integer("bin_a", "The binning that A had; by default as the file records, or 1")
           .at_least(1)
           .optional());
   about.parameters.push_back(Parameter::integer("bin_b", "The same for B").at_least(1).optional());
+  about.parameters.push_back(mirror_parameter('a').optional());
+  about.parameters.push_back(mirror_parameter('b').optional());
   about.example = {"gamma.h5 --z-a 0 --z-b 400 --z 0:400:41 -o stack.tif",
-                   {Spec::array(DType::float32, {9, 19, 7, 35}, "YXyx")},
+                   {example_gamma()},
                    Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}})};
   about.agreement = {Agreement::Rule::relative, 1e-5};
   return {about, plan};

@@ -1,5 +1,6 @@
 // Refocusing on a device: reduces x for a batch of slabs and planes, then spreads the rows over y.
 #include "kernels.hpp"
+#include "narrow.hpp"
 #include "plenor/math/interpolation.hpp"
 #include "refocusing.hpp"
 
@@ -26,20 +27,19 @@ struct BoxArgument {
   std::int32_t first_row_a, first_row_b, rows_a, rows_b, columns_a, columns_b;
 };
 
-std::int32_t narrow(Index value) { return static_cast<std::int32_t>(value); }
 std::int64_t fixed(double position) { return std::llround(position * 0x1p32); }
 
 PlaneArgument lines_of(const Plane& plane, const Shape& gamma) {
   const bool interpolates_a = std::abs(plane.p) >= std::abs(plane.q);
   const double sampled = interpolates_a ? plane.p : plane.q;
   const double stepped = interpolates_a ? plane.q : plane.p;
-  const auto origin = [&](Index size_a, Index size_b) {
-    const double corner = centre(size_a) * (1 - plane.p) - centre(size_b) * plane.q;
+  const auto origin = [&](Index size_a, Index size_b, double shift) {
+    const double corner = centre(size_a) * (1 - plane.p) - centre(size_b) * plane.q + shift;
     return fixed(-corner / sampled);
   };
   const double per_step = -stepped / sampled;
-  return {origin(gamma[1], gamma[3]),
-          origin(gamma[0], gamma[2]),
+  return {origin(gamma[1], gamma[3], plane.shift_x),
+          origin(gamma[0], gamma[2], plane.shift_y),
           fixed(1 / sampled),
           fixed(per_step),
           static_cast<float>(sampled),

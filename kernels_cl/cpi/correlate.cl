@@ -1,3 +1,5 @@
-// The program that correlates: packing, then either method.
+// The program that correlates: packing, then any of the methods.
+#include "cpi/binning.cl"
 #include "cpi/dense.cl"
 #include "cpi/events.cl"
+#include "cpi/integers.cl"

@@ -7,10 +7,12 @@
 
 // A group of 16 x 4 items takes 32 pixels of A and 64 of B through local memory. An item keeps
 // 8 x 4 counts in registers, so twelve local reads feed 32 products.
-kernel void correlate_dense(global const uint* histories_a, global const uint* histories_b,
-                            int words, int first_a, int end_a, Tally tally,
-                            global const uint* sums_a, global const uint* sums_b,
-                            global uint* tile) {
+kernel void correlate_dense(global const uint* histories_a, long plane_a,
+                            global const uint* histories_b, long plane_b, int words, int first_a,
+                            int end_a, Tally tally, global const uint* sums, global uint* tile,
+                            global uint* highs) {
+  histories_a += plane_a;
+  histories_b += plane_b;
   local uint near_a[2][16][16];
   local uint near_b[4][16][16];
   const int x = get_local_id(0);
@@ -39,7 +41,7 @@ kernel void correlate_dense(global const uint* histories_a, global const uint* h
   UNROLLED for (int i = 0; i < 8; ++i) {
     if (a + y * 8 + i >= end_a) continue;
     UNROLLED for (int j = 0; j < 4; ++j) {
-      record(counts[i][j], a + y * 8 + i, b + j * 16 + x, tally, sums_a, sums_b, tile);
+      record(counts[i][j], a + y * 8 + i, b + j * 16 + x, tally, sums, tile, highs);
     }
   }
 }
@@ -48,10 +50,12 @@ kernel void correlate_dense(global const uint* histories_a, global const uint* h
 
 // An item takes 32 pixels of A and 64 of B. The lanes are pixels of B, so nothing is summed across
 // them, and the adder tree leaves one word in sixteen to be counted.
-kernel void correlate_dense(global const uint* histories_a, global const uint* histories_b,
-                            int words, int first_a, int end_a, Tally tally,
-                            global const uint* sums_a, global const uint* sums_b,
-                            global uint* tile) {
+kernel void correlate_dense(global const uint* histories_a, long plane_a,
+                            global const uint* histories_b, long plane_b, int words, int first_a,
+                            int end_a, Tally tally, global const uint* sums, global uint* tile,
+                            global uint* highs) {
+  histories_a += plane_a;
+  histories_b += plane_b;
   const int first = first_a + get_global_id(1) * 32;
   const int first_b = get_global_id(0) * 64;
   for (int b = first_b; b < min(first_b + 64, tally.pixels_b); b += 16) {
@@ -66,7 +70,7 @@ kernel void correlate_dense(global const uint* histories_a, global const uint* h
         count += count_bits(add_sixteen(counter, both));
       }
       UNROLLED for (int k = 3; k >= 0; --k) count = count * 2 + count_bits(counter[k]);
-      record(count, a, b, tally, sums_a, sums_b, tile);
+      record(count, a, b, tally, sums, tile, highs);
     }
   }
   end_recording();

@@ -27,11 +27,11 @@ kernel void make_strips(global const uint* histories, int words, global uint* st
 // SLACK unused entries. Writing eight entries whether or not they exist avoids a branch per event.
 #define SLACK 8
 
-kernel void list_events(global const uint* histories, int words, int pixels,
+kernel void list_events(global const uint* histories, long plane, int words, int pixels,
                         global const uint* starts, global ushort* events) {
   const int a = get_global_id(0);
   if (a >= pixels) return;
-  histories += history_at(a, 0, words);
+  histories += plane + history_at(a, 0, words);
   global ushort* next = events + starts[a];
   for (int word = 0; word < words; word += 2) {
     ulong bits = (ulong)histories[word * 16 + 16] << 32 | histories[word * 16];
@@ -70,14 +70,14 @@ INLINE void add_events(Word* counter, global const uint* strip, global const ush
 
 // An item takes EVENT_PIXELS of A through time together, so that they share the cached frames.
 kernel void correlate_events(global const uint* starts, global const ushort* events,
-                             global const uint* strips, int words, int first_a, int end_a,
-                             Tally tally, global const uint* sums_a, global const uint* sums_b,
-                             global uint* tile) {
+                             global const uint* strips, int first_strip, int words, int first_a,
+                             int end_a, Tally tally, global const uint* sums, global uint* tile,
+                             global uint* highs) {
   const int lane = get_global_id(0) * LANES;
   const int first = first_a + get_global_id(1) * EVENT_PIXELS;
   const int strip = get_global_id(2);
   const int pixels = min(EVENT_PIXELS, end_a - first);
-  strips += strip_at(strip, words) + lane;
+  strips += strip_at(first_strip + strip, words) + lane;
 
   Word counters[EVENT_PIXELS][16];
   for (int done = 0, busy = 1; busy; done += 256) {
@@ -97,7 +97,7 @@ kernel void correlate_events(global const uint* starts, global const ushort* eve
       transpose_16_bits(counter);
       for (int k = 0; k < 32; ++k) {
         const Word count = counter[k & 15] >> (k & 16) & 0xFFFFU;
-        record(count, a, strip * 512 + k * 16 + lane, tally, sums_a, sums_b, tile);
+        record(count, a, strip * 512 + k * 16 + lane, tally, sums, tile, highs);
       }
     }
   }

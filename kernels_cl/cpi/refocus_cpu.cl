@@ -54,8 +54,7 @@ INLINE void load_strip(global const float* const* slabs, Box box, bool samples_a
 }
 
 INLINE void add_line(global const Real* strip, long position, long per_step, global Real* sum) {
-  const Word steps = (Word)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  const Word fractions = (uint)position + steps * (uint)per_step;
+  const Word fractions = (uint)position + LANE_NUMBERS * (uint)per_step;
   const Real far = convert_float16(as_int16(fractions >> 8)) * 0x1p-24f;
   float weights[2][STEPS];
   vstore16(1.0f - far, 0, weights[0]);

@@ -105,8 +105,15 @@ def stored_as(layout, frames):
 def test_square_sensors_are_read_by_region_and_written(plenor, layout, trailer):
     frames = noise((11, 512, 512), bool).astype("u1")
     (plenor.folder / "in.bin").write_bytes(stored_as(layout, frames) + trailer)
-    for y, x in [((0, 512), (0, 512)), ((3, 21), (130, 151)), ((250, 300), (8, 9)), ((401, 509), (499, 512))]:
-        found = read(plenor, "in.bin", layout=layout, select="t=1:11,y={}:{},x={}:{}".format(*y, *x))
+    for y, x in [
+        ((0, 512), (0, 512)),
+        ((3, 21), (130, 151)),
+        ((250, 300), (8, 9)),
+        ((401, 509), (499, 512)),
+    ]:
+        found = read(
+            plenor, "in.bin", layout=layout, select="t=1:11,y={}:{},x={}:{}".format(*y, *x)
+        )
         assert_same(found, frames[1:, slice(*y), slice(*x)])
     plenor("convert", "in.bin", "-o", "out.bin", layout=layout)
     assert (plenor.folder / "out.bin").read_bytes() == stored_as(layout, frames)

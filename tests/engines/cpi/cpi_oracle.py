@@ -10,6 +10,13 @@ def random_frames(count, rows, columns, lit, seed=0):
     return (random.random((count, rows, columns)) < chance).astype("u1")
 
 
+def random_counts(count, rows, columns, mean, dtype="u2", seed=0):
+    """Shot noise about uneven pixels, with a flicker that correlates them all."""
+    random = np.random.default_rng(seed)
+    level = mean * random.uniform(0.9, 1.1, (count, 1, 1)) * random.uniform(0.5, 1, (rows, columns))
+    return np.minimum(random.poisson(level), np.iinfo(dtype).max).astype(dtype)
+
+
 def write_sensor_files(folder, frames, left=0):
     """Stores frames in the top rows of SwissSPAD2 files, from column `left` on."""
     folder.mkdir()
@@ -33,24 +40,42 @@ def covariance(a, b):
     return np.tensordot(a - a.mean(0), b - b.mean(0), (0, 0)) / len(a)
 
 
+def differential(a, b):
+    """The covariance, less what follows B's total in a frame."""
+    total = b.sum((1, 2), dtype="f8")
+    return (
+        covariance(a, b)
+        - np.multiply.outer(covariance(a, total), covariance(total, b)) / total.var()
+    )
+
+
 def rays(depths, z_a, z_b, mag_a=1, mag_b=1):
     share = (z_b - np.asarray(depths, "f8")) / (z_b - z_a)
     return np.column_stack([share * np.sign(mag_a), (1 - share) * abs(mag_a) / mag_b])
 
 
-def tents(size_a, size_b, p, q):
+def tents(size_a, size_b, p, q, axis_a=0, axis_b=0):
     """w(i; j, k)"""
     i, j, k = np.ix_(*(np.arange(n) - (n - 1) / 2 for n in (size_a, size_a, size_b)))
+    i, j, k = i - axis_a, j - axis_a, k - axis_b
     reach = max(abs(p), abs(q))
     return np.clip(1 - abs(i - p * j - q * k) / reach, 0, None) / reach
 
 
-def refocused(gamma, factors):
+def refocused(gamma, factors, axis_a=(0, 0), axis_b=(0, 0)):
     planes = []
     for p, q in factors:
-        rows = np.tensordot(tents(*gamma.shape[::2], p, q), gamma, ((1, 2), (0, 2)))
-        planes.append(np.tensordot(rows, tents(*gamma.shape[1::2], p, q), ((1, 2), (1, 2))))
+        along_x = tents(*gamma.shape[1::2], p, q, axis_a[0], axis_b[0])
+        along_y = tents(*gamma.shape[::2], p, q, axis_a[1], axis_b[1])
+        rows = np.tensordot(along_y, gamma, ((1, 2), (0, 2)))
+        planes.append(np.tensordot(rows, along_x, ((1, 2), (1, 2))))
     return np.array(planes)
+
+
+def by_area(gamma, *geometry):
+    """The stack over the refocused all-ones Γ, and 0 where no ray arrives."""
+    area = refocused(np.ones(gamma.shape), *geometry)
+    return np.divide(refocused(gamma, *geometry), area, out=np.zeros_like(area), where=area > 1e-9)
 
 
 def assert_close(found, expected, tolerance):

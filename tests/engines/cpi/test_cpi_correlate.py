@@ -99,11 +99,59 @@ def test_gamma_larger_than_the_budget_streams_to_hdf5(plenor, device):
         assert_close(file["gamma"][:], covariance(frames[:, :, :43], frames[:, :, 43:]), 1e-6)
 
 
-def test_frames_of_more_than_one_bit_are_rejected(plenor, device):
-    frames = random_frames(40, 3, 20, 0.5)
-    frames[17, 2, 13] = 2
-    np.save(plenor.folder / "deep.npy", frames)
-    message = plenor.fails(1, "cpi.correlate", "deep.npy", "-o", "gamma.npy", *device)
-    assert "deep.npy" in message
-    assert "zeros and ones" in message
-    assert not (plenor.folder / "gamma.npy").exists()
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize(("bin_a", "bin_b"), [(1, 1), (2, 5)])
+def test_regions_are_mirrored_after_binning(plenor, device, packed, bin_a, bin_b):
+    frames = random_frames(300, 11, 88, 0.3)
+    hot = np.random.default_rng(1).random(frames.shape[1:]) < 0.1
+    np.save(plenor.folder / "hot.npy", hot)
+    flags = {"roi_a": "3,0,41,11", "roi_b": "50,1,37,10", "bin_a": bin_a, "bin_b": bin_b}
+    flags |= {"mirror_a": "y", "mirror_b": "xy", "mask": "hot.npy", "tile": "4,1,512"}
+    source = [np.packbits(frames, axis=-1), "--layout", "cube"] if packed else [frames]
+    gamma = plenor.array("cpi.correlate", *source, *device, **flags)
+    a, b = crop(frames * ~hot, flags["roi_a"], bin_a), crop(frames * ~hot, flags["roi_b"], bin_b)
+    assert_close(gamma, covariance(a[:, ::-1], b[:, ::-1, ::-1]), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("flags", "of_a"),
+    [
+        ({"lag": 3}, np.r_[0:697]),
+        ({"lag": -40}, np.r_[40:700]),
+        ({"lag": -2, "frames": "650:50,2:99,101:1,300:333"}, np.r_[2:102, 300:633, 650:700]),
+    ],
+)
+def test_a_lag_pairs_later_frames_of_b_with_the_ranges_of_a(plenor, device, flags, of_a):
+    frames = random_frames(700, 5, 30, 0.3)
+    write_sensor_files(plenor.folder / "run", frames)
+    regions = {"roi_a": "3,1,9,4", "roi_b": "13,0,17,3"}
+    gamma = plenor.array("cpi.correlate", "run", *device, tile="2,2,128", **regions, **flags)
+    a, b = (crop(frames, region) for region in regions.values())
+    assert_close(gamma, covariance(a[of_a], b[of_a + flags["lag"]]), 1e-6)
+
+
+def test_hot_pixels_of_a_dark_acquisition_are_left_out_not_filled(plenor):
+    random = np.random.default_rng(2)
+    hot = random.random((8, 24)) < 0.05
+    np.save(plenor.folder / "dark.npy", random.random((4000, 8, 24)) < np.where(hot, 0.05, 0.001))
+    frames = random_frames(300, 8, 24, 0.3)
+    np.save(plenor.folder / "frames.npy", frames)
+    done = plenor("cpi.correlate", "frames.npy", "-o", "gamma.h5", dark="dark.npy", device="host")
+    assert f"sensor B: {hot[:, 12:].sum()} of 96" in done.stderr
+    with h5py.File(plenor.folder / "gamma.h5") as file:
+        assert np.array_equal(np.hstack([file["mask_a"], file["mask_b"]]), hot)
+        assert_close(file["gamma"][:], covariance(*np.split(frames * ~hot, 2, axis=2)), 1e-6)
+
+
+@pytest.mark.parametrize("side", [5, 77])  # The larger Γ streams, so its means are measured first.
+def test_gamma_carries_the_mean_images_and_the_frame_count(plenor, side):
+    frames = random_frames(300, side, 2 * side + 6, 0.2)
+    write_sensor_files(plenor.folder / "run", frames)
+    regions = {"roi_a": f"3,0,{side},{side}", "roi_b": f"{side + 5},0,{side + 1},{side}"}
+    plenor("cpi.correlate", "run", "-o", "gamma.h5", mirror_b="x", device="opencl", **regions)
+    a, b = (crop(frames, region) for region in regions.values())
+    with h5py.File(plenor.folder / "gamma.h5") as file:
+        assert file["gamma"].attrs["frames"] == 300
+        assert np.allclose(file["mean_a"], a.mean(0), rtol=1e-12)
+        assert np.allclose(file["mean_b"], b.mean(0)[:, ::-1], rtol=1e-12)
+        assert_close(file["gamma"][-1], covariance(a[:, -1], b[:, :, ::-1]), 1e-6)

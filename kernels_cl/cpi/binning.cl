@@ -1,0 +1,143 @@
+// Histories of binned, mirrored or deep pixels. Binning comes before any product, so all that
+// follows works on the fewer pixels.
+#include "cpi/pack.cl"
+
+// The first unbinned pixel of a bin, as (x, y). The padding has that of the last bin.
+INLINE int2 bin_corner(Source in, int pixel) {
+  pixel = min(pixel, in.rows * in.columns - 1);
+  const int x = pixel % in.columns;
+  const int y = pixel / in.columns;
+  return (int2)(in.mirror_x ? in.columns - 1 - x : x, in.mirror_y ? in.rows - 1 - y : y) * in.bin;
+}
+
+// All ones in the lanes that are not padding.
+INLINE Word real_lanes(Source in, int first) {
+  return 0U - ((first + LANE_NUMBERS - (uint)(in.rows * in.columns)) >> 31);
+}
+
+// Adds up the one-bit histories of each bin in bit-sliced counters, 32 frames at a time. An item
+// takes sixteen words.
+kernel void bin_bits(int words, global const uint* unbinned, Source in, global uint* histories) {
+  const int first = get_global_id(0) * LANES;
+  const int first_word = get_global_id(1) * 16;
+  const int width = in.columns * in.bin;
+  const int pixels = padded(in.rows * in.columns);
+  const Word real = real_lanes(in, first);
+  int corners[LANES];
+  for (int lane = 0; lane < LANES; ++lane) {
+    const int2 corner = bin_corner(in, first + lane);
+    corners[lane] = corner.y * width + corner.x;
+  }
+  for (int i = 0; i < in.bin * in.bin; ++i) {
+    global const uint* from[LANES];
+    const int offset = i / in.bin * width + i % in.bin;
+    UNROLLED for (int lane = 0; lane < LANES; ++lane) {
+      from[lane] = unbinned + history_at(corners[lane] + offset, first_word, words);
+    }
+    for (int word = 0; word < 16; ++word) {
+      uint lanes[LANES];
+      UNROLLED for (int lane = 0; lane < LANES; ++lane) lanes[lane] = from[lane][word * 16];
+      Word carry = load_lanes(lanes) & real;
+      // So far the sum has no more bits than i + 1. The plane that it grows into is new.
+      for (int plane = 0; (i + 1) >> plane != 0; ++plane) {
+        global uint* to = histories + history_at(plane * pixels + first, first_word + word, words);
+        const Word sum = i >> plane != 0 ? load_lanes(to) : (Word)0;
+        store_lanes(sum ^ carry, to);
+        carry &= sum;
+      }
+    }
+  }
+}
+
+INLINE uint value_at(global const uchar* row, int x, int depth) {
+  return depth == 8 ? row[x] : ((global const ushort*)row)[x];
+}
+
+// Neighbouring values as the lanes.
+INLINE Word values_at(global const uchar* row, int x, int depth) {
+#if GPU
+  return value_at(row, x, depth);
+#else
+  if (depth == 8) return convert_uint16(LOAD_VECTOR(uchar, 16, row + x));
+  return convert_uint16(LOAD_VECTOR(ushort, 16, (global const ushort*)row + x));
+#endif
+}
+
+INLINE uint sum_bin(global const uchar* frame, Source in, global const uint* live, int2 corner) {
+  uint sum = 0;
+  for (int y = corner.y; y < corner.y + in.bin; ++y) {
+    for (int x = corner.x; x < corner.x + in.bin; ++x) {
+      sum += value_at(frame + (long)y * in.row_bytes, in.left + x, in.depth) *
+             is_live(live, y * in.columns * in.bin + x);
+    }
+  }
+  return sum;
+}
+
+// Turns the values of 32 frames into a word of each plane.
+INLINE void store_planes(Word* values, int planes, size_t pitch, global uint* to) {
+  if (planes == 1) {
+    Word bits = 0;
+    UNROLLED for (int t = 0; t < 32; ++t) bits |= values[t] << t;
+    store_lanes(bits, to);
+    return;
+  }
+  transpose_32_bits(values);
+  UNROLLED for (int plane = 0; plane < 32; ++plane) {
+    if (plane < planes) store_lanes(values[plane], to + plane * pitch);
+  }
+}
+
+// A CPU item takes this many vectors of pixels, so that it reads a frame in whole cache lines.
+#define VECTORS LANES
+
+// From bytes or 16-bit values. If any needs more than `planes`, its bits are left in the word after
+// the planes' sums.
+kernel void pack_values(int words, global const uchar* block, Source in, global const uint* live,
+                        int planes, global uint* histories, global uint* sums) {
+  const int first = get_global_id(0) * VECTORS * LANES;
+  const int word = get_global_id(1);
+  const int pixels = padded(in.rows * in.columns);
+  const int frames = clamp(in.frames - word * 32, 0, 32);
+  int2 corners[VECTORS][LANES];
+  Word kept[VECTORS];
+  bool in_a_row[VECTORS];
+  for (int v = 0; v < VECTORS; ++v) {
+    uint lives[LANES];
+    for (int lane = 0; lane < LANES; ++lane) {
+      const int2 corner = corners[v][lane] = bin_corner(in, first + v * LANES + lane);
+      lives[lane] = in.bin > 1 || is_live(live, corner.y * in.columns + corner.x);
+    }
+    kept[v] = real_lanes(in, first + v * LANES) & (0U - load_lanes(lives));
+    const int2 span = corners[v][LANES - 1] - corners[v][0];
+    in_a_row[v] = in.bin == 1 && span.x == LANES - 1 && span.y == 0;
+  }
+
+  Word values[VECTORS][32];
+  Word seen = 0;
+  UNROLLED_ON_GPU for (int t = 0; t < 32; ++t) {
+    global const uchar* frame = block + (word * 32 + t) * in.frame_bytes + in.top_byte;
+    for (int v = 0; v < VECTORS; ++v) {
+      Word value = 0;
+      if (t < frames && in_a_row[v]) {
+        global const uchar* row = frame + (long)corners[v][0].y * in.row_bytes;
+        FETCH_EARLY(row + (in.left + corners[v][0].x) * (in.depth >> 3) + 4 * in.frame_bytes);
+        value = values_at(row, in.left + corners[v][0].x, in.depth);
+      } else if (t < frames && first + v * LANES < in.rows * in.columns) {
+        uint lanes[LANES];
+        for (int i = 0; i < LANES; ++i) lanes[i] = sum_bin(frame, in, live, corners[v][i]);
+        value = load_lanes(lanes);
+      }
+      seen |= values[v][t] = value & kept[v];
+    }
+  }
+  for (int v = 0; v < VECTORS; ++v) {
+    store_planes(values[v], planes, (size_t)pixels * words,
+                 histories + history_at(first + v * LANES, word, words));
+  }
+
+  uint lanes[LANES];
+  store_lanes(seen, lanes);
+  for (int i = 1; i < LANES; ++i) lanes[0] |= lanes[i];
+  if (planes < 32 && lanes[0] >> planes != 0) atomic_or(sums + (size_t)planes * pixels, lanes[0]);
+}
