@@ -24,13 +24,23 @@ struct OperationEntry {
 struct FormatEntry {
   FormatDescriptor descriptor;
   std::string plugin;
+  std::string path;  ///< of the plugin
   const plenor_format* functions;
 };
 
 struct SourceEntry {
   SourceDescriptor descriptor;
   std::string plugin;
+  std::string path;  ///< of the plugin
   const plenor_source* functions;
+};
+
+/// A family of devices, such as "opencl".
+struct FamilyEntry {
+  std::string name;
+  std::string plugin;
+  std::string path;  ///< of the plugin
+  const plenor_accelerator* functions;
 };
 
 struct Rejection {
@@ -53,14 +63,18 @@ class Registry {
   /// Loads the plugins in these folders only.
   explicit Registry(const std::vector<std::string>& folders);
 
-  /// A plugin that cannot be used costs only itself: see rejected().
-  void load(const std::string& library);
+  /// Loads a library, or a .cl file with its descriptor (docs/kernel-files.md). A plugin that
+  /// cannot be used costs only itself: see rejected().
+  void load(const std::string& path);
+  /// The same for all of them in a folder.
+  void load_folder(const std::string& folder);
   /// The same for a plugin inside the host program. It must outlive the registry.
   void add(const plenor_plugin& plugin, const std::string& path);
 
   const std::deque<OperationEntry>& operations() const { return operations_; }
   const std::deque<FormatEntry>& formats() const { return formats_; }
   const std::deque<SourceEntry>& sources() const { return sources_; }
+  const std::deque<FamilyEntry>& families() const { return families_; }
   const std::vector<Rejection>& rejected() const { return rejected_; }
 
   /// Throws Error with Status::wrong_call, and the nearest name, if there is none.
@@ -69,12 +83,16 @@ class Registry {
   const std::shared_ptr<Accelerator>& host() const { return host_; }
   /// Drivers start at the first call, not before.
   const Devices& devices() const;
+  /// Waits for kernel builds that cancelled jobs left behind, which could crash a process as it
+  /// exits. Call it once no job is running. It starts no driver.
+  void finish_builds() const;
 
  private:
   std::deque<OperationEntry> operations_;
   std::deque<FormatEntry> formats_;
   std::deque<SourceEntry> sources_;
-  std::vector<const plenor_accelerator*> families_;
+  std::deque<FamilyEntry> families_;
+  std::vector<std::shared_ptr<const plenor_plugin>> kernel_files_;
   std::vector<Rejection> rejected_;
   std::vector<std::string> loaded_;
   std::shared_ptr<Accelerator> host_;

@@ -1,0 +1,1 @@
+white * pow(image / white, exponent)
