@@ -6,7 +6,7 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/plenor)
 set(built_package ${PROJECT_BINARY_DIR}/lib/cmake/plenor)
 
-install(TARGETS plenor_abi plenor_math plenor_core plenor_acc plenor_cli EXPORT plenor
+install(TARGETS plenor_abi plenor_math plenor_core plenor_acc plenor_c plenor_cli EXPORT plenor
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 if(TARGET plenor_viewer)
   install(TARGETS plenor_viewer)
@@ -24,8 +24,10 @@ install(FILES ${built_package}/plenorConfig.cmake ${built_package}/plenorConfigV
   DESTINATION ${package_folder})
 
 file(RELATIVE_PATH prefix_from_pc /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
-configure_file(packaging/plenor.pc.in plenor.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/plenor.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(file plenor.pc plenor-c.pc)
+  configure_file(packaging/${file}.in ${file} @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
 
 install(FILES packaging/plenor.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME plenor

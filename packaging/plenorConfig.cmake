@@ -1,5 +1,6 @@
 # find_package(plenor) gives:
-#   plenor::acc  for hosts       plenor::abi  for plugins (headers only)       plenor::cli  the command
+#   plenor::acc  for hosts in C++    plenor::abi  for plugins (headers only)
+#   plenor::c    for hosts in C      plenor::cli  the command
 
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)

@@ -12,9 +12,11 @@ function(plenor_add_library name)
   plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${name}/src)
   add_library(plenor_${name} SHARED ${sources})
   add_library(plenor::${name} ALIAS plenor_${name})
-  target_include_directories(plenor_${name}
-    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}/include>
-    PRIVATE ${name}/src)
+  target_include_directories(plenor_${name} PRIVATE ${name}/src)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/include)
+    target_include_directories(plenor_${name}
+      PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}/include>)
+  endif()
   set_target_properties(plenor_${name} PROPERTIES
     EXPORT_NAME ${name}
     VERSION ${PROJECT_VERSION}
@@ -65,3 +67,15 @@ else()
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plenor)
   install(TARGETS plenor_helper DESTINATION ${CMAKE_INSTALL_LIBDIR}/plenor)
 endif()
+
+# The C interface for hosts. Its soname follows the ABI's version, and outlasts the C++ libraries'.
+plenor_add_library(c)
+target_link_libraries(plenor_c PRIVATE plenor::acc)
+target_include_directories(plenor_c INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/abi/include>)
+target_compile_definitions(plenor_c PRIVATE PLENOR_BUILDING_C)
+set_target_properties(plenor_c PROPERTIES
+  VERSION 1.${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  SOVERSION 1
+  CXX_VISIBILITY_PRESET hidden
+  WINDOWS_EXPORT_ALL_SYMBOLS OFF)

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
-#include "plenor/abi/descriptor_tree.hpp"
+#include "plenor/acc/catalogue.hpp"
 #include "plenor/core/cache.hpp"
 #include "plenor/core/parameters.hpp"
 #include "printing.hpp"
@@ -21,29 +21,12 @@ Attributes flags_of(const Invocation& invocation, const Words& names) {
   return check_parameters(parameters, arguments.given(parameters));
 }
 
-template <class Entry>
-Attributes descriptors(const std::deque<Entry>& entries) {
-  Attributes trees = Attributes::list();
-  for (const Entry& entry : entries) {
-    trees.push_back(abi::to_tree(entry.descriptor).set("engine", entry.plugin));
-  }
-  return trees;
-}
-
 }  // namespace
 
 int list(const Invocation& invocation) {
   const Registry& registry = invocation.registry;
   if (flags_of(invocation, {"json"})["json"].boolean()) {
-    Attributes rejected = Attributes::list();
-    for (const auto& [path, reason] : registry.rejected()) {
-      rejected.push_back(Attributes::group({{"path", path}, {"reason", reason}}));
-    }
-    print_tree(Attributes::group({{"operations", descriptors(registry.operations())},
-                                  {"formats", descriptors(registry.formats())},
-                                  {"sources", descriptors(registry.sources())},
-                                  {"rejected", rejected}}),
-               true);
+    print_tree(describe(registry), true);
     return 0;
   }
   fmt::print("Operations\n");

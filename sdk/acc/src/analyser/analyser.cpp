@@ -108,6 +108,15 @@ void Analyser::read(const Value& array, const Region& region, void* data,
   Evaluation(*workshop_, observer).read(array, region, data);
 }
 
+void Analyser::write(const Value& array, const Value& target, Observer& observer) const {
+  // Only the first process of a cluster would be sent the tiles, and each has a target to fill.
+  if (workshop_->settings.cluster) {
+    const Region whole = Region::whole(array.shape());
+    return target.storage()->write(whole, load(array, observer).storage()->address(whole));
+  }
+  Evaluation(*workshop_, observer).stream(array, placing_sink(Holder::of(target)), false);
+}
+
 void Analyser::save(const std::vector<Destination>& destinations, const Attributes& format_options,
                     Observer& observer) const {
   const bool writes = !workshop_->follows();

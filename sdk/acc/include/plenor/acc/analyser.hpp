@@ -93,6 +93,9 @@ class Analyser {
   Value hold(const Value& value, Observer& observer) const;
   /// Computes what is needed for one region, and copies it out, dense.
   void read(const Value& array, const Region& region, void* data, Observer& observer) const;
+  /// Computes an array into `target`, a writable one of the same type and shape. Where they can,
+  /// tiles are placed there directly.
+  void write(const Value& array, const Value& target, Observer& observer) const;
   /// Streams values to files, whose extensions pick the formats. All are checked before the work
   /// starts, and none appears until all are whole.
   void save(const std::vector<Destination>& destinations, const Attributes& format_options,

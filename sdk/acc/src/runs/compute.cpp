@@ -1,0 +1,142 @@
+// A request from its plan to its deliveries.
+#include <utility>
+
+#include "plenor/acc/calls.hpp"
+#include "plenor/acc/checkpoint.hpp"
+#include "plenor/acc/run.hpp"
+#include "plenor/core/parameters.hpp"
+
+namespace plenor {
+namespace {
+
+Results plan_call(const Analyser& analyser, Call call, const std::vector<Delivery>& deliveries,
+                  Observer& observer) {
+  const OperationDescriptor& operation = analyser.registry().operation(call.operation).descriptor;
+  if (call.outputs.empty()) {
+    for (const Delivery& delivery : deliveries) call.outputs.push_back(delivery.output);
+  }
+  if (call.outputs.empty()) call.outputs.emplace_back();
+  const std::vector<Value> values = analyser.plan(call, observer);
+  Results results;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    results.push_back({find_output(operation, call.outputs[i]).name, values[i]});
+  }
+  return results;
+}
+
+std::size_t number_of(const Results& results, const std::string& output) {
+  std::vector<std::string> names;
+  for (const auto& result : results) {
+    if (output.empty() || result.name == output) return names.size();
+    names.push_back(result.name);
+  }
+  refuse("there is no result '", output, "' to deliver (there are ",
+         names.empty() ? "none" : join(names, ", "), ')', suggestion(output, names));
+}
+
+std::vector<Value> inputs_of(const Request& request) {
+  std::vector<Value> inputs;
+  if (const auto* call = std::get_if<Call>(&request.work)) {
+    for (const Argument& argument : call->arguments) inputs.push_back(argument.value);
+  } else if (const auto* steps = std::get_if<PipelineCall>(&request.work)) {
+    for (const auto& [name, value] : steps->bindings.inputs) inputs.push_back(value);
+  }
+  return inputs;
+}
+
+/// Null unless it is an array that lies dense in memory.
+std::byte* address_of(const Value& value) {
+  const bool stored = value.spec().kind == Kind::array && !value.pending();
+  return stored ? value.storage()->address(Region::whole(value.shape())) : nullptr;
+}
+
+bool overlap(const Value& a, const Value& b) {
+  const std::less<> before;
+  const std::byte* first = address_of(a);
+  const std::byte* second = address_of(b);
+  if (first == nullptr || second == nullptr) {
+    return a.spec().kind == Kind::array && !a.pending() && a.storage() == b.storage();
+  }
+  return before(first, second + b.spec().bytes()) && before(second, first + a.spec().bytes());
+}
+
+void require_fit(const Pipeline::Result& result, const Value& target, const Request& request) {
+  const Spec& made = result.value.spec();
+  const Spec& given = target.spec();
+  if (made.kind != Kind::array || given.kind != Kind::array || made.dtype != given.dtype ||
+      made.shape != given.shape) {
+    refuse("the result '", result.name, "' is a ", made, ", and cannot go into a ", given);
+  }
+  if (target.pending() || !target.storage()->writable()) {
+    refuse("the array for the result '", result.name, "' cannot be written");
+  }
+  for (const Value& input : inputs_of(request)) {
+    if (overlap(input, target)) {
+      refuse("the array for the result '", result.name, "' overlaps an input");
+    }
+  }
+}
+
+Results deliver(const Analyser& analyser, Results results, const Request& request,
+                const Attributes& options, Observer& observer) {
+  std::vector<const Delivery*> places(results.size());
+  for (const Delivery& delivery : request.deliveries) {
+    const std::size_t number = number_of(results, delivery.output);
+    if (std::exchange(places[number], &delivery) != nullptr) {
+      refuse("the result '", results[number].name, "' is delivered twice");
+    }
+    if (const auto* target = std::get_if<Value>(&delivery.to)) {
+      require_fit(results[number], *target, request);
+    }
+  }
+
+  std::vector<Destination> files;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    auto& [name, value] = results[i];
+    if (places[i] == nullptr) {
+      value = analyser.load(value, observer);
+    } else if (const auto* target = std::get_if<Value>(&places[i]->to)) {
+      analyser.write(value, *target, observer);
+      value = target->relabelled(value.spec());
+    } else {
+      files.push_back({std::get<std::string>(places[i]->to), name, value});
+    }
+  }
+  if (!files.empty()) analyser.save(files, options, observer);
+  return results;
+}
+
+}  // namespace
+
+Results plan(const Analyser& analyser, const Request& request, Observer& observer) {
+  if (const auto* call = std::get_if<Call>(&request.work)) {
+    return plan_call(analyser, *call, request.deliveries, observer);
+  }
+  if (const auto* steps = std::get_if<PipelineCall>(&request.work)) {
+    return steps->pipeline.run(analyser, steps->bindings, observer);
+  }
+  return std::get<Results>(request.work);
+}
+
+Results compute(const Analyser& analyser, const Request& request, Observer& observer) {
+  // Some plans compute, so all that can fail cheaply comes before them.
+  const Attributes options = check_format_options(analyser.registry(), request.format_options);
+  for (const Delivery& delivery : request.deliveries) {
+    if (const auto* path = std::get_if<std::string>(&delivery.to)) {
+      require_writable(analyser.registry(), *path);
+    }
+  }
+  if (!request.checkpoint.empty()) {
+    observer.checkpoint = std::make_shared<Checkpoint>(request.checkpoint);
+  }
+  // However the job ends, its own checkpoint is closed, so that another may resume from it.
+  const std::shared_ptr<void> closer(nullptr, [&](void* /*nothing*/) {
+    if (!request.checkpoint.empty()) observer.checkpoint.reset();
+  });
+  Results results =
+      deliver(analyser, plan(analyser, request, observer), request, options, observer);
+  if (!request.checkpoint.empty()) observer.checkpoint->remove();
+  return results;
+}
+
+}  // namespace plenor
