@@ -22,6 +22,9 @@ int help(const Invocation& invocation);
 
 std::vector<Parameter> replay_parameters();
 
+/// Every operation, as a page of Markdown.
+void print_reference(const Registry& registry);
+
 struct Command {
   const char* name;
   const char* usage;  ///< what follows the name
@@ -32,7 +35,8 @@ struct Command {
 
 inline constexpr std::array commands{
     Command{"list", "[--json]", "List the operations and formats, and any rejected plugins", &list},
-    Command{"help", "[OP | options | FORMAT]", "Show the parameters and an example", &help},
+    Command{"help", "[OP | options | FORMAT]",
+            "Show the parameters and an example; with --markdown, those of every operation", &help},
     Command{"devices", "[--json] [--probe]",
             "List the devices, with the indices for --device. --probe tries every driver afresh",
             &devices},
@@ -57,7 +61,10 @@ inline constexpr std::array commands{
             "starts one at once",
             &view},
     Command{"new", "NAME", "Start a plugin in the new folder NAME", &new_plugin},
-    Command{"check", "LIBRARY", "Test a plugin in a child process, and say what to fix",
+    Command{"check", "LIBRARY [SAMPLE]...",
+            "Test a plugin or a .cl file in a child process, and say what to fix. A format is also "
+            "tried on the samples; --lossy lets it change values, and --set OPTION=VALUE gives its "
+            "options",
             &check_plugin},
 };
 

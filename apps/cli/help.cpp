@@ -86,6 +86,10 @@ int help(const Invocation& invocation) {
     return 0;
   }
   const std::string& topic = invocation.words.front();
+  if (topic == "--markdown") {
+    print_reference(registry);
+    return 0;
+  }
   for (const Command& command : commands) {
     if (topic != command.name) continue;
     fmt::print("Usage: plenor {} {}\n\n{}\n", command.name, command.usage, command.summary);
