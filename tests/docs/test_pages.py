@@ -22,7 +22,6 @@ def reader_of(folder):
     variables = dict(os.environ)
     for name, first in [
         ("PATH", f"{PROGRAM.parent}{os.pathsep}{Path(sys.executable).parent}"),
-        ("PYTHONPATH", build / "python"),
         ("CMAKE_PREFIX_PATH", build),
     ]:
         variables[name] = os.pathsep.join(filter(None, [str(first), variables.get(name)]))

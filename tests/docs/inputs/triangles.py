@@ -1,0 +1,4 @@
+from pictures import blobs
+from PIL import Image
+
+Image.fromarray(blobs(16, 16, 3)).save("portrait.png")
