@@ -20,6 +20,21 @@ bool is_placed_whole(const Value& pending) {
          node.regions.front() == Region::whole(node.domain);
 }
 
+/// Owns a working result, which counts against the budget while it is held through this.
+struct Counted {
+  std::shared_ptr<void> reservation;
+  std::shared_ptr<Storage> storage;
+
+  void operator()(Storage* /*unused*/) const {}
+};
+
+/// The same memory, which a caller may keep for good without starving later jobs.
+Value uncounted(const Value& array) {
+  const auto* counted = std::get_deleter<Counted>(array.storage());
+  if (counted == nullptr) return array;
+  return Value(array.spec(), counted->storage).with_origin(array.origin());
+}
+
 Value as(const Value& data, const Value& named) {
   return data.relabelled(named.spec()).with_origin(named.origin());
 }
@@ -32,14 +47,16 @@ bool Evaluation::fits_in_memory(const Spec& spec) const {
 
 Value Evaluation::make_array(const Spec& spec, Holding holding, bool zeroed) {
   if (holding == Holding::working && !fits_in_memory(spec)) return {spec, spilled_storage(spec)};
-  const std::shared_ptr<std::byte> memory = holding == Holding::working
-                                                ? workshop_.budget.allocate(spec.bytes())
-                                                : workshop_.budget.allocate_uncounted(spec.bytes());
+  const std::shared_ptr<void> reservation =
+      holding == Holding::working ? workshop_.budget.reserve(spec.bytes()) : nullptr;
+  const std::shared_ptr<std::byte> memory = workshop_.budget.allocate_uncounted(spec.bytes());
   if (zeroed) {
     const Monitor::Timed timed(observer_, Phase::compute);
     std::memset(memory.get(), 0, spec.bytes());
   }
-  return Value::wrap(spec, memory.get(), memory);
+  const auto storage = dense_storage(spec.dtype, Region::whole(spec.shape), memory);
+  if (!reservation) return {spec, storage};
+  return {spec, std::shared_ptr<Storage>(storage.get(), Counted{reservation, storage})};
 }
 
 Value Evaluation::hold(const Value& value, Holding holding) {
@@ -55,7 +72,7 @@ Value Evaluation::hold(const Value& value, Holding holding) {
     const Storage& storage = *source.storage();
     // A writable storage is in memory or spilled already: a copy would gain nothing.
     if (storage.address(whole) != nullptr || (holding == Holding::working && storage.writable())) {
-      return source;
+      return holding == Holding::callers ? uncounted(source) : source;
     }
     source = copied(source, "reading");
   }
