@@ -1,6 +1,7 @@
 #include "queue.hpp"
 
 #include <chrono>
+#include <cstring>
 
 namespace plenor::opencl {
 namespace {
@@ -29,7 +30,7 @@ Buffer Queue::allocate(std::size_t bytes, void* host_memory, bool read_only) {
                              (host_memory != nullptr ? CL_MEM_USE_HOST_PTR : 0);
   return {api_.make("allocating a buffer", &Cl::clCreateBuffer, device_.context(), flags, bytes,
                     host_memory),
-          bytes};
+          bytes, device_.works_in_place() ? static_cast<std::byte*>(host_memory) : nullptr};
 }
 
 void Queue::expose(const Buffer& buffer) {
@@ -46,6 +47,12 @@ void Queue::expose(const Buffer& buffer) {
 
 void Queue::upload(const Buffer& buffer, std::size_t offset, const void* data, std::size_t bytes) {
   if (bytes == 0) return;
+  // A command would wake the driver's threads and wait for them, which costs as much as a launch.
+  if (buffer.in_place != nullptr && unchecked_.empty() && offset <= buffer.bytes &&
+      bytes <= buffer.bytes - offset) {
+    std::memcpy(buffer.in_place + offset, data, bytes);
+    return;
+  }
   api_.call("copying to the device", &Cl::clEnqueueWriteBuffer, queue_.get(), buffer.handle.get(),
             CL_TRUE, offset, bytes, data, 0, nullptr, nullptr);
 }

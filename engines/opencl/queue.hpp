@@ -11,6 +11,7 @@ namespace plenor::opencl {
 struct Buffer {
   Owned<cl_mem> handle;
   std::size_t bytes;
+  std::byte* in_place;  ///< the host's memory, if kernels work right there
 };
 
 /// The calls of plenor_accelerator that take a queue. They throw Error.

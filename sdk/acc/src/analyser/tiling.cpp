@@ -75,13 +75,16 @@ class Planner {
   /// The search below would cost a tiny job a third of its time.
   bool is_one_small_tile() const {
     const Worker& worker = *workers_.front();
-    if (!worker.is_host() || task_.regions.size() > 1 || node_.pass.chunk_axis >= 0 ||
+    if (task_.regions.size() > 1 || node_.pass.chunk_axis >= 0 ||
         workshop_.settings.tile.rank() > 0 || node_.preferred_tile(worker.device()).rank() > 0 ||
         task_.step.work(true) + task_.step.work(false) >= least_work) {
       return false;
     }
     const Load whole = load_of(task_.step, probed_, worker, workshop_.crew.host(), {});
-    return whole.touched < std::min(8 * mebibyte, 0.5 * static_cast<double>(workshop_.room()));
+    const double most = worker.is_host() ? 8 * mebibyte : mebibyte;
+    const std::uint64_t room =
+        std::min<std::uint64_t>(workshop_.room(), worker.device().largest_buffer);
+    return whole.touched < std::min(most, 0.5 * static_cast<double>(room));
   }
 
   /// A device has at least two, so that one can read or write while another computes.
