@@ -78,6 +78,8 @@ class Operation:
 
     def _positional_inputs(self, arguments: tuple[Any, ...]) -> list[Input]:
         ports = self.positional
+        if len(arguments) == 1 and ports and arguments[0] is not None:
+            return [(ports[0], arguments[0], "")]  # the usual case, in a fifth of the time
         inputs = [
             (port, given, "")
             for port, given in zip(ports, arguments, strict=False)
@@ -145,6 +147,8 @@ class Operation:
             elif not isinstance(given, PATHS):
                 native = native_of(given, port["kind"])
             elif port["kind"] == "stream":
+                if common.keys() & {"checkpoint", "select", "axes"}:
+                    raise UsageError("`checkpoint`, `select` and `axes` do not apply to a stream")
                 native = stream_at(os.fsdecode(given), options)
             elif port["use"] == "named":
                 # `select` and `axes` are about the images, not a mask or a calibration beside them.

@@ -33,6 +33,7 @@ COMMON = {
     "result": "Literal['numpy', 'device', 'lazy'] | None",
     "progress": "Progress | bool | None",
     "preview": "Preview | None",
+    "checkpoint": "Path | None",
     "params": "Path | None",
     "select": "str | None",
     "axes": "str | None",
@@ -52,6 +53,8 @@ progress : callable or True
     Called with (stage, fraction). True shows a line on stderr.
 preview : callable
     Called with (output's name, early result), if the operation has any.
+checkpoint : path
+    A file from which the same call resumes, if it is interrupted or killed.
 params : path
     An XML file of parameters. Keywords win.
 select, axes, **options

@@ -79,6 +79,7 @@ class Pipeline:
         *,
         result: str = "numpy",
         progress: "Progress | bool | None" = None,
+        checkpoint: "Path | None" = None,
         **variables: Any,
     ) -> dict[str, Any]:
         """Writes the files, and returns by name what is written with no path, or printed.
@@ -93,12 +94,12 @@ class Pipeline:
         options = {k: variables.pop(k) for k in runtime.format_options() if k in variables}
         natives = {name: native_of(data, kind_of(data)) for name, data in (inputs or {}).items()}
         given = {**variables, **declared}
-        with Watch(progress) as listener:
+        with Watch(progress, None, checkpoint) as listener:
             planned = session.run(
                 self._native, given, natives, options, select or "", axes or "", listener
             )
             moved = {name: session.move(native, place, listener) for name, native in planned}
         if place == Place.numpy:
             return {name: result_of(native) for name, native in moved.items()}
-        sources = sources_of((inputs or {}).values())
+        sources = sources_of((inputs or {}).values()) if place == Place.lazy else ()
         return {name: Value(native, session, sources) for name, native in moved.items()}

@@ -1,18 +1,21 @@
-"""A call's progress and previews, on their way to the user."""
+"""What goes along with a call: its progress, its previews and its checkpoint."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from plenor._types import Progress
+from plenor._native import Checkpoint
+from plenor._types import Path, Progress
 
 
 class Listener(NamedTuple):
-    """What the native side calls, always on the thread that made the call."""
+    """The native side calls the functions on the thread that made the call."""
 
     progress: "Progress | None"
     preview: Callable[[str, Any], object] | None
+    checkpoint: Checkpoint | None
 
 
 class ProgressLine:
@@ -37,21 +40,25 @@ class ProgressLine:
 
 
 class Watch:
-    """`with Watch(progress, preview) as listener:` gives None if nobody watches."""
+    """`with Watch(...) as listener:` spans one call. It gives None if there is nothing to do."""
 
     def __init__(
         self,
         progress: "Progress | bool | None",
         preview: Callable[[str, Any], object] | None = None,
+        checkpoint: "Path | None" = None,
     ) -> None:
-        self.progress = ProgressLine() if progress is True else progress or None
-        self.preview = preview
-        if not (self.progress is None or callable(self.progress)):
+        shown = ProgressLine() if progress is True else None if progress is False else progress
+        if not (shown is None or callable(shown)):
             raise TypeError("`progress` must be True, or a function of (stage, fraction)")
+        opened = None if checkpoint is None else Checkpoint.open(os.fsdecode(checkpoint))
+        self.listener = Listener(shown, preview, opened)
 
     def __enter__(self) -> Listener | None:
-        return Listener(self.progress, self.preview) if self.progress or self.preview else None
+        return None if self.listener == (None, None, None) else self.listener
 
-    def __exit__(self, *exception: object) -> None:
-        if isinstance(self.progress, ProgressLine):
-            self.progress.erase()
+    def __exit__(self, failure: object, *details: object) -> None:
+        if isinstance(self.listener.progress, ProgressLine):
+            self.listener.progress.erase()
+        if self.listener.checkpoint is not None:
+            self.listener.checkpoint.close(failure is None)

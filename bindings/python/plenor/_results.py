@@ -16,7 +16,7 @@ from plenor._names import keyword_of
 from plenor._native import Place, Session
 from plenor._progress import Listener, Watch
 from plenor._settings import runtime
-from plenor._values import PATHS, Value, as_array, result_of, sources_of
+from plenor._values import PATHS, Value, as_array, is_in_memory, result_of, sources_of
 
 # An input's descriptor, what the user gave for it, and its label.
 Input = tuple[Descriptor, Any, str]
@@ -55,7 +55,10 @@ def previewer(session: Session, preview: Any) -> Callable[[str, Any], object] | 
 def finish(call: Call, common: dict[str, Any]) -> Any:
     output = common.get("output", "")
     place = place_of(common.get("result", "numpy"))
-    with Watch(common.get("progress"), previewer(call.session, common.get("preview"))) as listener:
+    if "checkpoint" in common and place == Place.lazy:
+        raise UsageError("`checkpoint` is for a call or a Pipeline that computes, not a lazy one")
+    preview = previewer(call.session, common.get("preview"))
+    with Watch(common.get("progress"), preview, common.get("checkpoint")) as listener:
         if "out" in common:
             return _into(call, _targets(common["out"], output, place), listener, common["out"])
         names = [output] if isinstance(output, str) else list(output)
@@ -65,7 +68,8 @@ def finish(call: Call, common: dict[str, Any]) -> Any:
     if place == Place.numpy:
         results = [result_of(native) for native in natives]
     else:
-        results = [Value(native, call.session, call.sources()) for native in natives]
+        sources = call.sources() if place == Place.lazy else ()
+        results = [Value(native, call.session, sources) for native in natives]
     return results[0] if isinstance(output, str) else outputs(tuple(names), results)
 
 
@@ -121,7 +125,7 @@ def _into(call: Call, targets: Mapping[str, Any], listener: Listener | None, out
 
 def _fill(call: Call, pairs: list[tuple[Value, NDArray[Any]]], listener: Listener | None) -> None:
     """Tiles go straight into an array, unless it is strided or they still have to read it."""
-    shared = [one for one in call.sources() if hasattr(one, "__dlpack__")]
+    shared = [one for one in call.sources() if is_in_memory(one)]
     late = []
     for value, target in pairs:
         overlaps = any(np.may_share_memory(target, as_array(source)) for source in shared)

@@ -39,7 +39,7 @@ class Value:
     ) -> None:
         self._native = native
         self._session = session
-        self._sources = sources  # the arrays that it may still read, and the sessions it needs
+        self._sources = sources  # the arrays that it has yet to read
         self._process = os.getpid()
         self.format = format  # the name of its file's format
 
@@ -87,7 +87,7 @@ class Value:
         session = self._runner()
         with Watch(progress) as listener:
             held = session.move(self._native, Place.device, listener)
-        return Value(held, session, self._sources)
+        return Value(held, session)
 
     def packed_bits(self) -> NDArray[np.uint8]:
         """Bits as they are stored: eight to a byte along the last axis, lowest first."""
@@ -178,6 +178,11 @@ def as_array(given: Any) -> NDArray[Any]:
         raise TypeError(f"this {name} cannot be read in the host's memory: {error}") from error
 
 
+def is_in_memory(given: Any) -> bool:
+    """Whether an input's own memory is what an operation reads."""
+    return not (isinstance(given, (*PATHS, dict, list)) or _is_read_by_region(given))
+
+
 def _is_read_by_region(given: Any) -> bool:
     """Such as a dataset of h5py or Zarr."""
     shares = isinstance(given, np.ndarray | np.generic) or hasattr(given, "__dlpack__")
@@ -207,10 +212,10 @@ def native_of(given: Any, kind: str) -> NativeValue:
 
 
 def sources_of(inputs: Iterable[Any]) -> tuple[Any, ...]:
-    """What a result that is not in memory yet must remember of its inputs."""
+    """The arrays that a result which is only planned will read."""
     found: dict[int, Any] = {}
     for given in inputs:
-        for source in (given._session, *given._sources) if isinstance(given, Value) else [given]:
+        for source in given._sources if isinstance(given, Value) else [given]:
             found[id(source)] = source
     return tuple(found.values())
 

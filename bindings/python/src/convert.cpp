@@ -52,7 +52,12 @@ Attributes attributes_at(nb::handle object, int depth) {
   if (nb::isinstance<nb::dict>(object)) {
     Attributes group = Attributes::group();
     for (const auto [name, member] : nb::borrow<nb::dict>(object)) {
-      group.set(text_of(name), attributes_at(member, depth + 1));
+      const std::string key = text_of(name);
+      try {
+        group.set(key, attributes_at(member, depth + 1));
+      } catch (const nb::builtin_exception& error) {
+        throw nb::type_error(concat('`', key, "`: ", error.what()).c_str());
+      }
     }
     return group;
   }

@@ -19,6 +19,9 @@ void Runtime::close() {
     const nb::gil_scoped_release released;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
+  if (!left_a_build) return;
+  const nb::gil_scoped_release released;
+  for (const auto& accelerator : registry.devices().accelerators) accelerator->finish_builds();
 }
 
 Job::Job(Runtime& runtime, nb::handle listener) : runtime_(runtime) {
@@ -32,6 +35,9 @@ Job::Job(Runtime& runtime, nb::handle listener) : runtime_(runtime) {
 }
 
 void Job::listen(nb::handle listener) {
+  if (const nb::object checkpoint = listener.attr("checkpoint"); !checkpoint.is_none()) {
+    observer_.checkpoint = nb::cast<const OpenCheckpoint&>(checkpoint).file;
+  }
   if (nb::object progress = listener.attr("progress"); !progress.is_none()) {
     on_progress_ = std::move(progress);
     observer_.on_progress = [this](const std::string& stage, double fraction) {
@@ -106,6 +112,7 @@ void Job::run(Length length, const std::function<void(Observer&)>& work) {
       failure = std::current_exception();
     }
   }
+  if (failure && observer_.seconds(Phase::build) > 0) runtime_.left_a_build = true;
   if (is_left_behind()) {
     // This ends a thread without a word.
     PyErr_SetNone(PyExc_SystemExit);

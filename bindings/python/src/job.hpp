@@ -18,12 +18,18 @@ namespace plenor::python {
 /// What all the jobs of a process share.
 struct Runtime {
   Registry registry;
-  int jobs = 0;  ///< guarded by the GIL
+  int jobs = 0;               ///< guarded by the GIL
+  bool left_a_build = false;  ///< a job that had waited for a driver ended early
   /// The thread that is ending the interpreter. The jobs of any other are then cancelled.
   std::atomic<std::thread::id> closer{};
 
   /// Cancels the jobs of daemon threads, and waits until nothing runs that an exit would crash.
   void close();
+};
+
+/// Python ends its hold on the file by dropping the pointer, whatever still refers to this.
+struct OpenCheckpoint {
+  std::shared_ptr<Checkpoint> file;
 };
 
 /// One trip out of the interpreter. Python is only ever called on the thread that made the job.
@@ -33,8 +39,8 @@ class Job {
   /// that has a listener, gets one. A brief job polls for signals between its own steps.
   enum class Length { brief, unknown };
 
-  /// `listener` is None, or has `progress(stage, fraction)` and `preview(output, value)`, either of
-  /// which may be None.
+  /// `listener` is None, or has `progress(stage, fraction)`, `preview(output, value)` and an
+  /// OpenCheckpoint `checkpoint`, each of which may be None.
   explicit Job(Runtime& runtime, nb::handle listener = nb::none());
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;

@@ -1,6 +1,7 @@
 // plenor._native: ACC for the package's Python code, which is all that users see.
 #include "plenor/abi/descriptor_tree.hpp"
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/checkpoint.hpp"
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/xml.hpp"
@@ -67,9 +68,13 @@ nb::list targets(const Runtime& runtime, nb::handle operation, nb::handle output
 
 nb::set format_options(const Runtime& runtime) {
   nb::set names;
-  for (const FormatEntry& format : runtime.registry.formats()) {
-    for (const Parameter& option : format.descriptor.options) names.add(str_of(option.name));
-  }
+  const auto add = [&](const auto& entries) {
+    for (const auto& entry : entries) {
+      for (const Parameter& option : entry.descriptor.options) names.add(str_of(option.name));
+    }
+  };
+  add(runtime.registry.formats());
+  add(runtime.registry.sources());
   return names;
 }
 
@@ -92,7 +97,10 @@ void bind_runtime(nb::module_& module) {
       .def("targets", &targets)
       .def("load", &load_plugin)
       .def("close", &Runtime::close)
-      .def("forget_jobs", [](Runtime& self) { self.jobs = 0; });
+      .def("forget_jobs", [](Runtime& self) {
+        self.jobs = 0;
+        self.left_a_build = false;
+      });
 }
 
 Value relabelled(const Value& value, nb::handle axes, nb::handle attributes) {
@@ -152,6 +160,18 @@ void bind_session(nb::module_& module) {
       .def("abandon", &Session::abandon);
 }
 
+void bind_checkpoint(nb::module_& module) {
+  nb::class_<OpenCheckpoint>(module, "Checkpoint")
+      .def_static("open",
+                  [](nb::handle path) {
+                    return OpenCheckpoint{std::make_shared<Checkpoint>(text_of(path))};
+                  })
+      .def("close", [](OpenCheckpoint& self, bool finished) {
+        const std::shared_ptr<Checkpoint> file = std::move(self.file);
+        if (finished && file) file->remove();
+      });
+}
+
 void add_step(Pipeline& self, nb::handle name, nb::handle operation, const nb::list& sources,
               nb::handle parameters) {
   std::vector<std::string> names;
@@ -199,6 +219,7 @@ NB_MODULE(_native, module) {  // NOLINT(performance-unnecessary-value-param): na
   bind_runtime(module);
   bind_value(module);
   bind_session(module);
+  bind_checkpoint(module);
   bind_pipeline(module);
   module.attr("version") = version();
   module.def("usual_axes", [](nb::handle shape) { return str_of(usual_axes(to_shape(shape))); });

@@ -46,16 +46,18 @@ Length length_of(const Call& call) {
 /// NumPy's users write to what they get, so such memory is copied.
 Value unshared(const Value& loaded) {
   if (loaded.spec().kind != Kind::array) return loaded;
-  if (loaded.storage().use_count() == 1 && loaded.storage()->writable()) return loaded;
-  Value copy = Value::zeros(loaded.spec());
+  const std::shared_ptr<Storage>& storage = loaded.storage();
   const Region whole = Region::whole(loaded.shape());
+  const bool on_device = storage->address(whole) == nullptr;
+  if (on_device || (storage.use_count() == 1 && storage->writable())) return loaded;
+  Value copy = Value::zeros(loaded.spec());
   loaded.read(whole, copy.storage()->address(whole));
   return copy;
 }
 
 Value moved(const Analyser& analyser, const Value& value, Place place, Observer& observer) {
   if (place == Place::lazy) return value;
-  return place == Place::device ? analyser.keep(value, observer) : analyser.load(value, observer);
+  return place == Place::device ? analyser.hold(value, observer) : analyser.load(value, observer);
 }
 
 /// A sum over tiles that looks like the output is that output so far.
@@ -104,7 +106,7 @@ nb::list Session::call(nb::handle operation, const nb::list& arguments, nb::hand
       if (observer.on_preview) preview_partial_sums(value.spec(), observer);
       value = moved(analyser(), value, place, observer);
     }
-    if (place != Place::numpy) return;
+    if (place == Place::lazy) return;
     for (Value& value : values) value = unshared(value);
   });
   nb::list results;
@@ -117,7 +119,7 @@ Value Session::move(const Value& value, Place place, nb::handle listener) const 
   const Length length = is_brief(value) ? Length::brief : Length::unknown;
   Job(runtime_, listener).run(length, [&](Observer& observer) {
     const Value there = moved(analyser(), value, place, observer);
-    result = place == Place::numpy ? unshared(there) : there;
+    result = place == Place::lazy ? there : unshared(there);
   });
   return result.value();
 }

@@ -18,7 +18,7 @@ class Session {
   /// `arguments` are (input, Value, label).
   nb::list call(nb::handle operation, const nb::list& arguments, nb::handle parameters,
                 nb::handle outputs, Place place, nb::handle listener) const;
-  /// In Place::numpy, an array's memory is the caller's alone.
+  /// Unless the result is lazy, it shares its memory with nothing.
   Value move(const Value& value, Place place, nb::handle listener) const;
   /// The part from `start` on that is as large as `size`, into dense memory.
   void read(const Value& array, nb::handle start, nb::handle size,
