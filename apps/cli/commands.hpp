@@ -18,6 +18,7 @@ int info(const Invocation& invocation);
 int list(const Invocation& invocation);
 int devices(const Invocation& invocation);
 int selftest(const Invocation& invocation);
+int tune(const Invocation& invocation);
 int help(const Invocation& invocation);
 
 std::vector<Parameter> replay_parameters();
@@ -45,6 +46,10 @@ inline constexpr std::array commands{
         "Check the kernels against the host on every device, or those of --device. It takes "
         "--kernels cpu|gpu, --quick, --large 20M, --patience SECONDS, --json, and -o for a report",
         &selftest},
+    Command{"tune", "[OP | ENGINE]...",
+            "Measure the passes on every device, or those of --device, and store the fastest "
+            "kernels and tiles. It takes --json, and --reset to forget them",
+            &tune},
     Command{"info", "FILE [--json]", "Show a file's format, shape, type and attributes", &info},
     Command{"convert", "IN -o OUT", "Copy to another format, or refuse if values would be lost",
             &convert},

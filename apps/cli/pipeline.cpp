@@ -164,6 +164,7 @@ int run_pipeline(const Invocation& invocation) {
   const Words& words = session.arguments().positional;
   std::vector<Item> items = items_of(invocation.registry, Words(words.begin() + 1, words.end()),
                                      given_variables(session));
+  session.one_job = items.size() == 1;
   drop_notes(session, items);
   check_all(pipeline, invocation.registry, items);
   session.analyser();

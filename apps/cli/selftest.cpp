@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "commands.hpp"
+#include "picking.hpp"
 #include "plenor/acc/conformance.hpp"
 #include "plenor/core/child.hpp"
 #include "plenor/core/file.hpp"
@@ -30,28 +31,17 @@ std::vector<Parameter> parameters() {
           Parameter::of(Type::integers, "in_process", "").at_least(0).optional()};
 }
 
-/// Those that `names` picks, by their own name or their engine's. No name picks all.
 std::vector<Finding> checks_for(const Registry& registry, const Words& names,
                                 const Attributes& options) {
-  const auto picks = [](const std::string& name, const OperationEntry& entry) {
-    return name == entry.plugin || name == entry.descriptor.name;
-  };
-  const auto& all = registry.operations();
-  for (const std::string& name : names) {
-    const auto picked = [&](const OperationEntry& entry) { return picks(name, entry); };
-    if (std::none_of(all.begin(), all.end(), picked)) registry.operation(name);
-  }
   const std::string& variant = options["kernels"].text();
   std::vector<Finding> checks;
-  for (const OperationEntry& entry : all) {
-    const auto picking = [&](const std::string& name) { return picks(name, entry); };
-    if (!names.empty() && std::none_of(names.begin(), names.end(), picking)) continue;
-    Words cases = cases_of(entry.descriptor);
+  for (const OperationEntry* entry : pick_operations(registry, names)) {
+    Words cases = cases_of(entry->descriptor);
     if (options["quick"].boolean()) cases.resize(1);
     if (options.has("large")) cases = {"large"};
     for (const std::string& name : cases) {
       for (const std::string& kernels : variant == "both" ? Words{"cpu", "gpu"} : Words{variant}) {
-        checks.push_back({entry.descriptor.name, name, kernels});
+        checks.push_back({entry->descriptor.name, name, kernels});
       }
     }
   }
@@ -59,22 +49,9 @@ std::vector<Finding> checks_for(const Registry& registry, const Words& names,
 }
 
 std::vector<DeviceReport> devices_for(const Devices& devices, const std::string& wish) {
-  const std::string word = lower_case(wish);
-  const std::vector<std::string_view> indices = split(word, ",");
-  const bool by_index = word.find_first_not_of("0123456789, ") == std::string::npos;
   std::vector<DeviceReport> chosen;
-  for (std::size_t index = 1; index < devices.accelerators.size(); ++index) {
-    const Accelerator& accelerator = *devices.accelerators[index];
-    const plenor_device& device = accelerator.device();
-    const std::string words = concat(device.name, ' ', device.platform);
-    if (by_index ? std::count(indices.begin(), indices.end(), to_text(index)) > 0
-                 : word == "all" || word == accelerator.family() || word == kind_name(device) ||
-                       lower_case(words).find(word) != std::string::npos) {
-      chosen.push_back({index, &device});
-    }
-  }
-  if (word != "all" && chosen.size() < (by_index ? indices.size() : 1)) {
-    refuse("--device: '", wish, "' does not name devices with kernels; see `plenor devices`");
+  for (const std::size_t index : pick_devices(devices, wish)) {
+    chosen.push_back({index, &devices.accelerators[index]->device()});
   }
   return chosen;
 }

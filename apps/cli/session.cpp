@@ -140,6 +140,7 @@ const Analyser& Session::analyser() {
   if (analyser_) return *analyser_;
   Settings settings;
   settings.device = option("device").text();
+  settings.one_job = one_job && option("repeat").integer() == 1;
   settings.kernels = option("kernels").text();
   if (options_.has("threads")) settings.threads = static_cast<int>(option("threads").integer());
   if (options_.has("memory")) settings.memory = parse_bytes("--memory", option("memory").text());
@@ -204,13 +205,14 @@ void Session::finish(bool whole) {
   if (devices.empty()) devices.emplace_back("host");
   std::sort(devices.begin(), devices.end());
   const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - invocation_.start;
-  const Attributes timing = Attributes::group({{"wall", wall.count()},
-                                               {"cpu", cpu_seconds()},
-                                               {"read", observer_.seconds(Phase::read)},
-                                               {"build", observer_.seconds(Phase::build)},
-                                               {"compute", compute},
-                                               {"write", observer_.seconds(Phase::write)},
-                                               {"devices", devices}});
+  Attributes timing = Attributes::group({{"wall", wall.count()},
+                                         {"cpu", cpu_seconds()},
+                                         {"read", observer_.seconds(Phase::read)},
+                                         {"build", observer_.seconds(Phase::build)},
+                                         {"compute", compute},
+                                         {"write", observer_.seconds(Phase::write)},
+                                         {"devices", devices}});
+  if (cluster_) timing.set("tiles_by_rank", observer_.tiles_by_rank);
   std::fputs((json_line(timing) + '\n').c_str(), stderr);
 }
 

@@ -37,6 +37,8 @@ class Session {
   const OpenOptions& open_options() const { return open_options_; }
   Observer& observer() { return observer_; }
   Interruption& interruption() { return interruption_; }
+  /// To be cleared, before analyser(), by a command that goes through many inputs.
+  bool one_job = true;
   /// Made at the first call, which may start a driver.
   const Analyser& analyser();
   /// Null unless analyser() has joined one.

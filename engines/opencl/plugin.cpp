@@ -1,5 +1,6 @@
 // Offers every OpenCL device as an accelerator. Loading this calls no driver.
 #include "family.hpp"
+#include "plenor/abi/absence.h"
 #include "queue.hpp"
 
 namespace plenor::opencl {
@@ -94,6 +95,13 @@ void launch(void* queue, const plenor_launch* request, double* compiling) {
 
 void wait(void* queue) { InUse(queue)->wait(); }
 
+std::int32_t has_no_driver(void* self) {
+  abi::ErrorSlot ignored;
+  bool none = false;
+  abi::guard(&ignored, [&] { none = installed_drivers(family_of(self).system()).empty(); });
+  return none ? 1 : 0;
+}
+
 void run_probe(void* self, const char* request, plenor_receiver* answer) {
   abi::give(answer, probe(family_of(self).system(), request).text());
 }
@@ -127,8 +135,10 @@ struct Engine {
                                  abi::guarded<launch>,
                                  abi::guarded<wait>};
   plenor_errand errand{sizeof(plenor_errand), &family, abi::guarded<run_probe>};
-  std::array<plenor_interface, 2> interfaces{
-      {{PLENOR_ACCELERATOR_INTERFACE, 1, &accelerator}, {probe_errand, 1, &errand}}};
+  plenor_absence absence{sizeof(plenor_absence), &family, has_no_driver};
+  std::array<plenor_interface, 3> interfaces{{{PLENOR_ACCELERATOR_INTERFACE, 1, &accelerator},
+                                              {probe_errand, 1, &errand},
+                                              {PLENOR_ABSENCE_INTERFACE, 1, &absence}}};
   plenor_plugin plugin{sizeof(plenor_plugin), PLENOR_ABI_VERSION, sizeof(plenor_host), "opencl",
                        interfaces.data(),     interfaces.size()};
 };

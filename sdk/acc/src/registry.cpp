@@ -71,7 +71,8 @@ void Registry::load(const std::string& path) {
 }
 
 void Registry::add(const plenor_plugin& plugin, const std::string& path) {
-  const std::array before{operations_.size(), formats_.size(), families_.size(), sources_.size()};
+  const std::array before{operations_.size(), formats_.size(), families_.size(), sources_.size(),
+                          absences_.size()};
   try {
     require_compatible(plugin);
     for (std::size_t i = 0; i < plugin.interface_count; ++i) {
@@ -85,6 +86,8 @@ void Registry::add(const plenor_plugin& plugin, const std::string& path) {
         add_unique(sources_, read_source(offer, plugin.name, path));
       } else if (name == PLENOR_ACCELERATOR_INTERFACE) {
         add_unique(families_, read_family(offer, plugin.name, path));
+      } else if (name == PLENOR_ABSENCE_INTERFACE) {
+        absences_.push_back(read_absence(offer));
       }
     }
   } catch (const std::exception& error) {
@@ -92,6 +95,7 @@ void Registry::add(const plenor_plugin& plugin, const std::string& path) {
     formats_.resize(before[1]);
     families_.resize(before[2]);
     sources_.resize(before[3]);
+    absences_.resize(before[4]);
     rejected_.push_back({path, error.what()});
   }
 }
@@ -126,6 +130,13 @@ const Devices& Registry::devices() const {
     }
   });
   return devices_;
+}
+
+bool Registry::lacks_drivers() const {
+  return absences_.size() == families_.size() &&
+         std::all_of(absences_.begin(), absences_.end(), [](const plenor_absence* absence) {
+           return absence->has_no_driver(absence->self) != 0;
+         });
 }
 
 void Registry::finish_builds() const {

@@ -31,6 +31,11 @@ std::optional<Index> Dispatcher::take(Taker& taker) {
   return next_++;
 }
 
+Index Dispatcher::left() const {
+  const std::lock_guard lock(shift_.mutex);
+  return shift_.tiling.count() - next_;
+}
+
 bool Dispatcher::would_hold_up(const Taker& taker) const {
   double rate = 0;
   double slowest = 0;

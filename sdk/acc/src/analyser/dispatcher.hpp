@@ -25,6 +25,7 @@ class Dispatcher {
   /// The number of the taker's next tile. None if there is none, or if faster lanes will have done
   /// all the rest before this one could do one more.
   std::optional<Index> take(Taker& taker);
+  Index left() const;
   /// Reports that so many more points of the domain are done.
   void advance(double volume);
 

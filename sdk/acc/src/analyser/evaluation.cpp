@@ -239,26 +239,19 @@ Feed Evaluation::make_feed(const Value& input, int maps_left) {
   return {held, nullptr};
 }
 
-std::vector<Worker*> Evaluation::workers_for(const Step& step) {
-  Worker* host = &workshop_.crew.host();
-  if (step.needs_device()) {
-    std::vector<Worker*> devices = workshop_.crew.chosen(observer_);
-    devices.erase(std::remove(devices.begin(), devices.end(), host), devices.end());
-    if (!devices.empty()) return devices;
-    throw Error(Status::device_failed, "this operation has only kernels, so it cannot run on host");
-  }
-  // Beside a device, steps without kernels get only the few threads that feed it.
-  const double in_kernels = step.work(true);
-  if (step.node->pass.map_device == nullptr && in_kernels <= step.work(false)) return {host};
-  const std::vector<Worker*> chosen = workshop_.crew.chosen(observer_);
-  const bool too_small = workshop_.settings.device == "auto" && in_kernels < least_work;
-  return too_small ? std::vector{host} : chosen;
-}
-
 bool Evaluation::run(const Task& task, bool must_fit) {
-  const std::vector<Worker*> workers = workers_for(task.step);
-  const Monitor::Timed timed(observer_, task.step.node->phase);
-  return run_task(task, workers, must_fit, workshop_, observer_);
+  const Step& step = task.step;
+  const std::vector<Worker*> workers = workshop_.placement.workers_for(step, observer_);
+  const Monitor::Timed timed(observer_, step.node->phase);
+  if (!observer_.on_pass) return run_task(task, workers, must_fit, workshop_, observer_);
+
+  const auto start = std::chrono::steady_clock::now();
+  const bool ran = run_task(task, workers, must_fit, workshop_, observer_);
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  if (const std::string key = tuning_key(step); ran && !key.empty()) {
+    observer_.on_pass(key, step.work(true) + step.work(false), taken.count());
+  }
+  return ran;
 }
 
 }  // namespace plenor

@@ -36,7 +36,6 @@ class Evaluation {
             const std::shared_ptr<Sink>& sink, bool must_fit);
   Step make_step(const std::shared_ptr<Node>& node);
   Feed make_feed(const Value& input, int maps_left);
-  std::vector<Worker*> workers_for(const Step& step);
   bool run(const Task& task, bool must_fit);
 
   bool fits_in_memory(const Spec& spec) const;

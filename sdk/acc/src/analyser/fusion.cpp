@@ -97,7 +97,9 @@ std::shared_ptr<Node> node_of(Fusion fusion, const Node& last) {
   pass.point = nullptr;
   plugin::detail::set_callbacks(pass, layout);
   pass.self = static_cast<plugin::Pass*>(joined.release());
-  return std::make_shared<Node>(pass, std::move(fusion.sources));
+  auto node = std::make_shared<Node>(pass, std::move(fusion.sources));
+  node->operation = last.operation;
+  return node;
 }
 
 }  // namespace

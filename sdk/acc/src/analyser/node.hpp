@@ -39,6 +39,8 @@ class Node {
   /// Only its callbacks, `self`, `point` and scalars are still valid.
   plenor_pass pass;
   std::string label;
+  /// The one whose plan added it.
+  std::string operation;
   Shape domain;
   Shape grain;
   std::vector<Region> regions;

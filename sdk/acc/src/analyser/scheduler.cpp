@@ -50,6 +50,10 @@ class Scheduler {
       if (committer_.ordered() && !committer_.admit(*number, bytes)) return;
       committer_.hand_in(*number, std::move(outcome), bytes);
       progress(1);
+      if (!shift_.observer.tiles_by_rank.empty() && shift_.phase() == Phase::compute) {
+        const std::lock_guard lock(shift_.mutex);
+        ++shift_.observer.tiles_by_rank.front();
+      }
       if (!worker.is_host() && runner.worker().is_host()) call_up_host_threads();
     }
   }

@@ -107,6 +107,7 @@ class Planner {
         node_.preferred_tile(node_.maps_on(best) ? best : workshop_.crew.host().device());
     Shape tile = legal(preferred.rank() > 0 ? preferred : whole_);
     if (preferred.rank() == 0) shrink_for_speed(tile);
+    scale(tile, workshop_.placement.tile_doublings(task_.step, *workers_.front()));
     spread(tile, preferred.rank() > 0);
     return tile;
   }
@@ -176,6 +177,21 @@ class Planner {
       };
       if (!(too_large || too_long) || !halve_first(tile, helps)) return;
     }
+  }
+
+  /// Halves as the other steps do, from the slowest axis on, and doubles in the reverse order.
+  void scale(Shape& tile, int doublings) const {
+    const auto more_tiles = [&](const Shape& smaller) { return count(smaller) > count(tile); };
+    for (; doublings < 0 && load(tile).work * chunks(tile) >= 2 * least_work; ++doublings) {
+      halve_first(tile, more_tiles);
+    }
+    for (int axis = tile.rank() - 1; axis >= 0; --axis) {
+      for (; doublings > 0 && axis != node_.pass.chunk_axis && tile[axis] < whole_[axis];
+           --doublings) {
+        tile[axis] = std::min(2 * tile[axis], whole_[axis]);
+      }
+    }
+    tile = legal(tile);
   }
 
   /// Gives every host thread and device something to do; several tiles each even out their speeds.

@@ -8,9 +8,6 @@
 
 namespace plenor {
 
-/// Less work than this is done before another thread or a device has woken up.
-inline constexpr double least_work = 2e5;
-
 struct Tiling {
   /// The size of a tile; along a chunk axis, that of a chunk.
   Shape tile;

@@ -1,7 +1,7 @@
 // What all the jobs of one Analyser share.
 #pragma once
 
-#include "devices/crew.hpp"
+#include "analyser/placement.hpp"
 #include "plenor/acc/cluster.hpp"
 #include "plenor/core/memory.hpp"
 
@@ -15,6 +15,7 @@ struct Workshop {
   const MemoryBudget budget;
   const Files files;
   Crew crew;
+  Placement placement{crew, settings};
 
   int ranks() const { return settings.cluster ? settings.cluster->ranks() : 1; }
   /// Whether this is a rank that only computes tiles for the first.

@@ -89,10 +89,12 @@ void relabel(plenor_job* /*job*/, plenor_value* value, const plenor_spec* spec,
   *relabelled = ValueHandle::make(value_of(value).relabelled(abi::copy(whole_spec(spec))));
 }
 
-void add_pass(plenor_job* /*job*/, const plenor_pass* pass, plenor_value* const* inputs,
+void add_pass(plenor_job* job, const plenor_pass* pass, plenor_value* const* inputs,
               std::size_t input_count, plenor_value** outputs) {
   std::vector<Value> arrays = inputs_of(pass, inputs, input_count, outputs);
-  for (const Value& output : outputs_of(std::make_shared<Node>(*pass, std::move(arrays)))) {
+  const auto node = std::make_shared<Node>(*pass, std::move(arrays));
+  node->operation = job_of(job).operation;
+  for (const Value& output : outputs_of(node)) {
     *outputs++ = ValueHandle::make(output);
   }
 }

@@ -144,6 +144,12 @@ FamilyEntry read_family(const plenor_interface& offer, const std::string& plugin
   return {f->name, plugin, path, f};
 }
 
+const plenor_absence* read_absence(const plenor_interface& offer) {
+  const auto* functions = functions_of<plenor_absence>(offer);
+  if (functions->has_no_driver == nullptr) fail("its interface ", offer.name, " is incomplete");
+  return functions;
+}
+
 std::vector<const plenor_device*> list_devices(const FamilyEntry& family) {
   const plenor_device* const* listed = nullptr;
   std::size_t count = 0;

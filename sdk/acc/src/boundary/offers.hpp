@@ -2,6 +2,7 @@
 // the reason for rejecting the plugin.
 #pragma once
 
+#include "plenor/abi/absence.h"
 #include "plenor/acc/registry.hpp"
 
 namespace plenor {
@@ -16,6 +17,7 @@ SourceEntry read_source(const plenor_interface& offer, const std::string& plugin
                         const std::string& path);
 FamilyEntry read_family(const plenor_interface& offer, const std::string& plugin,
                         const std::string& path);
+const plenor_absence* read_absence(const plenor_interface& offer);
 
 /// This may start a driver.
 std::vector<const plenor_device*> list_devices(const FamilyEntry& family);

@@ -34,9 +34,11 @@ struct Line {
 };
 
 /// A lane names its outcome's size and waits to be asked for it, so rank 0 holds only what fits.
-void serve_lane(const Line& line, Shift& shift, Dispatcher& dispatcher, Committer& committer) {
-  Dispatcher::Taker& taker = dispatcher.enlist();
-  while (const std::optional<Index> number = dispatcher.take(taker)) {
+void serve_lane(int rank, int lane, Dispatcher::Taker& taker, std::optional<Index> reserved,
+                Shift& shift, Dispatcher& dispatcher, Committer& committer) {
+  const Line line(shift, rank, lane);
+  for (auto number = reserved ? reserved : dispatcher.take(taker); number;
+       number = dispatcher.take(taker)) {
     put_number(line.put, *number);
     const auto bytes = static_cast<std::size_t>(get_number(line.get));
     if (!committer.admit(*number, bytes)) return;
@@ -44,6 +46,8 @@ void serve_lane(const Line& line, Shift& shift, Dispatcher& dispatcher, Committe
     committer.hand_in(
         *number, get_outcome(line.get, shift.task, shift.workshop.budget, Sums::included), bytes);
     dispatcher.advance(static_cast<double>(shift.tiling[*number].volume()));
+    const std::lock_guard lock(shift.mutex);
+    ++shift.observer.tiles_by_rank[rank];
   }
   if (!shift.abandoned) put_number(line.put, no_tile);
 }
@@ -103,20 +107,24 @@ bool announce_task(const Task& task, const Tiling& tiling, Index first, Workshop
   put_number(appending_to(text), verdict);
   put_shape(appending_to(text), tiling.tile);
   agreed(task.signature(), text, workshop, observer);
+  observer.tiles_by_rank.resize(static_cast<std::size_t>(workshop.ranks()));
   return verdict == spread;
 }
 
 void employ_ranks(Shift& shift, Dispatcher& dispatcher, Committer& committer) {
-  const auto serve = [&shift, &dispatcher, &committer](int rank, int lane) {
-    serve_lane(Line(shift, rank, lane), shift, dispatcher, committer);
-  };
   for (int rank = 1; rank < shift.workshop.ranks(); ++rank) {
-    shift.start(shift.phase(), [&shift, serve, rank] {
+    // Set aside now, or the lanes that answer first would take all of a few long tiles.
+    Dispatcher::Taker& first = dispatcher.enlist();
+    const std::optional<Index> reserved =
+        dispatcher.left() > 1 ? dispatcher.take(first) : std::nullopt;
+    shift.start(shift.phase(), [&, rank, reserved] {
       const auto lanes = static_cast<int>(get_number(Line(shift, rank, 0).get));
       for (int lane = 1; lane < lanes; ++lane) {
-        shift.start(shift.phase(), [serve, rank, lane] { serve(rank, lane); });
+        shift.start(shift.phase(), [&, rank, lane] {
+          serve_lane(rank, lane, dispatcher.enlist(), std::nullopt, shift, dispatcher, committer);
+        });
       }
-      serve(rank, 0);
+      serve_lane(rank, 0, first, reserved, shift, dispatcher, committer);
     });
   }
 }

@@ -269,6 +269,10 @@ Value random_array(const Spec& spec, std::uint64_t seed, double density) {
   return array;
 }
 
+Call example_call(const OperationDescriptor& operation, std::size_t bytes) {
+  return call_of(operation, grown(example_of(operation), bytes));
+}
+
 std::vector<std::string> cases_of(const OperationDescriptor& operation) {
   std::vector<std::string> names{example_case};
   for (const Trial& trial : operation.trials) names.push_back(trial.name);
@@ -302,7 +306,7 @@ Index compare_with_host(const Registry& registry, const OperationDescriptor& ope
 Index compare_large_with_host(const Registry& registry, const OperationDescriptor& operation,
                               std::size_t bytes, const Settings& place) {
   Comparison comparison(registry, operation, place);
-  comparison.run_large(call_of(operation, grown(example_of(operation), bytes)));
+  comparison.run_large(example_call(operation, bytes));
   return comparison.launches();
 }
 

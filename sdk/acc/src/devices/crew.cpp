@@ -80,6 +80,18 @@ Worker::Worker(std::shared_ptr<Accelerator> accelerator, const Settings& setting
   if (device_.variant == PLENOR_GPU) device_.shares_memory = 0;
 }
 
+Worker& Worker::with_kernels(const std::string& kernels) {
+  const std::int32_t variant = kernels == "gpu" ? PLENOR_GPU : PLENOR_CPU;
+  if (is_host() || variant == device_.variant) return *this;
+  const std::lock_guard lock(mutex_);
+  if (!other_variant_) {
+    other_variant_ = std::make_unique<Worker>(accelerator_, Settings());
+    other_variant_->device_.variant = variant;
+    other_variant_->retired_ = retired_;
+  }
+  return *other_variant_;
+}
+
 std::unique_ptr<Queue> Worker::borrow_queue() {
   const std::lock_guard lock(mutex_);
   if (idle_.empty()) return accelerator_->open_queue();
@@ -143,10 +155,26 @@ std::vector<Worker*> Crew::chosen(Monitor& monitor) {
   return working.empty() ? std::vector{roster_.front()} : working;
 }
 
+std::vector<Worker*> Crew::standing_by() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Worker*> others;
+  for (std::size_t i = used_; i < roster_.size(); ++i) {
+    if (!roster_[i]->retired()) others.push_back(roster_[i]);
+  }
+  return others;
+}
+
+void Crew::warn_of_missing_drivers(Monitor& monitor) {
+  if (!looked_.exchange(true) && registry_.lacks_drivers()) chosen(monitor);
+}
+
 Worker* Crew::stand_in(const std::vector<const Worker*>& failed) {
   const std::lock_guard lock(mutex_);
   const auto found = std::find_if(roster_.begin(), roster_.end(), [&](const Worker* worker) {
-    return !worker->retired() && std::count(failed.begin(), failed.end(), worker) == 0;
+    return !worker->retired() &&
+           std::none_of(failed.begin(), failed.end(), [&](const Worker* other) {
+             return &other->accelerator() == &worker->accelerator();
+           });
   });
   return found == roster_.end() ? nullptr : *found;
 }

@@ -17,18 +17,22 @@ class Worker {
   const plenor_device& device() const { return device_; }
   bool is_host() const { return device_.kind == PLENOR_HOST; }
 
+  /// The same accelerator with the "cpu" or "gpu" variant of the kernels.
+  Worker& with_kernels(const std::string& kernels);
+
   std::unique_ptr<Queue> borrow_queue();
   /// Only a queue on which nothing has failed is given back.
   void give_back(std::unique_ptr<Queue> queue);
 
   /// It has failed, and gets no more work.
-  void retire() { retired_ = true; }
-  bool retired() const { return retired_; }
+  void retire() { *retired_ = true; }
+  bool retired() const { return *retired_; }
 
  private:
   std::shared_ptr<Accelerator> accelerator_;
   plenor_device device_;
-  std::atomic<bool> retired_ = false;
+  std::shared_ptr<std::atomic<bool>> retired_ = std::make_shared<std::atomic<bool>>(false);
+  std::unique_ptr<Worker> other_variant_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Queue>> idle_;
 };
@@ -42,6 +46,10 @@ class Crew {
   Worker& host() { return host_; }
   /// Those for passes that have kernels, best first. With "auto", drivers start at the first call.
   std::vector<Worker*> chosen(Monitor& monitor);
+  /// The others that the settings allow, once chosen() has been called.
+  std::vector<Worker*> standing_by();
+  /// Says once what chosen() would, if that takes no time.
+  void warn_of_missing_drivers(Monitor& monitor);
   /// The best that the settings allow in place of those that have failed, or null.
   Worker* stand_in(const std::vector<const Worker*>& failed);
 
@@ -57,6 +65,7 @@ class Crew {
   std::deque<Worker> devices_;
   std::vector<Worker*> roster_;
   std::size_t used_ = 0;
+  std::atomic<bool> looked_ = false;
 };
 
 }  // namespace plenor

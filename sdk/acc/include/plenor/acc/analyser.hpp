@@ -17,9 +17,10 @@ class Pass;
 }
 
 class Cluster;
+class Tuning;
 
 struct Settings {
-  /// "auto": the best device, or the host with a note. "host". A family such as "opencl": its best
+  /// "auto": where each pass is expected to end first. "host". A family such as "opencl": its best
   /// device. "all": every device, or the host if there is none. Indices: "1,2". Part of a name.
   std::string device = "auto";
   /// The variant of the kernels: "auto", "cpu" or "gpu". With "gpu" data is copied, as for a GPU.
@@ -33,6 +34,10 @@ struct Settings {
   /// The other processes that share each job's tiles, if any. The defaults of `threads` and
   /// `memory` are then divided among those on one machine, and they take its best devices in turn.
   std::shared_ptr<Cluster> cluster{};
+  /// What picks devices, variants and tiles. Null means what `plenor tune` has stored.
+  std::shared_ptr<const Tuning> tuning{};
+  /// The process ends after one job, so "auto" counts the start of a driver against that job.
+  bool one_job = false;
 };
 
 struct Argument {

@@ -13,6 +13,9 @@ namespace plenor {
 /// elements is noise, and the rest are 0.
 Value random_array(const Spec& spec, std::uint64_t seed = 0, double density = 1);
 
+/// The descriptor's example on noise, grown as for compare_large_with_host unless `bytes` is 0.
+Call example_call(const OperationDescriptor& operation, std::size_t bytes = 0);
+
 /// The calls that checks make: "example", the name of each trial, and "odd sizes". A trial may give
 /// a path parameter as a group of `file` and `text`, and then gets a temporary file of that text.
 std::vector<std::string> cases_of(const OperationDescriptor& operation);

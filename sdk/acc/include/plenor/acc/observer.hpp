@@ -19,11 +19,16 @@ class Observer : public Monitor {
   /// A copy of a sum over tiles so far, a few times a second. On any of the job's threads.
   std::function<void(const Value&)> on_partial_sum;
 
+  /// After each pass that has kernels: the name under which it is tuned, its work, and its time.
+  std::function<void(const std::string& pass, double work, double seconds)> on_pass;
+
   /// Lets the job resume after it was killed. On a cluster, only rank 0 has one.
   std::shared_ptr<Checkpoint> checkpoint;
 
   /// Those that ran a pass which has kernels. Read it once the job has ended.
   std::set<const Accelerator*> accelerators;
+  /// On rank 0 of a cluster: how many tiles each rank computed.
+  std::vector<Index> tiles_by_rank;
   /// How many kernels were launched.
   std::atomic<Index> launches = 0;
   /// Set while a plan reports its own progress, which hides that of its passes.

@@ -10,6 +10,7 @@
 #include "plenor/abi/descriptor.hpp"
 #include "plenor/acc/accelerator.hpp"
 
+struct plenor_absence;
 struct plenor_source;
 
 namespace plenor {
@@ -83,6 +84,8 @@ class Registry {
   const std::shared_ptr<Accelerator>& host() const { return host_; }
   /// Drivers start at the first call, not before.
   const Devices& devices() const;
+  /// Whether it is plain, without starting one, that no driver is installed.
+  bool lacks_drivers() const;
   /// Waits for kernel builds that cancelled jobs left behind, which could crash a process as it
   /// exits. Call it once no job is running. It starts no driver.
   void finish_builds() const;
@@ -92,6 +95,7 @@ class Registry {
   std::deque<FormatEntry> formats_;
   std::deque<SourceEntry> sources_;
   std::deque<FamilyEntry> families_;
+  std::vector<const plenor_absence*> absences_;
   std::vector<std::shared_ptr<const plenor_plugin>> kernel_files_;
   std::vector<Rejection> rejected_;
   std::vector<std::string> loaded_;
