@@ -1,7 +1,9 @@
 """--checkpoint and mpirun, on real processes."""
 
+import json
 import os
 import random
+import resource
 import signal
 import subprocess
 import time
@@ -88,7 +90,11 @@ def wait_for_change(path, process):
         time.sleep(0.001)
 
 
-@pytest.mark.parametrize("job", [["cpi.reconstruct", *FOCUS, "1,1,5,3000"], ["cpi.correlate", "1,1,3000"]], ids=lambda j: j[0])
+@pytest.mark.parametrize(
+    "job",
+    [["cpi.reconstruct", *FOCUS, "1,1,5,3000"], ["cpi.correlate", "1,1,3000"]],
+    ids=lambda j: j[0],
+)
 def test_a_run_that_is_killed_at_random_moments_resumes_to_the_same_bits(plenor, frames, job):
     words = [*job[:-1], "a.npy", "b.npy", "--device", "host", "--tile", job[-1]]
     began = time.monotonic()
@@ -97,21 +103,23 @@ def test_a_run_that_is_killed_at_random_moments_resumes_to_the_same_bits(plenor,
 
     chance = random.Random(1)
     kills = 0
-    for _ in range(40):
+    for attempt in range(200):
         process = start(plenor, plenor.command(*words, "-o", "resumed.npy", checkpoint="job"))
-        wait_for_change(plenor.folder / "job", process)
-        time.sleep(chance.uniform(0, seconds / 5) * (kills > 0))
         if kills < 8:
+            wait_for_change(plenor.folder / "job", process)
+            time.sleep(chance.uniform(0, seconds / 5) * (attempt % 2))
             process.kill()
         done = finished(process)
-        if done.returncode == 0:
+        assert done.returncode in (0, -signal.SIGKILL), done.stderr
+        if done.returncode != 0:
+            kills += 1
+            continue
+        np.testing.assert_array_equal(
+            np.load(plenor.folder / "resumed.npy"), np.load(plenor.folder / "unbroken.npy")
+        )
+        if kills == 8:
             break
-        assert done.returncode == -signal.SIGKILL, done.stderr
-        kills += 1
-    assert kills > 0
-    np.testing.assert_array_equal(
-        np.load(plenor.folder / "resumed.npy"), np.load(plenor.folder / "unbroken.npy")
-    )
+    assert kills == 8
     assert sorted(os.listdir(plenor.folder)) == ["a.npy", "b.npy", "resumed.npy", "unbroken.npy"]
 
 
@@ -126,7 +134,12 @@ def test_one_two_and_three_ranks_agree(plenor, frames):
     words = ["cpi.reconstruct", "a.npy", "b.npy", *FOCUS, "--tile", "4,6,5,3000"]
     stacks = []
     for ranks, device in [(1, "host"), (2, "host"), (3, "host"), (2, "opencl")]:
-        mpirun(plenor, ranks, *words, "-o", f"{ranks}{device}.npy", device=device)
+        done = mpirun(
+            plenor, ranks, *words, "-o", f"{ranks}{device}.npy", device=device, timing=True
+        )
+        if ranks > 1:
+            tiles = json.loads(done.stderr.splitlines()[-1])["tiles_by_rank"]
+            assert len(tiles) == ranks and min(tiles) > 0
         stacks.append(np.load(plenor.folder / f"{ranks}{device}.npy"))
     assert stacks[0].any()
     np.testing.assert_array_equal(stacks[1], stacks[0])
@@ -162,6 +175,14 @@ def test_a_rank_that_fails_ends_the_job_with_its_message(plenor, frames, failing
     assert sorted(os.listdir(plenor.folder)) == ["a.npy", "b.npy"]
 
 
+def test_a_rank_that_fails_in_a_tile_ends_the_job_too(plenor, frames):
+    words = ["cpi.correlate", "a.npy", "b.npy", "-o", "gamma.npy", "--device", "host"]
+    done = mpirun_apart(plenor, words, [*words, "--memory", "1K"])
+    assert done.returncode == 1
+    assert "plenor: rank 1: " in done.stderr and "memory" in done.stderr
+    assert sorted(os.listdir(plenor.folder)) == ["a.npy", "b.npy"]
+
+
 def test_ranks_with_different_jobs_are_refused_unless_they_work_apart(plenor):
     np.save(plenor.folder / "in.npy", np.arange(64, dtype=np.uint8).reshape(8, 8))
     jobs = [
@@ -179,12 +200,15 @@ def test_ranks_with_different_jobs_are_refused_unless_they_work_apart(plenor):
 def test_a_checkpoint_of_one_process_resumes_on_several_ranks(plenor, frames):
     words = ["cpi.correlate", "a.npy", "b.npy", "-o", "gamma.npy", "--device", "host"]
     checkpoint = plenor.folder / "job"
-    process = start(plenor, plenor.command(*words, checkpoint="job", tile="1,1,3000", threads=1))
-    while process.poll() is None and not (checkpoint.exists() and checkpoint.stat().st_size > 20000):
-        time.sleep(0.001)
-    process.send_signal(signal.SIGSTOP)
-    process.kill()
-    finished(process)
+    # A limit on the size of files breaks the run off at a known point, as a full disk would.
+    limit = (frames.size * 4 + 1000,) * 2
+    broken = subprocess.run(
+        plenor.command(*words, checkpoint="job", tile="1,1,3000"),
+        cwd=plenor.folder,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit),
+    )
+    assert broken.returncode == 1 and b"job: " in broken.stderr
     assert "resuming" in mpirun(plenor, 2, *words, checkpoint="job").stderr
     np.testing.assert_allclose(np.load(plenor.folder / "gamma.npy"), frames, atol=1e-7)
     assert not checkpoint.exists()
