@@ -38,7 +38,7 @@ function(plenor_add_plugin name)
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     OUTPUT_NAME ${name}
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/plenor/${PLUGIN_FOLDER}
+    LIBRARY_OUTPUT_DIRECTORY ${PLENOR_PLUGIN_FOLDER}/${PLUGIN_FOLDER}
     C_VISIBILITY_PRESET hidden
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON)
@@ -47,7 +47,7 @@ function(plenor_add_plugin name)
   endif()
   plenor_embed_kernels(${target} ${name})
   add_dependencies(plugins ${target})
-  install(TARGETS ${target} DESTINATION ${CMAKE_INSTALL_LIBDIR}/plenor/${PLUGIN_FOLDER})
+  install(TARGETS ${target} DESTINATION ${PLENOR_INSTALL_PLUGINDIR}/${PLUGIN_FOLDER})
 endfunction()
 
 function(plenor_embed_kernels target name)

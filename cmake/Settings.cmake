@@ -17,6 +17,16 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH libraries_from_programs /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${libraries_from_programs})
 
+# Plugins are found beside the SDK's libraries, which Windows wants beside the programs.
+if(WIN32)
+  set(PLENOR_PLUGIN_FOLDER ${PROJECT_BINARY_DIR}/bin/plenor)
+  set(PLENOR_INSTALL_PLUGINDIR ${CMAKE_INSTALL_BINDIR}/plenor)
+  add_compile_definitions(_USE_MATH_DEFINES NOMINMAX _WIN32_WINNT=0x0A00)
+else()
+  set(PLENOR_PLUGIN_FOLDER ${PROJECT_BINARY_DIR}/lib/plenor)
+  set(PLENOR_INSTALL_PLUGINDIR ${CMAKE_INSTALL_LIBDIR}/plenor)
+endif()
+
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # Fused multiply-adds would make results depend on the processor.
   add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)

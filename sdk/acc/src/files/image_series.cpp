@@ -1,9 +1,9 @@
 #include "files/image_series.hpp"
 
-#include <fnmatch.h>
-
 #include <filesystem>
 #include <map>
+
+#include "plenor/core/wildcard.hpp"
 
 namespace plenor {
 namespace {
@@ -152,7 +152,7 @@ Names find_image_series(const Registry& registry, const std::string& path, Monit
   const std::string wildcard = fs::u8path(path).filename().u8string();
   Names paths;
   for (const std::string& name : names) {
-    if (is_folder || fnmatch(wildcard.c_str(), name.c_str(), 0) == 0) {
+    if (is_folder || matches_wildcard(name, wildcard)) {
       paths.push_back((folder / fs::u8path(name)).u8string());
     }
   }

@@ -6,9 +6,6 @@
 namespace plenor {
 namespace {
 
-/// Names are looked up one by one, so an element costs the square of its attributes.
-constexpr std::size_t most_attributes = 1024;
-
 /// Names places in a text by line.
 class Places {
  public:
@@ -29,17 +26,9 @@ class Places {
 
 XmlElement copy_element(const pugi::xml_node& node, const Places& places, int depth) {
   XmlElement element{node.name(), {}, {}, {}, places(node.offset_debug())};
-  if (depth > deepest_xml)
-    fail(element.place, ": elements are nested more than ", deepest_xml, " deep");
+  require_shallow(element, depth);
   for (const pugi::xml_attribute& attribute : node.attributes()) {
-    if (element.find(attribute.name()) != nullptr) {
-      fail(element.place, ": '", attribute.name(), "' is given twice");
-    }
-    if (element.attributes.size() == most_attributes) {
-      fail(element.place, ": <", element.name, "> is beyond the limit of ", most_attributes,
-           " attributes");
-    }
-    element.attributes.emplace_back(attribute.name(), attribute.value());
+    add_attribute(element, attribute.name(), attribute.value());
   }
   for (const pugi::xml_node& child : node.children()) {
     if (child.type() == pugi::node_element) {
