@@ -12,7 +12,7 @@ if(SKBUILD)
 endif()
 
 add_subdirectory(sdk)
-plenor_add_folders(engines plugins apps bindings)
+plenor_add_folders(engines plugins apps bindings bench)
 include(cmake/Install.cmake)
 
 if(PLENOR_TESTS)
