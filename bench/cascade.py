@@ -1,26 +1,26 @@
-"""cascade.detect beside OpenCV's detectMultiScale: `speed`, `models`, `agreement`, or all three."""
+"""The suite's cascade jobs. Run by itself, it compares every stock model's boxes with OpenCV's."""
 
 import json
-import os
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import harness
 import numpy as np
+import opencl_peers
+from job import Job, Peer, Stage, Trial
 from skimage import data
 
 STOCK = Path("/usr/share/opencv4")
-ALT2 = STOCK / "haarcascades/haarcascade_frontalface_alt2.xml"
 SIZES = [(600, 408), (844, 612), (1578, 976), (2560, 1738)]
 KINDS = {
-    "haarcascade_frontalface_default": "stumps",
-    "haarcascade_upperbody": "stumps, tilted",
-    "haarcascade_eye_tree_eyeglasses": "trees, tilted",
-    "lbpcascade_frontalface": "LBP",
+    "stumps": "haarcascade_frontalface_default",
+    "tilted stumps": "haarcascade_upperbody",
+    "tilted trees": "haarcascade_eye_tree_eyeglasses",
+    "LBP": "lbpcascade_frontalface",
 }
 
 Box = tuple[int, ...]
@@ -48,95 +48,61 @@ def boxes_of(found: Any) -> list[Box]:
     return sorted(tuple(map(int, box)) for box in found)
 
 
-def detect(
-    folder: Path, image: Any, model: Path, *flags: object, repeat: int = 1
-) -> tuple[harness.Run, list[Box]]:
-    np.save(folder / "image.npy", image)
-    table = folder / "boxes.json"
-    run = harness.plenor(
-        "cascade.detect",
-        folder / "image.npy",
-        "--cascade",
-        model,
-        "-o",
-        table,
-        *flags,
-        repeat=repeat,
-    )
+def read_boxes(table: Path) -> list[Box]:
     rows = json.loads(table.read_text())
-    return run, boxes_of([row[name] for name in ("x", "y", "width", "height")] for row in rows)
+    return boxes_of([row[name] for name in ("x", "y", "width", "height")] for row in rows)
 
 
-def opencv(image: Any, model: Path, repeat: int) -> tuple[float, list[Box]]:
-    """The time is that of the faster of OpenCV's CPU and OpenCL paths."""
-    classifier = cv2.CascadeClassifier(str(model))
-    bgr = image[..., ::-1].copy()
-    found = boxes_of(classifier.detectMultiScale(bgr))
-    seconds = harness.median_seconds(lambda: classifier.detectMultiScale(bgr), repeat)
-    if cv2.ocl.useOpenCL():
-        classifier.detectMultiScale(cv2.UMat(bgr))
-        on_device = harness.median_seconds(
-            lambda: classifier.detectMultiScale(cv2.UMat(bgr)), repeat
-        )
-        seconds = min(seconds, on_device)
-    return seconds, found
+def detect(folder: Path, image: Any, model: Path, *flags: object) -> list[Box]:
+    source, table = folder / "image.npy", folder / "boxes.json"
+    np.save(source, image)
+    harness.plenor("cascade.detect", source, "--cascade", model, "-o", table, *flags)
+    return read_boxes(table)
 
 
-def compare(folder: Path, image: Any, model: Path) -> tuple[harness.Run, Row]:
-    peer, expected = opencv(image, model, 3)
-    run, found = detect(folder, image, model, "--device", "opencl", repeat=11)
-    if found != expected:
-        sys.exit(f"{model.stem}: plenor and OpenCV differ in {set(found) ^ set(expected)}")
-    return run, [f"{run.compute * 1e3:.1f}", f"{peer * 1e3:.0f}", f"{peer / run.compute:.1f}×"]
+def peers(image: Any, model: Path, stage: Stage) -> Iterator[Peer]:
+    def same(found: list[Box], answer: Any) -> bool:
+        return found == boxes_of(answer)
+
+    def alike(found: list[Box], answer: Any) -> bool:
+        """OpenCV's kernels resize and round otherwise than its CPU code, so a few boxes differ."""
+        near = [box for box in answer if any(abs(box - each).max() <= box[2] / 4 for each in found)]
+        return len(near) >= 0.7 * max(len(found), len(answer)) - 1
+
+    search, bgr = cv2.CascadeClassifier(str(model)).detectMultiScale, image[..., ::-1].copy()
+    yield Peer("OpenCV", partial(search, bgr), same)
+    yield from opencl_peers.opencv(stage, search, [bgr], alike)
+    if model.stem.endswith("alt2"):
+        plain = partial(detect, stage.folder, image, model, "--device", "host", "--threads", 1)
+        yield Peer("One plain thread", plain, same, is_rival=False)
 
 
-def speed(folder: Path) -> Iterator[Row]:
-    yield [
-        "Image",
-        "plenor, ms",
-        "OpenCV, ms",
-        "Ratio",
-        "One plain thread, ms",
-        "Ratio",
-        "Peak MiB",
-    ]
-    for width, height in SIZES:
-        image = scene(width, height)
-        run, cells = compare(folder, image, ALT2)
-        plain = detect(folder, image, ALT2, "--device", "host", "--threads", 1)[0].compute
-        ratio = f"{plain / run.compute:.1f}×"
-        yield [f"{width}×{height}", *cells, f"{plain * 1e3:.0f}", ratio, f"{run.memory:.0f}"]
+def trial(name: str, width: int, height: int, stage: Stage) -> Trial:
+    model = next(STOCK.glob(f"*/{name}.xml"))
+    image = scene(stage.choose(width, width // 4), stage.choose(height, height // 4))
+    words = ["cascade.detect", image, "--cascade", model]
+    return Trial(words, peers(image, model, stage), "boxes.json", load=read_boxes)
 
 
-def models(folder: Path) -> Iterator[Row]:
-    yield ["Model, at 844×612", "Kind", "plenor, ms", "OpenCV, ms", "Ratio"]
-    for name, kind in KINDS.items():
-        yield [name, kind, *compare(folder, scene(*SIZES[1]), next(STOCK.glob(f"*/{name}.xml")))[1]]
+def jobs() -> Iterator[Job]:
+    cases = [("faces", "haarcascade_frontalface_alt2", size) for size in SIZES]
+    for kind, name, (width, height) in cases + [(*each, SIZES[1]) for each in KINDS.items()]:
+        prepare = partial(trial, name, width, height)
+        yield Job("Cascades", f"{kind}, {width}×{height}", prepare, target=3)
 
 
 def agreement(folder: Path) -> Iterator[Row]:
-    yield ["Model", "OpenCV's boxes", "Found to the pixel", "Others"]
     for model in sorted(STOCK.glob("*cascades/*.xml")):
         classifier = cv2.CascadeClassifier(str(model))
         totals = np.zeros(3, int)
         for image in photographs():
             expected = set(boxes_of(classifier.detectMultiScale(image[..., ::-1].copy())))
-            found = set(detect(folder, image, model, "--device", "opencl")[1])
+            found = set(detect(folder, image, model, "--device", "opencl"))
             totals += len(expected), len(found & expected), len(found - expected)
         yield [model.stem, *totals]
 
 
-def main() -> None:
-    # OpenCV looks only for GPUs unless it is told to take any device.
-    os.environ.setdefault("OPENCV_OPENCL_DEVICE", ":ALL:")
-    tables = {table.__name__: table for table in (speed, models, agreement)}
-    harness.print_machine()
-    print(f"OpenCV {cv2.__version__}; its OpenCL path starts: {cv2.ocl.useOpenCL()}\n")
-    with tempfile.TemporaryDirectory() as folder:
-        for name in sys.argv[1:] or tables:
-            rows = tables[name](Path(folder))
-            harness.print_table([str(title) for title in next(rows)], rows)
-
-
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        header = ["Model", "OpenCV's boxes", "Found to the pixel", "Others"]
+        harness.print_table(header, agreement(Path(scratch)))

@@ -1,19 +1,17 @@
-"""Subtract, gaussian and threshold over a large 16-bit tiled TIFF, beside libvips.
+"""The suite's job on a large file: subtract, gaussian and threshold over a 16-bit tiled TIFF."""
 
-Usage: large_files.py [--size N] [--repeat N] [--folder PATH]. The full size needs 2.7 GB of disk.
-"""
-
-import argparse
 import itertools
-import statistics
+import shutil
+import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from harness import PROGRAM, ROOT, print_machine, print_table, run
+from harness import ROOT, run
+from job import Job, Peer, Stage, Trial
 from scipy import ndimage
 
 PIPELINE = ROOT / "examples/pipelines/large_mask.xml"
@@ -53,56 +51,44 @@ def share_wrong(source: Path, mask: Path, size: int) -> float:
     return float(wrong[: rows - 4 * SIGMA].mean())
 
 
-def rows(folder: Path, size: int, repeat: int) -> Iterator[Sequence[object]]:
-    source, mask = folder / "cells.tif", folder / "cells_mask.tif"
-    settings = ["--dark", DARK, "--sigma", SIGMA, "--level", LEVEL, "--device", "opencl"]
-    ours = [PROGRAM, "run", PIPELINE, source, "-o", folder, *settings]
-    vips = [
-        sys.executable,
-        Path(__file__).with_name("vips_mask.py"),
-        source,
-        mask,
-        DARK,
-        SIGMA,
-        LEVEL,
+def vips_version() -> list[str]:
+    if not shutil.which("vips"):
+        return []
+    return [
+        subprocess.check_output(["vips", "--version"], text=True)
+        .strip()
+        .replace("vips-", "libvips ")
     ]
-    write_cells(source, 2 * TILE)
-    run(ours)  # builds the kernels
+
+
+def trial(stage: Stage) -> Trial:
+    size = stage.choose(30000, 2000)
+    source, tenth, mask = (stage.folder / name for name in ("cells.tif", "tenth.tif", "vips.tif"))
     write_cells(source, size)
-    for name, command, allowed in [
-        ("plenor", ours, 1e-4),
-        ("libvips, the same Gaussian", [*vips, "same"], 1e-3),
-        ("libvips, its default Gaussian (radius 3)", [*vips, "default"], 2e-2),
-    ]:
-        runs = []
-        for _ in range(repeat):
-            mask.unlink(missing_ok=True)
-            runs.append(run(command))
-        wrong = share_wrong(source, mask, size)
-        if wrong > allowed:
-            sys.exit(f"{name}: {wrong:.2%} of the pixels differ from SciPy's")
-        seconds = statistics.median(wall for _, wall, _ in runs)
-        yield name, f"{seconds:.2f}", f"{max(memory for _, _, memory in runs):.0f}", f"{wrong:.3%}"
+    write_cells(tenth, round(size / 10**0.5))
+
+    def vips(name: str, blur: str, allowed: float) -> Peer:
+        def agrees(ours_wrong: float, _: object) -> bool:
+            theirs_wrong = share_wrong(source, mask, size)
+            mask.unlink()
+            return ours_wrong <= 1e-4 and theirs_wrong <= allowed
+
+        script = Path(__file__).with_name("vips_mask.py")
+        command = [sys.executable, script, source, mask, DARK, SIGMA, LEVEL, blur]
+        return Peer(name, partial(run, command), agrees, is_command=True)
+
+    settings = ["--dark", DARK, "--sigma", SIGMA, "--level", LEVEL]
+    return Trial(
+        ["run", PIPELINE, source, *settings],
+        [vips("libvips", "same", 1e-3), vips("libvips, narrower Gaussian", "default", 2e-2)],
+        output=".",
+        work={"memory": 3 * size**2, "float": 2 * (4 * SIGMA + 1) * size**2},
+        resized=["run", PIPELINE, tenth, *settings],
+        factor=0.1,
+        streams=True,
+        load=lambda folder: share_wrong(source, folder / "cells_mask.tif", size),
+    )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=30000)
-    parser.add_argument("--repeat", type=int, default=3)
-    parser.add_argument("--folder", help="where the files go for the length of the run")
-    options = parser.parse_args()
-    print_machine()
-    with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-        print_table(
-            [
-                f"{options.size} x {options.size}",
-                "Wall, s",
-                "Peak memory, MiB",
-                "Pixels unlike SciPy's",
-            ],
-            rows(Path(folder), options.size, options.repeat),
-        )
-
-
-if __name__ == "__main__":
-    main()
+def jobs() -> Iterator[Job]:
+    yield Job("Large files", "three steps over a 30,000² TIFF", trial, target=1)

@@ -1,18 +1,19 @@
-"""Stereo matching beside OpenCV: accuracy, speed, and the table of threads and devices."""
+"""The suite's stereo jobs. Run by itself, it gives accuracy and compares threads and devices."""
 
 import json
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
 import harness
 import numpy as np
+import opencl_peers
 import skimage.data
 import stereo_scene
+from job import Job, Peer, Stage, Trial
 
 DISPARITIES = 64
 REPEAT = 15
@@ -97,34 +98,34 @@ def accuracy(folder: Path, room: Scene) -> Iterator[list[str]]:
         yield [name, *(f"{score:.2f}" for score in scores)]
 
 
-def peer_seconds(matcher: cv2.StereoMatcher, scene: Scene) -> float:
-    """The faster of OpenCV's plain path and, where it starts, its OpenCL path."""
-    seconds = harness.median_seconds(partial(matcher.compute, *scene[:2]), REPEAT)
-    if not cv2.ocl.useOpenCL():
-        return seconds
-    left, right = (cv2.UMat(view) for view in scene[:2])  # type: ignore[call-overload]
-    return min(seconds, harness.median_seconds(lambda: matcher.compute(left, right).get(), 3))
+@cache
+def grey_room(width: int, height: int) -> Scene:
+    return grey(stereo_scene.render(width, height))
 
 
-def speed(bench: Bench) -> Iterator[list[str]]:
+def maps_agree(found: np.ndarray, fixed_point: np.ndarray) -> bool:
+    """The methods differ in detail, so nine in ten of the pixels that both know must be close."""
+    gaps = abs(found - in_pixels(fixed_point))
+    return bool(np.mean(gaps[np.isfinite(gaps)] <= 1) >= 0.9)
+
+
+def trial(flags: str, matcher: cv2.StereoMatcher, stage: Stage) -> Trial:
+    left, right, _ = grey_room(stage.choose(900, 360), stage.choose(750, 300))
+    peers = [Peer("OpenCV", partial(matcher.compute, left, right), maps_agree)]
+    if flags == "sad --block 15":  # OpenCV has no kernel for SGBM, or for a block of 51.
+        peers += opencl_peers.opencv(stage, matcher.compute, [left, right], maps_agree)
+    # For each pixel and candidate, sad needs 8 operations on 16 bits, and sgm 32 on bytes.
+    operations = (8 if flags == "sgm" else 4) * left.size * DISPARITIES
+    words = ["stereo.match", left, right, "--method", *flags.split()]
+    return Trial(words, peers, work={"integer": operations})
+
+
+def jobs() -> Iterator[Job]:
     three_way = sgbm(cv2.STEREO_SGBM_MODE_SGBM_3WAY, 5, 1)
-    jobs: list[tuple[str, str, cv2.StereoMatcher]] = [("sgm", "SGBM 3-way", three_way)]
-    for block, flags in [(15, ""), (51, ""), (15, " --raw"), (51, " --raw")]:
-        jobs.append(
-            (
-                f"sad --block {block}{flags}",
-                f"StereoBM {block}",
-                cv2.StereoBM.create(DISPARITIES, block),
-            )
-        )
-    for flags, name, matcher in jobs:
-        run = bench.match("--method", *flags.split(), "--device", "opencl", repeat=REPEAT)
-        gaps = abs(bench.found() - in_pixels(matcher.compute(*bench.scene[:2])))
-        if np.mean(gaps[np.isfinite(gaps)] <= 1) < 0.9:
-            sys.exit(f"{flags} disagrees with {name}")
-        peer = peer_seconds(matcher, bench.scene)
-        times = f"{run.compute * 1e3:.1f}", name, f"{peer * 1e3:.1f}"
-        yield [f"`--method {flags}`", *times, f"{peer / run.compute:.1f}×"]
+    yield Job("Stereo", "sgm", partial(trial, "sgm", three_way), target=1.5)
+    for block, more in [(15, ""), (51, ""), (15, " --raw")]:
+        flags, matcher = f"sad --block {block}{more}", cv2.StereoBM.create(DISPARITIES, block)
+        yield Job("Stereo", flags.replace(" --", ", "), partial(trial, flags, matcher), target=2)
 
 
 def ways_to_run(bench: Bench) -> Iterator[list[str]]:
@@ -144,20 +145,12 @@ def ways_to_run(bench: Bench) -> Iterator[list[str]]:
 
 def main() -> None:
     harness.print_machine()
-    print(
-        f"OpenCV {cv2.__version__}, {cv2.getNumThreads()} threads, OpenCL {cv2.ocl.useOpenCL()}\n"
-    )
     room = stereo_scene.render()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        if "--speed-only" not in sys.argv:
-            harness.print_table(
-                ["Bad pixels, %", "sgm", "SGBM", "sad", "StereoBM"], accuracy(folder, room)
-            )
+        header = ["Bad pixels, %", "sgm", "SGBM", "sad", "StereoBM"]
+        harness.print_table(header, accuracy(folder, room))
         bench = Bench(folder, grey(room))
-        harness.print_table(
-            ["900×750, 64 disparities", "ms", "OpenCV", "ms", "Speed-up"], speed(bench)
-        )
         header = [
             "Raw sad, block 15, 50 disparities",
             "Wall ms",
