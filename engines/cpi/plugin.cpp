@@ -6,5 +6,6 @@ PLENOR_PLUGIN("cpi", plugin) {
   plugin.add(plenor::cpi::correlate());
   plugin.add(plenor::cpi::refocus());
   plugin.add(plenor::cpi::reconstruct());
+  plugin.add(plenor::cpi::live());
   plugin.add(plenor::cpi::merge());
 }

@@ -6,6 +6,7 @@ plenor_add_module(gain gain.cpp)
 plenor_add_module(edges edges.cpp)
 plenor_add_module(count count.cpp)
 plenor_add_module(farbfeld farbfeld.cpp)
+plenor_add_module(camera camera.cpp)
 plenor_add_module(plain plain.c)
 
 find_package(OpenCL)

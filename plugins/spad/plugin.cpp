@@ -5,6 +5,7 @@
 #include "acquisition.hpp"
 #include "common/dense.hpp"
 #include "layout.hpp"
+#include "pipe.hpp"
 #include "plenor/plugin/entry.hpp"
 
 namespace plenor::spad {
@@ -195,4 +196,7 @@ plugin::Format format() {
 }  // namespace
 }  // namespace plenor::spad
 
-PLENOR_PLUGIN("spad", plugin) { plugin.add(plenor::spad::format()); }
+PLENOR_PLUGIN("spad", plugin) {
+  plugin.add(plenor::spad::format());
+  plugin.add(offer(plenor::spad::pipe_source()));
+}

@@ -169,5 +169,32 @@ TEST_F(Viewer, TrianglesAppearWithTheirCurveAndStayAfterACancel) {
   EXPECT_GT(documents(), 2);
 }
 
+TEST_F(Viewer, ALiveStackFollowsItsFolderAndStaysAfterAStop) {
+  // A frame is one byte. Its pixels all fire together in every other frame, and then never.
+  const auto shows = [&](const std::string& frames, const std::string& value) {
+    return eventually([&] { return text_of("status").rfind(frames, 0) == 0; }) &&
+           centre_reads("x 0, y 0: " + value);
+  };
+  folder_.write("0.bin", std::string("\xFF\0\xFF\0", 4));
+  const Attributes parameters = Attributes::group({{"roi_a", "0,0,1,1"},
+                                                   {"roi_b", "4,0,1,1"},
+                                                   {"z_a", "0"},
+                                                   {"z_b", "1"},
+                                                   {"z", "0"},
+                                                   {"timeout", "never"}});
+  window_.run({"cpi.live",
+               {{"source", folder_ / ""}},
+               parameters,
+               Attributes::group({{"frame_size", "8x1"}}),
+               "host"});
+  ASSERT_TRUE(shows("4 frames", "0.25")) << text_of("message");
+  folder_.write("1.bin", std::string(4, '\0'));
+  ASSERT_TRUE(shows("8 frames", "0.1875")) << text_of("pixel");
+  click("cancel");
+  finish();
+  EXPECT_EQ(text_of("message").rfind("Stopped: 8 frames", 0), 0U) << text_of("message");
+  EXPECT_TRUE(centre_reads("x 0, y 0: 0.1875"));
+}
+
 }  // namespace
 }  // namespace plenor::test

@@ -12,6 +12,7 @@ namespace fs = std::filesystem;
 
 /// The newest file is read once it has been unchanged this long, in case it was made at full size.
 constexpr double settling_seconds = 0.25;
+constexpr std::chrono::milliseconds between_looks(5);
 
 /// How a file has changed while it was watched.
 class Growth {
@@ -66,6 +67,8 @@ class FolderFeed : public plugin::Feed {
       return delivery;
     } catch (const Error& error) {
       reject(error);
+      awaited = concat("the rest of ", name(), " (", file_.fault, ')');
+      std::this_thread::sleep_for(between_looks);
       return {};
     }
   }
@@ -94,7 +97,7 @@ class FolderFeed : public plugin::Feed {
       if (!listing_.current().empty()) examine(finished || following != nullptr);
       if (file_.taken < file_.count) break;
       if (!may_move_on(following, finished)) {
-        if (flow_ != Flow::ended) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        if (flow_ != Flow::ended) std::this_thread::sleep_for(between_looks);
         return false;
       }
       usual_count_ = file_.count;

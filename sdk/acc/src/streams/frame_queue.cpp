@@ -118,7 +118,7 @@ void FrameQueue::take(const Delivery& delivery) {
   const auto reach = [&](Index arrived, std::shared_ptr<const FrameBlock> block) {
     const std::lock_guard lock(mutex_);
     if (block) {
-      queued_ += block->run.count;
+      queued_ += std::clamp<Index>(block->run.end() - used_, 0, block->run.count);
       blocks_.push_back(std::move(block));
     } else if (arrived == number) {
       state_.lost += lost;
@@ -194,6 +194,7 @@ std::vector<FrameRun> FrameQueue::held() const {
 
 void FrameQueue::advance(Index used, Index forgotten) {
   const std::lock_guard lock(mutex_);
+  used_ = used;
   queued_ = 0;
   for (auto block = blocks_.rbegin(); block != blocks_.rend() && (*block)->run.end() > used;) {
     const FrameRun& run = (*block++)->run;

@@ -57,7 +57,8 @@ class FrameQueue {
   std::condition_variable has_room_;
   std::deque<std::shared_ptr<const FrameBlock>> blocks_;
   plugin::StreamState state_;
-  Index queued_ = 0;
+  Index used_ = 0;
+  Index queued_ = 0;  ///< the frames held from `used_` on
   Index awaited_number_ = 0;
   std::atomic<bool> closing_ = false;
   std::thread thread_;
