@@ -169,6 +169,8 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   const std::vector<Source> sources = bind_sources(operation, find_sources(operation, session));
   check_parameters(operation.parameters, call.parameters);
   check_stream_options(operation, session);
+  // A driver that started only once the work had grown would start while frames wait.
+  session.one_job = !takes_stream(operation);
   const std::vector<Target> targets =
       find_targets(invocation.registry, operation, session.arguments().outputs);
   for (const Target& target : targets) call.outputs.push_back(target.output);
