@@ -102,7 +102,7 @@ Touch Node::touch(const Region& region, const plenor_device& device) const {
   try {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Spec& spec = inputs[i].spec();
-      Region read = abi::copy(footprint.inputs[i]);
+      Region read = abi::copy(lent[i]);
       if (read.rank() == spec.shape.rank() && read.empty())
         read.start = Region::whole(spec.shape).start;
       if (spec.dtype == DType::bit && Region::whole(spec.shape).contains(read)) {
@@ -111,7 +111,7 @@ Touch Node::touch(const Region& region, const plenor_device& device) const {
       require_inside(spec, touch.inputs.emplace_back(read));
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      const Region& written = touch.outputs.emplace_back(abi::copy(footprint.outputs[i]));
+      const Region& written = touch.outputs.emplace_back(abi::copy(lent[inputs.size() + i]));
       if (outputs[i].spec.kind == Kind::array) require_inside(outputs[i].spec, written);
     }
   } catch (const Error& error) {

@@ -54,6 +54,8 @@ void require_same(const Value& found, const Value& expected, const Region& regio
       numbers_in(found, found.shape() == expected.shape() ? region : Region::whole(found.shape()));
   const std::vector<double> right = numbers_in(expected, region);
   for (std::size_t i = 0; i < right.size(); ++i) {
+    // Pictures show a set bit as white.
+    if (expected.dtype() == DType::bit && (actual[i] != 0) == (right[i] != 0)) continue;
     if (actual[i] == right[i] || (std::isnan(actual[i]) && std::isnan(right[i]))) continue;
     fail("element ", i, " is ", actual[i], ", not ", right[i], ". ", advice);
   }
@@ -120,18 +122,15 @@ class FormatChecker {
   }
 
   void check_round_trips() {
-    for (const Spec& spec : specs_of(37, 53)) {
-      if (const auto path = round_trip(random_array(spec))) accepted_.push_back(*path);
-    }
+    for (const Spec& spec : specs_of(37, 53)) round_trip(random_array(spec));
     const Attributes table =
         Attributes::group({{"count", std::vector<std::int64_t>{7, -(std::int64_t{1} << 40)}},
                            {"size", std::vector{0.1, -2.5e-7}},
                            {"note", std::vector<std::string>{"a, \"b\"", "\xC2\xB5m"}}});
     const Attributes tree =
         Attributes::group({{"note", "a < b"}, {"inner", Attributes::group({{"size", 0.1}})}});
-    for (const Value& content : {Value(Spec::table(), table), Value(Spec::tree(), tree)}) {
-      if (const auto path = round_trip(content)) accepted_.push_back(*path);
-    }
+    round_trip(Value(Spec::table(), table));
+    round_trip(Value(Spec::tree(), tree));
     if (format_.writes.empty()) throw NotTried("it only reads");
     if (accepted_.empty()) throw NotTried("it refuses every trial value, such as " + refusal_);
   }
@@ -140,7 +139,7 @@ class FormatChecker {
     bool tried = false;
     for (const Shape& size : {Shape{1, 1}, Shape{1, 67}, Shape{35, 1}, Shape{259, 17}}) {
       for (const Spec& spec : specs_of(size[0], size[1])) {
-        tried = round_trip(random_array(spec)).has_value() || tried;
+        tried = round_trip(random_array(spec)) || tried;
       }
     }
     if (!tried) throw NotTried("it writes none of the trial arrays");
@@ -151,8 +150,12 @@ class FormatChecker {
     for (const std::string& sample : trial_.samples) {
       const OpenFile file = open(sample);
       if (file.format != &entry_) continue;
-      about(sample, [&] { check_regions(sample, load(file.value)); });
-      accepted_.push_back(sample);
+      about(sample, [&] {
+        const Value whole = load(file.value);
+        accepted_.push_back(sample);
+        check_regions(sample, whole);
+        round_trip(whole);
+      });
     }
     if (accepted_.size() == before) throw NotTried("name some of its files after the library");
   }
@@ -224,25 +227,27 @@ class FormatChecker {
     } catch (const Error& error) {
       // A format that narrows what it can has to see the values first.
       if (watched->was_read && tile.rank() > 0) throw;
-      refusal_ = concat("a ", value.spec(), ": ", error.what());
+      if (refusal_.empty()) refusal_ = concat("a ", value.spec(), ": ", error.what());
       return std::nullopt;
     }
     return path;
   }
 
-  std::optional<std::string> round_trip(const Value& value) {
+  /// Whether the format accepts the value.
+  bool round_trip(const Value& value) {
     return about(concat("a ", value.spec()), [&] {
-      std::optional<std::string> path = save(value, {});
-      if (!path || !format_.reads) return path;
+      const std::optional<std::string> path = save(value, {});
+      if (path) accepted_.push_back(*path);
+      if (!path || !format_.reads) return path.has_value();
       const Value back = read_back(*path, value);
-      if (value.spec().kind != Kind::array) return path;
+      if (value.spec().kind != Kind::array) return true;
       check_regions(*path, back);
       about("written in small tiles", [&] {
         const std::optional<std::string> tiled = save(value, {1, 7, 16});
         if (!tiled) fail("it is refused, though it was accepted whole");
         read_back(*tiled, value);
       });
-      return path;
+      return true;
     });
   }
 
@@ -256,7 +261,8 @@ class FormatChecker {
     if (trial_.lossy) return back;
     if (back.spec().kind != written.spec().kind ||
         squeezed(back.shape()) != squeezed(written.shape())) {
-      fail("it comes back as a ", back.spec(), ". Refuse what the format cannot keep");
+      fail("it comes back as a ", back.spec(),
+           ". Refuse what the format cannot keep, or pass --lossy");
     }
     if (is_array) {
       require_same(back, written, Region::whole(written.shape()),

@@ -185,7 +185,12 @@ void Value::read(const Region& region, void* data) const {
 }
 
 void require_inside(const Spec& array, const Region& region) {
-  if (array.kind != Kind::array || !Region::whole(array.shape).contains(region)) {
+  // A plugin's or a host's numbers may be so large that the region's end would overflow.
+  const auto is_sane = [](const Shape& shape) {
+    return std::all_of(shape.begin(), shape.end(), [](Index at) { return at <= max_elements; });
+  };
+  if (array.kind != Kind::array || !is_sane(region.start) || !is_sane(region.size) ||
+      !Region::whole(array.shape).contains(region)) {
     fail("the region of ", region.size, " at (", join(region.start, ", "), ") is outside the ",
          array);
   }
