@@ -5,4 +5,6 @@ if(NOT MPI_FOUND)
   return()
 endif()
 
+# A Debian package of its own, so that plenor's does not depend on MPI.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME mpi)
 plenor_add_plugin(mpi FOLDER cluster LIBRARIES MPI::MPI_CXX Threads::Threads)
