@@ -26,6 +26,8 @@ foreach(source ${sources})
   target_sources(${target} PRIVATE ${source})
 endforeach()
 
+target_link_libraries(test_sdk_c PRIVATE plenor::c)
+
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
 foreach(script ${scripts})
   add_test(NAME ${script} COMMAND ${PLENOR_PYTHON} -B -m pytest ${script}
@@ -41,6 +43,6 @@ endif()
 # The tests build these against an installed tree. This target is never built: it gives editors and
 # clang-tidy their flags.
 file(GLOB_RECURSE strangers CONFIGURE_DEPENDS
-  install/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.c)
+  install/*.cpp install/*.c ${PROJECT_SOURCE_DIR}/examples/*.cpp ${PROJECT_SOURCE_DIR}/examples/*.c)
 add_library(plenor_examples OBJECT EXCLUDE_FROM_ALL ${strangers})
 target_link_libraries(plenor_examples PRIVATE plenor::acc)

@@ -2,22 +2,15 @@
 
 import json
 import os
-import subprocess
-from pathlib import Path
+import shlex
+import struct
 
 import numpy as np
 import pytest
 from conftest import PROGRAM, ROOT
+from install_support import BUILD, IMAGE, run
+from PIL import Image
 from scipy import ndimage
-
-BUILD = PROGRAM.parents[1]
-IMAGE = np.random.default_rng(0).integers(0, 256, (23, 31), "u1")
-
-
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def build(source, folder, *options):
@@ -50,6 +43,13 @@ def examples(prefix, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="module")
+def hosts(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hosts")
+    build(ROOT / "examples/host", folder, f"-DCMAKE_PREFIX_PATH={prefix}")
+    return folder
+
+
 def test_it_uses_its_own_libraries_and_has_every_plugin(installed):
     assert str(BUILD) not in run("ldd", installed.program)
     assert installed.json("list") == json.loads(run(PROGRAM, "list", "--json"))
@@ -57,7 +57,7 @@ def test_it_uses_its_own_libraries_and_has_every_plugin(installed):
 
 def test_a_new_plugin_builds_passes_its_tests_and_runs(installed, tmp_path):
     installed("new", "acme")
-    build(tmp_path / "acme", tmp_path / "acme/build")
+    build(tmp_path / "acme", tmp_path / "acme/build", "-DCMAKE_BUILD_TYPE=Debug")
     assert "100% tests passed" in run("ctest", "--test-dir", tmp_path / "acme/build")
     env = {"PLENOR_PATH": "acme/build"}
     for flags in (["--device", "host"], ["--device", "opencl", "--tile", "5"]):
@@ -66,57 +66,55 @@ def test_a_new_plugin_builds_passes_its_tests_and_runs(installed, tmp_path):
     assert "cannot name a plugin" in installed.fails(2, "new", 'a");b')
 
 
-@pytest.mark.parametrize("name", ["gain", "edges", "count", "raw", "plain"])
+@pytest.mark.parametrize("name", ["gain", "edges", "count", "farbfeld", "plain", "relay"])
 def test_each_example_passes_the_check(installed, examples, name):
-    assert "FAILED" not in installed("check", examples / f"{name}.so").stdout
+    assert installed("check", examples / f"{name}.so").stdout.count("... ok") >= 5
 
 
 def test_the_examples_compute_what_they_say(installed, examples, tmp_path):
     env = {"PLENOR_PATH": str(examples)}
-    assert np.array_equal(
-        installed.array("gain.apply", IMAGE // 3, factor=3, env=env), IMAGE // 3 * 3
-    )
+    tripled = installed.array("gain.apply", IMAGE // 3, factor=3, env=env)
+    assert np.array_equal(tripled, IMAGE // 3 * 3)
     laplace = ndimage.laplace(IMAGE.astype("f4"), mode="mirror")
-    assert np.array_equal(installed.array("edges.laplace", IMAGE, env=env), laplace)
-    IMAGE.tofile(tmp_path / "in.raw")
-    installed("plain.invert", "in.raw", "-o", "out.raw", raw_width=31, tile=4, env=env)
-    assert (tmp_path / "out.raw").read_bytes() == (255 - IMAGE).tobytes()
-    counted = installed.json("count.nonzero", "in.raw", raw_width=31, tile=4, env=env)
-    assert counted == {"nonzero": np.count_nonzero(IMAGE)}
+    assert np.array_equal(installed.array("edges.laplace", IMAGE, device="relay", env=env), laplace)
+    assert np.array_equal(installed.array("plain.invert", IMAGE, tile=4, env=env), 255 - IMAGE)
+
+    pixels = IMAGE[:, :28].reshape(23, 7, 4).astype("u2") * 200
+    np.save(tmp_path / "pixels.npy", pixels)
+    installed("convert", "pixels.npy", "-o", "pixels.ff", env=env)
+    stored = b"farbfeld" + struct.pack(">II", 7, 23) + pixels.astype(">u2").tobytes()
+    assert (tmp_path / "pixels.ff").read_bytes() == stored
+    counted = installed.json("count.nonzero", "pixels.ff", tile=4, env=env)
+    assert counted == {"nonzero": np.count_nonzero(pixels)}
 
 
-def test_the_check_finds_a_small_halo_a_crash_and_a_file_that_is_no_library(
-    installed, prefix, tmp_path
-):
-    source = Path(__file__).with_name("faulty_plugin.cpp")
-    run(
-        "c++",
-        "-std=c++17",
-        "-shared",
-        "-fPIC",
-        "-I",
-        prefix / "include",
-        source,
-        "-o",
-        tmp_path / "faulty.so",
-    )
-    for library, fault, expected in [
-        ("faulty.so", "", "halo"),
-        ("faulty.so", "crash", "Segmentation fault"),
-        (source, "", "cannot be loaded"),
-    ]:
-        done = installed.attempt("check", library, env={"FAULT": fault})
-        assert done.returncode == 1 and expected in done.stdout
+@pytest.mark.parametrize("name", ["host", "host_c"])
+def test_a_host_lists_what_there_is_and_computes_into_its_own_memory(hosts, name):
+    lines = run(hosts / name).splitlines()
+    assert "operation: cpi.reconstruct" in lines and lines[-1] == "slope: 200"
+    assert sum(line.startswith("device: ") for line in lines) >= 2
 
 
-def test_a_host_builds_with_cmake_and_pkg_config_finds_the_headers(prefix, tmp_path):
-    build(ROOT / "examples/host", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert run(tmp_path / "host") == "200\n"
+def test_hosts_run_pipelines_in_the_background(hosts, tmp_path):
+    halves = np.uint8(np.indices((20, 30))[1] >= 15) * 255
+    for name in ("a", "b"):
+        np.save(tmp_path / f"{name}.npy", halves)
+    assert run(hosts / "background", "a.npy", "b.npy", cwd=tmp_path).count("20 x 30") == 2
+    run(hosts / "background_c", ROOT / "examples/pipelines/masks.xml", "a.npy", "c", cwd=tmp_path)
+    for mask in ("a_mask.png", "b_mask.png", "c/a_mask.png"):
+        assert np.array_equal(Image.open(tmp_path / mask), halves)
+
+
+def test_pkg_config_gives_what_a_host_needs(prefix, tmp_path):
     env = {**os.environ, "PKG_CONFIG_PATH": str(next(prefix.rglob("pkgconfig")))}
-    headers = (
-        run("pkg-config", "--variable=includedir", "plenor", env=env).strip().replace("\\", "")
-    )
-    assert Path(headers, "plenor/abi/plugin.h").exists()
+
+    def ask(*words):
+        return shlex.split(run("pkg-config", *words, env=env))
+
+    run("cc", ROOT / "examples/host/host.c", *ask("--cflags", "--libs", "plenor-c"), cwd=tmp_path)
+    libraries = {"LD_LIBRARY_PATH": ask("--libs-only-L", "plenor-c")[0].removeprefix("-L")}
+    assert "slope: 200" in run(tmp_path / "a.out", env=os.environ | libraries)
+    run("c++", "-std=c++17", "-E", ROOT / "examples/host/host.cpp", *ask("--cflags", "plenor"))
 
 
 @pytest.mark.parametrize(
