@@ -1,8 +1,8 @@
 """Reads the code blocks of a page of the manual, and runs them as a reader would.
 
-A page's blocks run in order in one empty folder, which inputs/PAGE.py may fill first. Its `sh` blocks
-share one shell, and its `python` blocks one interpreter. `json` and `xml` must parse, and `text` is
-only shown. Any other block needs a mark, which is a comment on the line above its fence:
+A page's blocks run in order in one empty folder, which inputs/PAGE.py may fill first. Its `sh`
+blocks share one shell, and its `python` blocks one interpreter. `json` and `xml` must parse, and
+`text` is only shown. Any other block needs a mark, which is a comment on the line above its fence:
 
     <!-- file: NAME -->                 save the block under that name
     <!-- from: PATH -->                 it quotes a file of the repository; "..." marks a gap

@@ -183,7 +183,10 @@ def test_the_check_finds_an_accelerators_mistake(plenor, tmp_path, right, wrong,
     assert done.returncode == 1 and advice in done.stdout
 
 
-@pytest.mark.parametrize("name", ["opencl", "npy", "tiff", "hdf5", "png", "pnm", "gif", "csv", "json", "pcd", "jpeg", "ply"])
+@pytest.mark.parametrize(
+    "name",
+    ["opencl", "npy", "tiff", "hdf5", "png", "pnm", "gif", "csv", "json", "pcd", "jpeg", "ply"],
+)
 def test_a_shipped_plugin_passes_the_check(plenor, name):
     lossy = ["--lossy"] if name in ("jpeg", "ply") else []
     assert plenor("check", BUILD / f"lib/plenor/{name}.so", *lossy).stdout.count("... ok") >= 5

@@ -34,10 +34,11 @@ def test_a_point_expression_takes_typed_parameters_and_spreads_a_plane(plenor, t
 
 @pytest.mark.parametrize("kernels", ["cpu", "gpu"])
 def test_a_stencil_matches_scipy_at_every_border_on_two_devices(plenor, kernels):
+    flags = {"amount": 0.7, "kernels": kernels, "device": "all", "tile": "5,7,1"}
     for border, mode in [("reflect", "mirror"), ("replicate", "nearest"), ("zero", "constant")]:
         mean = ndimage.uniform_filter(COLOUR.astype("f8"), (3, 3, 1), mode=mode)
         expected = np.clip(COLOUR + 0.7 * (COLOUR - mean), 0, 255)
-        flags = dict(amount=0.7, border=border, kernels=kernels, device="all", tile="5,7,1")
+        flags["border"] = border
         result = plenor.array("lab.sharpen", COLOUR, **flags, env=EXAMPLES | TWO_DEVICES)
         assert result.dtype == "u1" and np.abs(result - expected).max() < 0.501
     flags["border"] = "valid"
