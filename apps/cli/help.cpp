@@ -92,7 +92,8 @@ int help(const Invocation& invocation) {
   }
   for (const Command& command : commands) {
     if (topic != command.name) continue;
-    fmt::print("Usage: plenor {} {}\n\n{}\n", command.name, command.usage, command.summary);
+    fmt::print("Usage: plenor {} {}\n\n", command.name, command.usage);
+    print_entry("", command.summary, 0);
     if (command.parameters != nullptr) print_parameters("Parameters", command.parameters());
     return 0;
   }

@@ -47,9 +47,8 @@ class Live {
       throw;
     }
     if (stack_.empty()) {
-      fail(arrival_.failure.empty()
-               ? job_.input("source").origin() + ": the stream ended before any frame to use"
-               : arrival_.failure);
+      fail(arrival_.failure.empty() ? "the stream ended before any frame that could be used"
+                                    : arrival_.failure);
     }
     stack_.fill_window();
     const auto outputs = make_outputs();
@@ -86,7 +85,10 @@ class Live {
     const Index end = total(pairs) == arrival_.batch ? pairs.back().end() : arrival_.end;
     const Index missing =
         total(intersection(cameras_.wanted(), {{done_, end - done_}})) - total(pairs);
-    if (missing > 0 && dropped_ == 0) job_.warn("frames are being dropped");
+    if (missing > 0 && dropped_ == 0) {
+      job_.warn(arrival_.lost > 0 ? "frames are being dropped by the source"
+                                  : "frames are being dropped, because the queue is full");
+    }
     if (!pairs.empty()) {
       stack_.add(pairs);
       ++updates_;
@@ -132,12 +134,11 @@ class Live {
 
   std::string summary() const {
     const double seconds = std::max(seconds_, 1e-3);
-    const auto tenths = [](double number) { return std::round(10 * number) / 10; };
     const std::string by_source =
         arrival_.lost > 0 ? concat(" (", arrival_.lost, " by the source)") : "";
-    return concat(used_, " frames in ", tenths(seconds), " s, ", dropped_, " dropped", by_source,
-                  "; ", std::llround(used_ / seconds), " frames and ", tenths(updates_ / seconds),
-                  " stacks a second");
+    return concat(used_, " frames in ", std::round(100 * seconds) / 100, " s, ", dropped_,
+                  " dropped", by_source, "; ", std::llround(used_ / seconds), " frames and ",
+                  std::round(10 * updates_ / seconds) / 10, " stacks a second");
   }
 
   void show_progress() {

@@ -150,6 +150,20 @@ def test_a_silent_folder_ends_the_stream_and_a_file_left_half_written_fails_it(p
     assert_stack_of(plenor.folder / "stack.partial.h5", FRAMES[:1000])
 
 
+def test_a_read_file_may_be_deleted_and_one_that_grows_too_late_is_reported(plenor, folder):
+    output = plenor.folder / "stack.h5"
+    with running(plenor, *LIVE, "run", refresh=0, **BITS, **FOCUS, **PATIENT) as live:
+        for number in range(3):
+            append(folder / f"{number}.bin", packed(FRAMES[400 * number :][:400]))
+            wait_until(live, lambda number=number: frames_in(output) == 400 * (number + 1))
+            if number == 0:
+                (folder / "0.bin").unlink()
+        append(folder / "1.bin", packed(FRAMES[:1]))
+        (folder / "end-of-stream").touch()
+        assert "1.bin grew" in ending(live, 0)
+    assert_stack_of(output, FRAMES[:1200])
+
+
 def test_a_file_of_other_frames_is_named(plenor, folder):
     np.save(folder / "0.npy", FRAMES)
     np.save(folder / "1.npy", FRAMES[:, :5])

@@ -96,11 +96,14 @@ class FolderFeed : public plugin::Feed {
       const fs::path* following = listing_.following(finished);
       if (!listing_.current().empty()) examine(finished || following != nullptr);
       if (file_.taken < file_.count) break;
+      check_last_file();
       if (!may_move_on(following, finished)) {
         if (flow_ != Flow::ended) std::this_thread::sleep_for(between_looks);
         return false;
       }
       usual_count_ = file_.count;
+      last_file_ = listing_.current();
+      last_size_ = file_.growth.size();
       file_ = {};
       listing_.advance();
     }
@@ -110,6 +113,9 @@ class FolderFeed : public plugin::Feed {
   /// Opens the current file again if it may hold more.
   void examine(bool followed) {
     const fs::path path = root_ / listing_.current();
+    // A file may be deleted once it is read, to make room for more.
+    std::error_code ignored;
+    if (file_.taken > 0 && file_.fault.empty() && !fs::exists(path, ignored)) return;
     if (about(name(), [&] { return file_.growth.look(path); })) file_.examined = false;
     if (file_.examined && file_.fault.empty()) return;
     if (!followed && !file_.growth.grew() && file_.growth.still_seconds() < settling_seconds)
@@ -145,6 +151,15 @@ class FolderFeed : public plugin::Feed {
     file_.count = file_.taken;
   }
 
+  void check_last_file() {
+    std::error_code gone;
+    if (last_file_.empty() || fs::file_size(root_ / last_file_, gone) <= last_size_ || gone) return;
+    request_.monitor.log(Level::warning,
+                         concat(request_.address, ": ", last_file_.generic_u8string(),
+                                " grew after a later file was begun; its new frames are left out"));
+    last_file_.clear();
+  }
+
   bool may_move_on(const fs::path* following, bool finished) {
     const bool first = listing_.current().empty();
     if (!first && (!file_.examined || !file_.fault.empty())) {
@@ -165,6 +180,10 @@ class FolderFeed : public plugin::Feed {
 
   /// A writer may start a file before it has finished the last, or even begun it.
   bool is_left_behind(const fs::path& following, bool finished) {
+    // Nothing tells yet how long a file should be.
+    if (usual_count_ == 0 && !finished && file_.growth.still_seconds() < settling_seconds) {
+      return false;
+    }
     std::error_code gone;
     const bool is_short = usual_count_ > 0
                               ? file_.count < usual_count_
@@ -192,6 +211,8 @@ class FolderFeed : public plugin::Feed {
   FrameCutter cutter_;
   Current file_;
   Index usual_count_ = 0;
+  fs::path last_file_;
+  std::uintmax_t last_size_ = 0;
   Index delivered_ = 0;
   Flow flow_ = Flow::flowing;
   bool told_of_gap_ = false;
