@@ -72,11 +72,12 @@ FrameRange paired_frames(const std::vector<Value>& cameras, Index lag) {
   return {first, std::min(in_a, in_b - lag) - first};
 }
 
-std::vector<FrameRange> read_ranges(const Job& job, const std::vector<Value>& cameras, Index lag) {
+std::vector<FrameRange> read_ranges(const Job& job, const std::vector<Value>& cameras, Index lag,
+                                    bool any_lengths) {
   const FrameRange paired = paired_frames(cameras, lag);
   const Attributes& given = job.parameter("frames");
   if (given.is_none()) {
-    if (lag != 0 || cameras[0].shape()[0] == cameras[1].shape()[0]) return {paired};
+    if (any_lengths || lag != 0 || cameras[0].shape()[0] == cameras[1].shape()[0]) return {paired};
     fail(cameras[0].origin(), " has ", cameras[0].shape()[0], " frames, but ",
          cameras[1].origin("the second camera"), " has ", cameras[1].shape()[0],
          ": choose those that both have with --frames");
@@ -205,13 +206,13 @@ std::vector<Value> selected_frames(Job& job, const Acquisition& acquisition) {
           joined_frames(job, cameras[1], later)};
 }
 
-Acquisition read_acquisition(Job& job) {
+Acquisition read_acquisition(Job& job, bool any_lengths) {
   const std::vector<Value> cameras = frames_of(job);
   Acquisition acquisition;
   acquisition.a = read_sensor(job, cameras[0], 'a');
   acquisition.b = read_sensor(job, cameras[1], 'b');
   acquisition.lag = job.parameter("lag").integer();
-  acquisition.ranges = in_order(read_ranges(job, cameras, acquisition.lag));
+  acquisition.ranges = in_order(read_ranges(job, cameras, acquisition.lag, any_lengths));
   for (const FrameRange& range : acquisition.ranges) acquisition.frames += range.count;
   if (acquisition.ranges.size() == 1) {
     acquisition.a.first_frame = acquisition.ranges.front().first;

@@ -31,8 +31,9 @@ std::vector<Parameter> acquisition_parameters();
 /// `none`, `x`, `y` or `xy`, for the sensor 'a' or 'b'.
 Parameter mirror_parameter(char sensor);
 
-/// Throws Error, naming the flag or file, unless the job describes an acquisition.
-Acquisition read_acquisition(plugin::Job& job);
+/// Throws Error, naming the flag or file, unless the job describes an acquisition. With
+/// `any_lengths`, cameras of unequal length give the frames that both have.
+Acquisition read_acquisition(plugin::Job& job, bool any_lengths = false);
 /// The frames that hold A, and those that hold B, as they were given.
 std::vector<plugin::Value> frames_of(const plugin::Job& job);
 /// The same with the ranges joined, as bits, uint8 or uint16: the inputs of a pass that correlates.

@@ -11,5 +11,8 @@ plugin::Operation refocus();
 plugin::Operation reconstruct();
 plugin::Operation live();
 plugin::Operation merge();
+plugin::Operation inspect();
+plugin::Operation depth();
+plugin::Operation views();
 
 }  // namespace plenor::cpi

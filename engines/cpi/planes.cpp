@@ -42,46 +42,6 @@ std::vector<Plane> planes_of_table(const Attributes& table) {
   return planes;
 }
 
-/// The depths that A and B are focused on.
-std::pair<double, double> sensor_depths(const plugin::Job& job) {
-  const Attributes& given = job.parameters();
-  if (given.has("focal")) {
-    if (given.has("z_a") || given.has("z_b")) {
-      refuse("--focal sets the sensors' depths: leave out --z-a and --z-b");
-    }
-    if (given["focal"].real() == 0) refuse("--focal cannot be 0");
-    return {given["focal"].real(), 0};
-  }
-  if (!given.has("z_a") || !given.has("z_b")) {
-    refuse(given.has("z_a") ? "--z-b" : "--z-a",
-           " is missing: give --z-a, --z-b and --z, or --focal and --z, or else --rays");
-  }
-  if (given["z_a"].real() == given["z_b"].real()) {
-    refuse("--z-a and --z-b are both ", given["z_a"].real(),
-           ": the sensors must be focused on different depths");
-  }
-  return {given["z_a"].real(), given["z_b"].real()};
-}
-
-std::vector<Plane> planes_between_sensors(const plugin::Job& job, Index bin_a, Index bin_b) {
-  const auto [z_a, z_b] = sensor_depths(job);
-  if (job.parameter("z").is_none()) refuse("--z is missing: give the depths to focus on");
-  // A microscope's images are inverted.
-  const double sign = job.parameter("focal").is_none() ? 1 : -1;
-  const double mag_a = sign * job.parameter("mag_a").real() / static_cast<double>(bin_a);
-  const double mag_b = sign * job.parameter("mag_b").real() / static_cast<double>(bin_b);
-  if (mag_a == 0 || mag_b == 0) refuse(mag_a == 0 ? "--mag-a" : "--mag-b", " cannot be 0");
-
-  std::vector<Plane> planes;
-  for (const double z : job.parameter("z").numbers()) {
-    const double alpha = (z_b - z) / (z_b - z_a);
-    planes.push_back({z, alpha * std::abs(mag_a) / mag_a, (1 - alpha) * std::abs(mag_a) / mag_b});
-    if (!is_usable(planes.back())) refuse("--z: ", why_unusable(planes.back()));
-  }
-  if (planes.empty()) refuse("--z names no plane");
-  return planes;
-}
-
 std::vector<Plane> planes_of_rays(plugin::Job& job) {
   const Attributes& given = job.parameters();
   if (given.has("z") || given.has("z_a") || given.has("z_b") || given.has("focal") ||
@@ -100,6 +60,17 @@ std::array<double, 2> axis_offset(const plugin::Job& job, char sensor, Index bin
   const std::vector<double> offset = given.numbers();
   if (offset.size() != 2) refuse("--axis-", sensor, " takes two numbers, x,y");
   return {offset[0] / static_cast<double>(bin), offset[1] / static_cast<double>(bin)};
+}
+
+std::vector<Plane> around_axes(const plugin::Job& job, std::vector<Plane> planes, Index bin_a,
+                               Index bin_b) {
+  const std::array<double, 2> a = axis_offset(job, 'a', bin_a);
+  const std::array<double, 2> b = axis_offset(job, 'b', bin_b);
+  for (Plane& plane : planes) {
+    plane.shift_x = (1 - plane.p) * a[0] - plane.q * b[0];
+    plane.shift_y = (1 - plane.p) * a[1] - plane.q * b[1];
+  }
+  return planes;
 }
 
 }  // namespace
@@ -146,16 +117,50 @@ std::vector<Parameter> plane_parameters() {
   };
 }
 
-std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b) {
-  std::vector<Plane> planes =
-      job.has_input("rays") ? planes_of_rays(job) : planes_between_sensors(job, bin_a, bin_b);
-  const std::array<double, 2> a = axis_offset(job, 'a', bin_a);
-  const std::array<double, 2> b = axis_offset(job, 'b', bin_b);
-  for (Plane& plane : planes) {
-    plane.shift_x = (1 - plane.p) * a[0] - plane.q * b[0];
-    plane.shift_y = (1 - plane.p) * a[1] - plane.q * b[1];
+std::pair<double, double> sensor_depths(const plugin::Job& job) {
+  const Attributes& given = job.parameters();
+  if (given.has("focal")) {
+    if (given.has("z_a") || given.has("z_b")) {
+      refuse("--focal sets the sensors' depths: leave out --z-a and --z-b");
+    }
+    if (given["focal"].real() == 0) refuse("--focal cannot be 0");
+    return {given["focal"].real(), 0};
   }
-  return planes;
+  if (!given.has("z_a") || !given.has("z_b")) {
+    refuse(given.has("z_a") ? "--z-b" : "--z-a",
+           " is missing: give --z-a, --z-b and --z, or --focal and --z, or else --rays");
+  }
+  if (given["z_a"].real() == given["z_b"].real()) {
+    refuse("--z-a and --z-b are both ", given["z_a"].real(),
+           ": the sensors must be focused on different depths");
+  }
+  return {given["z_a"].real(), given["z_b"].real()};
+}
+
+std::vector<Plane> planes_at(const plugin::Job& job, const std::vector<double>& depths, Index bin_a,
+                             Index bin_b) {
+  const auto [z_a, z_b] = sensor_depths(job);
+  // A microscope's images are inverted.
+  const double sign = job.parameter("focal").is_none() ? 1 : -1;
+  const double mag_a = sign * job.parameter("mag_a").real() / static_cast<double>(bin_a);
+  const double mag_b = sign * job.parameter("mag_b").real() / static_cast<double>(bin_b);
+  if (mag_a == 0 || mag_b == 0) refuse(mag_a == 0 ? "--mag-a" : "--mag-b", " cannot be 0");
+
+  std::vector<Plane> planes;
+  for (const double z : depths) {
+    const double alpha = (z_b - z) / (z_b - z_a);
+    planes.push_back({z, alpha * std::abs(mag_a) / mag_a, (1 - alpha) * std::abs(mag_a) / mag_b});
+    if (!is_usable(planes.back())) refuse("--z: ", why_unusable(planes.back()));
+  }
+  if (planes.empty()) refuse("--z names no plane");
+  return around_axes(job, planes, bin_a, bin_b);
+}
+
+std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b) {
+  if (job.has_input("rays")) return around_axes(job, planes_of_rays(job), bin_a, bin_b);
+  sensor_depths(job);  // Their absence is the first thing to tell.
+  if (job.parameter("z").is_none()) refuse("--z is missing: give the depths to focus on");
+  return planes_at(job, job.parameter("z").numbers(), bin_a, bin_b);
 }
 
 }  // namespace plenor::cpi

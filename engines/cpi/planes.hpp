@@ -31,5 +31,10 @@ std::vector<Parameter> plane_parameters();
 
 /// For a Γ of pixels binned like this. Throws Error, naming the flag or the file and row.
 std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b);
+/// The same for these depths, in place of --z.
+std::vector<Plane> planes_at(const plugin::Job& job, const std::vector<double>& depths, Index bin_a,
+                             Index bin_b);
+/// The depths that A and B are focused on.
+std::pair<double, double> sensor_depths(const plugin::Job& job);
 
 }  // namespace plenor::cpi

@@ -8,4 +8,7 @@ PLENOR_PLUGIN("cpi", plugin) {
   plugin.add(plenor::cpi::reconstruct());
   plugin.add(plenor::cpi::live());
   plugin.add(plenor::cpi::merge());
+  plugin.add(plenor::cpi::inspect());
+  plugin.add(plenor::cpi::depth());
+  plugin.add(plenor::cpi::views());
 }

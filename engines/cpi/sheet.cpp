@@ -1,10 +1,10 @@
 #include "sheet.hpp"
 
-#include <array>
-#include <charconv>
 #include <cmath>
 
+#include "font.hpp"
 #include "plenor/math/interpolation.hpp"
+#include "quantile.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -15,27 +15,8 @@ constexpr Index most_planes = 120;
 constexpr Index least_panel = 192;
 constexpr Index margin = 4;
 constexpr Index dot = 2;  ///< the side of one of a glyph's 5 x 7 dots
-constexpr Index label_height = 7 * dot + 2 * margin;
+constexpr Index label_height = glyph_height * dot + 2 * margin;
 constexpr std::uint8_t paper = 48;
-
-struct Glyph {
-  char letter;
-  std::array<std::uint8_t, 7> rows;  ///< the leftmost dot is 16
-};
-
-constexpr std::array<Glyph, 22> font{{
-    {'0', {14, 17, 17, 17, 17, 17, 14}}, {'1', {4, 12, 20, 4, 4, 4, 31}},
-    {'2', {14, 17, 1, 6, 8, 16, 31}},    {'3', {30, 1, 1, 14, 1, 1, 30}},
-    {'4', {18, 18, 18, 31, 2, 2, 2}},    {'5', {31, 16, 16, 30, 1, 1, 30}},
-    {'6', {14, 16, 16, 30, 17, 17, 14}}, {'7', {31, 1, 2, 2, 4, 4, 4}},
-    {'8', {14, 17, 17, 14, 17, 17, 14}}, {'9', {14, 17, 17, 15, 1, 1, 14}},
-    {'-', {0, 0, 0, 14, 0, 0, 0}},       {'+', {0, 4, 4, 31, 4, 4, 0}},
-    {'.', {0, 0, 0, 0, 0, 0, 4}},        {'=', {0, 0, 31, 0, 31, 0, 0}},
-    {'z', {0, 0, 31, 2, 4, 8, 31}},      {'e', {0, 0, 14, 17, 31, 16, 15}},
-    {'s', {0, 0, 15, 16, 14, 1, 30}},    {'n', {0, 0, 30, 17, 17, 17, 17}},
-    {'o', {0, 0, 14, 17, 17, 17, 14}},   {'r', {0, 0, 23, 24, 16, 16, 16}},
-    {'A', {4, 10, 17, 17, 31, 17, 17}},  {'B', {30, 17, 17, 30, 17, 17, 30}},
-}};
 
 /// One image of one input.
 struct Panel {
@@ -51,41 +32,6 @@ struct Canvas {
 
   std::uint8_t& at(Index y, Index x) const { return corner[y * pitch + x]; }
 };
-
-std::string depth_label(double z) {
-  std::array<char, 16> digits{};
-  const double shown = std::abs(z) < 1e-12 ? 0 : z;
-  char* end = digits.data() + digits.size();
-  return "z = " +
-         std::string(digits.data(),
-                     std::to_chars(digits.data(), end, shown, std::chars_format::general, 5).ptr);
-}
-
-void draw_label(const Canvas& canvas, const std::string& label) {
-  Index left = margin;
-  for (const char letter : label) {
-    const auto* glyph = std::find_if(font.begin(), font.end(),
-                                     [&](const Glyph& known) { return known.letter == letter; });
-    for (Index y = 0; y < 7 * dot && glyph != font.end(); ++y) {
-      for (Index x = 0; x < 5 * dot; ++x) {
-        if ((glyph->rows[y / dot] << x / dot & 16) != 0) canvas.at(margin + y, left + x) = 255;
-      }
-    }
-    left += 6 * dot;
-  }
-}
-
-/// The value shown as white: all but the brightest thousandth, so that a hot pixel dims nothing.
-float white_of(const float* image, Index pixels) {
-  std::vector<float> values;
-  std::copy_if(image, image + pixels, std::back_inserter(values),
-               [](float value) { return std::isfinite(value); });
-  if (values.empty()) return 1;
-  const auto chosen = values.end() - 1 - static_cast<Index>(values.size() / 1000);
-  std::nth_element(values.begin(), chosen, values.end());
-  const float white = *chosen > 0 ? *chosen : *std::max_element(chosen, values.end());
-  return white > 0 ? white : 1;
-}
 
 /// Over the rows and columns of cells. Its inputs are the stack, then the mean images.
 class SheetPass : public Pass {
@@ -133,7 +79,8 @@ class SheetPass : public Pass {
       const Index top = cell[0] * cell_[0] - sheet.region.start[0];
       const Index left = cell[1] * cell_[1] - sheet.region.start[1];
       const Canvas canvas{sheet.data<std::uint8_t>() + top * pitch + left, pitch};
-      draw_label(canvas, panel.label);
+      for_each_dot(panel.label, dot,
+                   [&](Index y, Index x) { canvas.at(margin + y, margin + x) = 255; });
       draw_image(canvas, tile.input(panel.input), panel.plane);
     });
   }
@@ -158,7 +105,7 @@ class SheetPass : public Pass {
     const Index rows = held.size[held.rank() - 2];
     const Index columns = held.size.back();
     const float* image = block.data<float>() + (plane - held.start[0]) * rows * columns;
-    const float gain = 255 / white_of(image, rows * columns);
+    const float gain = 255 / white_of(std::vector(image, image + rows * columns));
     const Index height = std::clamp<Index>(image_[1] * rows / columns, 1, image_[0]);
     const Index width = std::clamp<Index>(image_[0] * columns / rows, 1, image_[1]);
     for (Index y = 0; y < height; ++y) {
@@ -194,7 +141,7 @@ Value contact_sheet(Job& job, const Value& stack, const std::vector<Value>& mean
   const Index step = divide_up(stack.shape()[0], most_planes);
   if (step > 1) job.note(concat("the sheet shows one plane in ", step));
   for (Index z = 0; z < stack.shape()[0]; z += step) {
-    panels.push_back({depth_label(depths[z]), 0, z});
+    panels.push_back({"z = " + short_text(depths[z], 5), 0, z});
   }
   return job.add<SheetPass>(inputs, panels, stack.shape());
 }

@@ -3,11 +3,12 @@
 // In each frame, every lit point of the scene sends out a wave of random amplitude and phase. The
 // lens has a Gaussian pupil, so a point's image at any defocus is a Gaussian beam, which factors
 // into x and y. Each pixel fires with the probability 1 - exp(-flux · intensity).
-#include <complex>
+#include <map>
 
+#include "acquisition.hpp"
+#include "beam.hpp"
 #include "operations.hpp"
 #include "plenor/math/random.hpp"
-#include "scene.hpp"
 
 // Where the loader can choose between versions of a function, one uses wider vectors.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
@@ -23,83 +24,52 @@ namespace {
 using namespace plugin;
 
 constexpr Index side = sensor_side;
-constexpr double wavelength = 0.4;
-/// The standard deviation of a focused point's amplitude, in pixels.
-constexpr double waist = 0.7;
+constexpr double pi = 3.141592653589793;
 
-/// Complex values with their parts apart, which compilers vectorise.
-struct Wave {
-  explicit Wave(Index size) : real(size), imaginary(size) {}
-
-  /// Adds `factor` times `count` values of another wave.
-  void add(Index to, std::complex<float> factor, const Wave& other, Index from, Index count) {
-    float* __restrict sum_real = real.data() + to;
-    float* __restrict sum_imaginary = imaginary.data() + to;
-    const float* __restrict x = other.real.data() + from;
-    const float* __restrict y = other.imaginary.data() + from;
-    for (Index i = 0; i < count; ++i) {
-      sum_real[i] += factor.real() * x[i] - factor.imag() * y[i];
-      sum_imaginary[i] += factor.real() * y[i] + factor.imag() * x[i];
-    }
-  }
-  std::complex<float> operator[](Index i) const { return {real[i], imaginary[i]}; }
-
-  std::vector<float> real;
-  std::vector<float> imaginary;
-};
-
-/// The image of a point along one axis, with a power of 1, out to where its intensity is 0.2%.
-struct Beam {
-  explicit Beam(double defocus) {
-    const std::complex<double> variance(waist * waist, wavelength * defocus / (2 * M_PI));
-    const double width = std::abs(variance) / waist;
-    radius = static_cast<Index>(std::min<double>(std::ceil(2.5 * width), side));
-    const std::complex<double> peak = std::sqrt(waist / std::sqrt(M_PI) / variance);
-    wave = Wave(2 * radius + 1);
-    for (Index x = -radius; x <= radius; ++x) {
-      const auto value = peak * std::exp(-static_cast<double>(x * x) / (2.0 * variance));
-      wave.real[x + radius] = static_cast<float>(value.real());
-      wave.imaginary[x + radius] = static_cast<float>(value.imag());
-    }
-  }
-
-  /// The first pixel that a point reaches, and the one after the last.
-  Index first(Index point) const { return std::max<Index>(point - radius, 0); }
-  Index end(Index point) const { return std::min(point + radius + 1, side); }
-
-  Index radius = 0;
-  Wave wave{0};
-};
+/// A point's image on A and on B.
+using Beams = std::array<Beam, 2>;
 
 struct Source {
-  Index x;
+  const Beams* along_x;
   float amplitude;
 };
 
 /// The lit points in one row of one layer, from left to right.
 struct SourceRow {
-  std::size_t layer;
-  Index y;
+  const Beams* along_y;
   std::vector<Source> sources;
 };
+
+/// The chance that each pixel of a frame fires in the dark; empty if none ever does.
+std::vector<float> dark_chances(const Attributes& parameters) {
+  const auto usual = static_cast<float>(parameters["dark_rate"].real());
+  const Index hot = parameters["hot_pixels"].integer();
+  if (usual == 0 && hot == 0) return {};
+  std::vector<float> chances(2 * side * side, usual);
+  Random random(0);  // One camera, whatever the seed.
+  for (Index placed = 0; placed < hot;) {
+    float& chance = chances[random.integer(0, 2 * side * side - 1)];
+    if (chance != usual) continue;
+    chance = static_cast<float>(random.uniform(0.3, 0.9));
+    ++placed;
+  }
+  return chances;
+}
 
 /// Over the frames.
 class SimulatePass : public Pass {
  public:
-  SimulatePass(const Scene& scene, const Attributes& parameters)
-      : frames_(parameters["frames"].integer()),
-        seed_(parameters["seed"].integer()),
-        flux_(static_cast<float>(parameters["flux"].real())) {
+  SimulatePass(const Scene& scene, Attributes parameters)
+      : parameters_(std::move(parameters)), dark_(dark_chances(parameters_)) {
+    if (parameters_["dark"].boolean()) return;
     const float* brightness = scene.brightness.data();
-    for (std::size_t layer = 0; layer < scene.depths.size(); ++layer) {
-      beams_.push_back({Beam(parameters["z_a"].real() - scene.depths[layer]),
-                        Beam(parameters["z_b"].real() - scene.depths[layer])});
+    for (const double depth : scene.depths) {
       for (Index y = 0; y < side; ++y) {
-        SourceRow row{layer, y, {}};
+        std::vector<Source> sources;
         for (Index x = 0; x < side; ++x, ++brightness) {
-          if (*brightness > 0) row.sources.push_back({x, std::sqrt(*brightness)});
+          if (*brightness > 0) sources.push_back({beams(depth, 'x', x), std::sqrt(*brightness)});
         }
-        if (!row.sources.empty()) rows_.push_back(std::move(row));
+        if (!sources.empty()) rows_.push_back({beams(depth, 'y', y), std::move(sources)});
       }
     }
   }
@@ -107,9 +77,9 @@ class SimulatePass : public Pass {
   Layout layout() const override {
     Layout layout;
     layout.label = "simulating";
-    layout.domain = {frames_};
+    layout.domain = {parameters_["frames"].integer()};
     layout.cost = 1e6;
-    layout.outputs = {{Spec::array(DType::bit, {frames_, side, 2 * side}, "TYX",
+    layout.outputs = {{Spec::array(DType::bit, {layout.domain[0], side, 2 * side}, "TYX",
                                    Attributes::group({{"layout", "swissspad2"}}))}};
     return layout;
   }
@@ -125,112 +95,97 @@ class SimulatePass : public Pass {
   void map_host(Tile& tile) const override {
     const Region frames = tile.region();
     auto* bits = tile.output().data<std::uint8_t>();
+    const std::uint64_t seed = parameters_["seed"].integer();
+    const Index lag = parameters_["lag"].integer();
     Wave field(2 * side * side);  // [y][sensor][x], as a frame is stored
     for (Index done = 0; done < frames.size[0]; ++done, bits += 2 * side * side / 8) {
-      Random random(seed_, frames.start[0] + done);
-      for (const SourceRow& row : rows_) shine(row, random, field);
-      detect(field, random, bits);
+      const Index frame = frames.start[0] + done;
+      Random random(seed, frame);
+      Random earlier(seed, frame - lag);
+      for (const SourceRow& row : rows_) {
+        shine(row, random, {0, lag == 0 ? 2 : 1}, field);
+        if (lag != 0) shine(row, earlier, {1, 2}, field);
+      }
+      detect(field, {flux_at(frame), flux_at(frame - lag)}, random, bits);
       tile.report(static_cast<double>(done + 1) / frames.size[0]);
     }
   }
 
  private:
-  /// Adds the light of a row of sources: spread along x, then the result along y.
-  ALSO_FOR_AVX2 void shine(const SourceRow& row, Random& random, Wave& field) const {
+  /// Of the scene's points with that x or y.
+  const Beams* beams(double depth, char axis, Index point) {
+    const auto known = beams_.find({depth, axis, point});
+    if (known != beams_.end()) return &known->second;
+    const double middle = static_cast<double>(side - 1) / 2;
+    const double magnification = parameters_["mag_b"].real();
+    const double sign = parameters_["mirror_b"].text().find(axis) == std::string::npos ? 1 : -1;
+    const double on_b = magnification * (static_cast<double>(point) - middle) +
+                        parameters_["axis_b"].numbers()[axis == 'x' ? 0 : 1];
+    Beams made{Beam(parameters_["z_a"].real() - depth, static_cast<double>(point), 1),
+               Beam(parameters_["z_b"].real() - depth, middle + sign * on_b, magnification)};
+    return &beams_.emplace(std::tuple(depth, axis, point), std::move(made)).first->second;
+  }
+
+  float flux_at(Index frame) const {
+    constexpr double period = 250;
+    const double swing = std::sqrt(2) * std::sin(2 * pi * static_cast<double>(frame) / period);
+    return static_cast<float>(parameters_["flux"].real() *
+                              (1 + parameters_["flicker"].real() * swing));
+  }
+
+  /// Adds the light of a row of sources to a range of the sensors: spread along x, then along y.
+  ALSO_FOR_AVX2 static void shine(const SourceRow& row, Random& random,
+                                  std::array<Index, 2> sensors, Wave& field) {
     Wave line(2 * side);
     for (const Source& source : row.sources) {
       const auto intensity = static_cast<float>(-std::log(1 - random.uniform()));
-      const auto phase = static_cast<float>(random.uniform(0, 2 * M_PI));
+      const auto phase = static_cast<float>(random.uniform(0, 2 * pi));
       const auto amplitude = std::polar(source.amplitude * std::sqrt(intensity), phase);
-      for (const Index sensor : {0, 1}) {
-        const Beam& beam = beams_[row.layer][sensor];
-        const Index left = beam.first(source.x);
-        line.add(sensor * side + left, amplitude, beam.wave, left - source.x + beam.radius,
-                 beam.end(source.x) - left);
+      for (Index sensor = sensors[0]; sensor < sensors[1]; ++sensor) {
+        const Beam& beam = (*source.along_x)[sensor];
+        line.add(sensor * side + beam.first, amplitude, beam.wave, 0, beam.end - beam.first);
       }
     }
-    for (const Index sensor : {0, 1}) {
-      const Beam& beam = beams_[row.layer][sensor];
-      const Index left = sensor * side + beam.first(row.sources.front().x);
-      const Index right = sensor * side + beam.end(row.sources.back().x);
-      for (Index y = beam.first(row.y); y < beam.end(row.y); ++y) {
-        field.add(y * 2 * side + left, beam.wave[y - row.y + beam.radius], line, left,
-                  right - left);
+    for (Index sensor = sensors[0]; sensor < sensors[1]; ++sensor) {
+      const Beam& first = (*row.sources.front().along_x)[sensor];
+      const Beam& last = (*row.sources.back().along_x)[sensor];
+      const Index left = sensor * side + std::min(first.first, last.first);
+      const Index right = sensor * side + std::max(first.end, last.end);
+      const Beam& beam = (*row.along_y)[sensor];
+      for (Index y = beam.first; y < beam.end; ++y) {
+        field.add(y * 2 * side + left, beam.wave[y - beam.first], line, left, right - left);
       }
     }
   }
 
   /// Turns the field into a frame, and leaves it dark.
-  void detect(Wave& field, Random& random, std::uint8_t* bits) const {
+  void detect(Wave& field, std::array<float, 2> fluxes, Random& random, std::uint8_t* bits) const {
     std::fill_n(bits, 2 * side * side / 8, 0);
     for (Index i = 0; i < 2 * side * side; ++i) {
-      const float photons = flux_ * std::norm(field[i]);
+      const float photons = fluxes[i / side % 2] * std::norm(field[i]);
       if (photons == 0) continue;
       // The first test, which the second implies, spares most pixels the exponential.
       const auto chance = static_cast<float>(random.uniform());
       if (chance < photons && chance < 1 - std::exp(-photons)) bits[i / 8] |= 1U << i % 8;
     }
+    for (std::size_t i = 0; i < dark_.size(); ++i) {
+      if (dark_[i] > 0 && random.uniform() < dark_[i]) bits[i / 8] |= 1U << i % 8;
+    }
     std::fill(field.real.begin(), field.real.end(), 0.0F);
     std::fill(field.imaginary.begin(), field.imaginary.end(), 0.0F);
   }
 
-  Index frames_;
-  std::uint64_t seed_;
-  float flux_;
-  std::vector<std::array<Beam, 2>> beams_;  ///< for each layer and sensor
-  std::vector<SourceRow> rows_;
+  Attributes parameters_;
+  std::vector<float> dark_;
+  std::map<std::tuple<double, char, Index>, Beams> beams_;
+  std::vector<SourceRow> rows_;  ///< which point into `beams_`
 };
-
-/// Centres a user's layers on the sensor, with their brightest point as 1.
-std::vector<float> read_layers(Job& job, const Value& scene) {
-  const Shape& shape = scene.shape();
-  const int rank = shape.rank();
-  if (rank < 2 || rank > 3 || scene.spec().axis('C') >= 0 || shape.volume() == 0 ||
-      std::max(shape[rank - 2], shape[rank - 1]) > side) {
-    fail(scene.origin("the scene"), ": a scene is one grey image or a stack of them, of at most ",
-         side, " x ", side, " pixels, but this is a ", scene.spec());
-  }
-  const std::vector<double> values = visit_dtype(scene.dtype(), [&](auto zero) {
-    const auto stored = job.read<decltype(zero)>(scene);
-    return std::vector<double>(stored.begin(), stored.end());
-  });
-  const double brightest = *std::max_element(values.begin(), values.end());
-  const auto is_brightness = [](double value) { return value >= 0 && std::isfinite(value); };
-  if (!std::all_of(values.begin(), values.end(), is_brightness) || brightest == 0) {
-    fail(scene.origin("the scene"), ": brightness must be finite, not negative, and not all 0");
-  }
-  const Shape size{rank == 3 ? shape[0] : 1, shape[rank - 2], shape[rank - 1]};
-  std::vector<float> layers(size[0] * side * side);
-  const double* value = values.data();
-  for_each_position(
-      {{0, (side - size[1]) / 2, (side - size[2]) / 2}, size}, 3, [&](const Shape& at) {
-        layers[(at[0] * side + at[1]) * side + at[2]] = static_cast<float>(*value++ / brightest);
-      });
-  return layers;
-}
-
-Scene read_scene(Job& job) {
-  Scene scene;
-  scene.brightness =
-      job.has_input("scene") ? read_layers(job, job.input("scene")) : three_letters();
-  const std::size_t layers = scene.brightness.size() / (side * side);
-  if (job.parameter("depths").is_none()) {
-    const double z_a = job.parameter("z_a").real();
-    const double step = (job.parameter("z_b").real() - z_a) / static_cast<double>(layers + 1);
-    for (std::size_t i = 1; i <= layers; ++i) scene.depths.push_back(z_a + step * i);
-    return scene;
-  }
-  scene.depths = job.parameter("depths").numbers();
-  if (scene.depths.size() != layers) {
-    refuse("--depths has ", scene.depths.size(), " values, but the scene has ", layers, " layers");
-  }
-  return scene;
-}
 
 void plan(Job& job) {
   if (job.parameter("z_a").real() == job.parameter("z_b").real()) {
     refuse("--z-a and --z-b are equal: the sensors must be focused on different depths");
   }
+  if (job.parameter("axis_b").size() != 2) refuse("--axis-b takes two numbers, x,y");
   const Scene scene = read_scene(job);
   job.set_output("frames", job.add<SimulatePass>({}, scene, job.parameters()));
   const Attributes depths = Attributes::group({{"z", scene.depths}});
@@ -248,9 +203,10 @@ Operation simulate() {
   about.summary = "Simulates SwissSPAD2 frames of objects at several depths, by wave optics";
   about.details =
       "Flat objects scatter chaotic light through one lens onto two photon-counting sensors of "
-      "256 x 256 pixels. Lengths are in pixels, both magnifications are 1, and the wavelength is "
+      "256 x 256 pixels. Lengths are in pixels, A's magnification is 1, and the wavelength is "
       "0.4. The default scene is the letters C, P and I, at depths of 100, 200 and 300. The time "
-      "grows with the lit area and with the blur.";
+      "grows with the lit area and with the blur. The same --mirror-b, --axis-b, --mag-b and --lag "
+      "make cpi.reconstruct undo what they do here.";
   about.inputs = {{"scene", "Brightness: a grey image, or a stack with a layer for each depth",
                    Input::Use::named}};
   about.outputs = {{"frames", "A folder of sensor files", Kind::array, "frames"},
@@ -266,6 +222,29 @@ Operation simulate() {
       Parameter::of(Parameter::Type::reals, "depths",
                     "Of the layers; by default evenly spaced between the sensors' depths")
           .optional(),
+      mirror_parameter('b'),
+      Parameter::of(Parameter::Type::reals, "axis_b",
+                    "How far B's image is shifted before it is mirrored, as x,y")
+          .between(-1e4, 1e4)
+          .unit("pixels")
+          .by_default("0,0"),
+      Parameter::real("mag_b", "B's pixels for each of A's").between(0.1, 10).by_default(1.0),
+      Parameter::integer("lag", "B sees the light this much later than A")
+          .between(-1e9, 1e9)
+          .unit("frames")
+          .by_default(0),
+      Parameter::real("flicker",
+                      "The source's relative deviation, as a sine with a period of 250 frames")
+          .between(0, 0.7)
+          .by_default(0.0),
+      Parameter::real("dark_rate", "The chance that a pixel fires without light")
+          .between(0, 0.25)
+          .by_default(0.0),
+      Parameter::integer("hot_pixels",
+                         "How many fire in 30% to 90% of the frames; the same ones in every run")
+          .between(0, 65536)
+          .by_default(0),
+      Parameter::flag("dark", "Leave the light off, for the --dark of cpi.reconstruct"),
   };
   about.example = {"--frames 4096 -o frames/", {}, Attributes::group({{"frames", 3}})};
   return {about, plan};
