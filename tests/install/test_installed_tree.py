@@ -88,6 +88,18 @@ def test_the_examples_compute_what_they_say(installed, examples, tmp_path):
     assert counted == {"nonzero": np.count_nonzero(pixels)}
 
 
+def test_a_strangers_camera_feeds_live_cpi_with_its_own_option(installed, examples, tmp_path):
+    flags = {"z_a": 0, "z_b": 1, "z": 0, "device": "host", "env": {"PLENOR_PATH": str(examples)}}
+    means = []
+    for seed in (1, 2):
+        done = installed("cpi.live", "noise:2000", "-o", "mean_b=b.npy", noise_seed=seed, **flags)
+        assert "2000 frames" in done.stderr
+        means.append(np.load(tmp_path / "b.npy"))
+    assert means[0].shape == (8, 8) and not np.array_equal(*means)
+    assert np.allclose(means, 1.5, atol=0.15)
+    assert "noise:COUNT" in installed.fails(2, "cpi.live", "noise:", "-o", "b.npy", **flags)
+
+
 @pytest.mark.parametrize("name", ["host", "host_c"])
 def test_a_host_lists_what_there_is_and_computes_into_its_own_memory(hosts, name):
     lines = run(hosts / name).splitlines()

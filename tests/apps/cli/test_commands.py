@@ -213,3 +213,8 @@ def test_the_viewer_says_that_it_needs_a_display(plenor):
     blank = dict.fromkeys(["DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"], "")
     built = plenor.program.with_name("plenor-view").exists()
     assert ("needs a display" if built else "Qt 6") in plenor.fails(1, "view", env=blank)
+
+
+def test_a_call_for_the_viewer_is_checked_before_a_window_opens(plenor):
+    assert "--window" in plenor.fails(2, "view", "cpi.live", "run", window=0)
+    assert "--tile" in plenor.fails(2, "view", "cpi.live", "run", tile=3)
