@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "plenor/abi/spec.hpp"
@@ -72,6 +73,22 @@ struct PointChain {
 
 namespace detail {
 
+/// Appends in place. Each call on a device writes its kernel anew, and concat's copies would show.
+template <class... Parts>
+void put(std::string& text, const Parts&... parts) {
+  const auto one = [&text](const auto& part) {
+    using Part = decltype(part);
+    if constexpr (std::is_convertible_v<Part, std::string_view>) {
+      text += std::string_view(part);
+    } else if constexpr (std::is_same_v<Part, const char&>) {
+      text += part;
+    } else {
+      text += to_text(part);
+    }
+  };
+  (one(parts), ...);
+}
+
 /// Statements that return the real `v` as `step.result`, exactly as plenor::saturate does.
 inline std::string rounding_text(const PointChain::Step& step) {
   const char* type = traits(step.result).opencl;
@@ -98,46 +115,44 @@ inline std::string rounding_text(const PointChain::Step& step) {
   });
 }
 
-inline std::string function_text(const PointChain::Step& step, std::size_t number) {
+inline void put_function(std::string& text, const PointChain::Step& step, std::size_t number) {
   const char* real = traits(step.working).opencl;
-  std::vector<std::string> arguments;
-  arguments.reserve(step.operands.size() + step.numbers.size());
-  for (const auto& operand : step.operands) arguments.push_back(concat(real, ' ', operand.name));
-  for (const auto& member : step.numbers.members()) {
-    arguments.push_back(concat(real, ' ', member.name));
-  }
   const char* type = traits(step.result).opencl;
-  return concat("#define real ", real, '\n', type, " rounded", number, "(real v) {\n",
-                rounding_text(step), "}\n", type, " step", number, '(', join(arguments, ", "),
-                ") {\n  return rounded", number, '(', step.expression, ");\n}\n#undef real\n");
+  put(text, "#define real ", real, '\n', type, " rounded", number, "(real v) {\n",
+      rounding_text(step), "}\n", type, " step", number, '(');
+  const char* gap = "";
+  for (const auto& operand : step.operands)
+    put(text, std::exchange(gap, ", "), real, ' ', operand.name);
+  for (const auto& member : step.numbers.members())
+    put(text, std::exchange(gap, ", "), real, ' ', member.name);
+  put(text, ") {\n  return rounded", number, '(', step.expression, ");\n}\n#undef real\n");
 }
 
 /// The statements for one element. Each step's result passes through its own type, so it rounds
 /// and saturates as if it had been stored.
-inline std::string element_text(const PointChain& chain, const Shape& domain) {
-  std::string text;
+inline void put_element(std::string& text, const PointChain& chain, const Shape& domain) {
   for (std::size_t i = 0; i < chain.sources.size(); ++i) {
     const PointChain::Source& source = chain.sources[i];
     const bool along_row = source.axis_along(domain, domain.rank() - 1) >= 0;
-    text += concat("const ", traits(source.dtype).opencl, " source", i, " = in", i, "[AT(", i,
-                   along_row ? ") + x];\n" : ")];\n");
+    put(text, "const ", traits(source.dtype).opencl, " source", i, " = in", i, "[AT(", i,
+        along_row ? ") + x];\n" : ")];\n");
   }
   std::size_t numbers = 0;
   for (std::size_t i = 0; i < chain.steps.size(); ++i) {
     const PointChain::Step& step = chain.steps[i];
-    std::vector<std::string> arguments;
-    arguments.reserve(step.operands.size() + step.numbers.size());
+    put(text, "const ", traits(step.result).opencl, " result", i, " = step", i, '(');
+    const char* gap = "";
     for (const auto& operand : step.operands) {
-      arguments.push_back(concat(operand.is_step ? "result" : "source", operand.number));
+      put(text, std::exchange(gap, ", "), operand.is_step ? "result" : "source", operand.number);
     }
     for (std::size_t n = 0; n < step.numbers.size(); ++n) {
-      arguments.push_back(concat(step.working == DType::float32 ? "as_float((uint)" : "as_double(",
-                                 "numbers.bits[", numbers++, "])"));
+      put(text, std::exchange(gap, ", "),
+          step.working == DType::float32 ? "as_float((uint)" : "as_double(", "numbers.bits[",
+          numbers++, "])");
     }
-    text += concat("const ", traits(step.result).opencl, " result", i, " = step", i, '(',
-                   join(arguments, ", "), ");\n");
+    text += ");\n";
   }
-  return concat(text, "out[AT(SOURCES) + x] = result", chain.steps.size() - 1, ";\n");
+  put(text, "out[AT(SOURCES) + x] = result", chain.steps.size() - 1, ";\n");
 }
 
 // A group takes a strip of a row. On a CPU it is one item, whose loop becomes vector code; on a GPU
@@ -172,19 +187,24 @@ inline constexpr const char* point_kernel_loop = R"(Geometry at, Numbers numbers
 
 /// OpenCL C for the kernel `points`, over a domain of the given shape.
 inline std::string kernel_text(const PointChain& chain, const Shape& domain) {
-  std::string text = chain.uses_doubles() ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "";
-  text += concat("#define SOURCES ", PointChain::max_sources, "\n#define NUMBERS ",
-                 PointChain::max_numbers, detail::point_kernel_head);
-  for (std::size_t i = 0; i < chain.steps.size(); ++i) {
-    text += detail::function_text(chain.steps[i], i);
-  }
-  text += concat("kernel void points(global ", traits(chain.steps.back().result).opencl,
-                 "* restrict out, ");
+  using detail::put;
+  std::string text;
+  text.reserve(4096);
+  put(text, chain.uses_doubles() ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
+      "#define SOURCES ", PointChain::max_sources, "\n#define NUMBERS ", PointChain::max_numbers,
+      detail::point_kernel_head);
+  for (std::size_t i = 0; i < chain.steps.size(); ++i)
+    detail::put_function(text, chain.steps[i], i);
+  put(text, "kernel void points(global ", traits(chain.steps.back().result).opencl,
+      "* restrict out, ");
   for (std::size_t i = 0; i < PointChain::max_sources; ++i) {
     const DType dtype = i < chain.sources.size() ? chain.sources[i].dtype : DType::uint8;
-    text += concat("global const ", traits(dtype).opencl, "* restrict in", i, ", ");
+    put(text, "global const ", traits(dtype).opencl, "* restrict in", i, ", ");
   }
-  return concat(text, detail::point_kernel_loop, detail::element_text(chain, domain), "}}}\n");
+  text += detail::point_kernel_loop;
+  detail::put_element(text, chain, domain);
+  text += "}}}\n";
+  return text;
 }
 
 }  // namespace plenor::plugin

@@ -198,9 +198,7 @@ class PointPass : public Pass {
 
   void map_device(Tile& tile) const override {
     const bool gpu = wants_gpu_kernels(tile.device());
-    // Not before it is needed: the text would cost a small job on the host a fifth of its time.
-    std::call_once(written_, [&] { kernel_ = kernel_text(chain_, output_.shape); });
-    const Program program = tile.build(kernel_.c_str(), Defines()("GPU", gpu));
+    const Program program = tile.build(kernel().c_str(), Defines()("GPU", gpu));
     const detail::PointRows rows(chain_, output_.shape, tile);
     const Blocks b = blocks_of(tile);
     const int planes = rows.size.rank() - 3;
@@ -226,6 +224,14 @@ class PointPass : public Pass {
     std::array<std::array<Index, 3>, PointChain::max_sources + 1> walks;
   };
 
+  /// Written when it is first needed, since a small job on the host would notice the time. Not by
+  /// std::call_once, whose code a plugin exports, so that the host's copy would run in its place.
+  const std::string& kernel() const {
+    const std::lock_guard lock(kernel_mutex_);
+    if (kernel_.empty()) kernel_ = kernel_text(chain_, output_.shape);
+    return kernel_;
+  }
+
   Blocks blocks_of(const Tile& tile) const {
     Blocks blocks;
     for (std::size_t i = 0; i < chain_.sources.size(); ++i) blocks[i] = tile.input(i);
@@ -244,7 +250,7 @@ class PointPass : public Pass {
 
   PointChain chain_;
   Spec output_;
-  mutable std::once_flag written_;
+  mutable std::mutex kernel_mutex_;
   mutable std::string kernel_;
   std::array<std::uint64_t, PointChain::max_numbers> numbers_{};
 };
