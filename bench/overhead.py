@@ -92,9 +92,9 @@ def main() -> None:
             for name in OPERATIONS
         ),
     )
-    in_python = [sys.executable, "-c"]
+    in_python: list[object] = [sys.executable, "-c"]
     find = "import sys; sys.path.insert(0, 'python'); "
-    commands = {
+    commands: dict[str, list[object]] = {
         "`plenor list`": [harness.PROGRAM, "list"],
         "the same as pip installs it": [
             *in_python,

@@ -1,7 +1,7 @@
 """Reconstructs one CPI acquisition on Dask's workers.
 
-Each worker turns a range of the frames into a stack, and cpi.merge joins the stacks into that of all
-the frames. Only stacks travel, so every worker must see the frames at the same path.
+Each worker turns a range of the frames into a stack, and cpi.merge joins the stacks into that of
+all the frames. Only stacks travel, so every worker must see the frames at the same path.
 
     python dask_reconstruct.py frames --params setup.xml --parts 16 -o stack.h5
 """
@@ -12,7 +12,6 @@ from itertools import pairwise
 from typing import Any
 
 import dask
-
 import plenor
 
 # No worker holds more stacks than this at once.

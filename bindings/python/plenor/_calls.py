@@ -2,27 +2,29 @@
 
 import os
 from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from plenor._arrays import lend
+from plenor._arrays import Array
 from plenor._describe import COMMON, Descriptor, Interface
 from plenor._errors import UsageError
 from plenor._names import keyword_of, suggestion
-from plenor._native import Place, Session, read_parameters, stream_at
+from plenor._native import Place, Session, Shortcut, read_parameters, stream_at
 from plenor._results import Call, Input, finish
 from plenor._settings import SETTINGS, runtime, session_for
 from plenor._values import PATHS, Value, native_of, result_of
 
 PLAIN = frozenset([bool, int, float, str])
-IN_MEMORY = Place.numpy
 
 
 def plain_value(kind: str, value: Any) -> Any:
     """What Python has several spellings for, in the one that the framework reads."""
     if isinstance(value, type | np.dtype):
         return np.dtype(value).name
+    if kind == "text" and np.ndim(value) == 2:
+        return ";".join(",".join(map(str, row)) for row in np.asarray(value).tolist())
     if kind != "spans" or not isinstance(value, range | list | tuple | np.ndarray):
         return value
     numbers: list[Any] = []
@@ -42,6 +44,21 @@ class Operation:
         ports = self.inputs.values()
         self.repeated = next((port for port in ports if port["use"] == "repeated"), None)
         self.positional = [port for port in ports if port["use"] in ("required", "optional")]
+
+    def shortcut(self) -> Shortcut:
+        arrays = takewhile(lambda port: port["kind"] == "array", self.positional)
+        gives_array = self.interface.descriptor["outputs"][0]["kind"] == "array"
+        return Shortcut(
+            {
+                "name": self.name,
+                "inputs": [port["name"] for port in arrays if gives_array],
+                "parameters": {word: about["name"] for word, about in self.parameters.items()},
+                "settings": frozenset(SETTINGS) - self.inputs.keys(),
+                "session_for": session_for,
+                "ndarray": np.ndarray,
+                "Array": Array,
+            }
+        )
 
     def run(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         inputs = self._positional_inputs(arguments)
@@ -72,14 +89,12 @@ class Operation:
         session = session_for(settings)
         natives = self._natives(inputs, session, options, common)
         if not common:
-            return result_of(session.call(self.name, natives, parameters, (), IN_MEMORY, None)[0])
+            return result_of(session.call(self.name, natives, parameters, (), Place.numpy, None)[0])
         call = Call(self.interface.descriptor, session, inputs, natives, parameters, options)
         return finish(call, common)
 
     def _positional_inputs(self, arguments: tuple[Any, ...]) -> list[Input]:
         ports = self.positional
-        if len(arguments) == 1 and ports and arguments[0] is not None:
-            return [(ports[0], arguments[0], "")]  # the usual case, in a fifth of the time
         inputs = [
             (port, given, "")
             for port, given in zip(ports, arguments, strict=False)
@@ -117,7 +132,8 @@ class Operation:
         ]
         nearest = suggestion(word, known)
         is_file = isinstance(value, PATHS) and (not nearest or os.path.exists(value))
-        if self.repeated is None or not (is_file or getattr(value, "shape", ())):
+        is_array = len(getattr(value, "shape", ())) > 0
+        if self.repeated is None or not (is_file or is_array):
             raise TypeError(f"{self.name}() got an unexpected keyword argument {word!r}{nearest}")
         return self.repeated, value, word
 
@@ -139,12 +155,10 @@ class Operation:
         self, inputs: list[Input], session: Session, options: dict[str, Any], common: dict[str, Any]
     ) -> list[tuple[str, Any, str]]:
         natives: list[tuple[str, Any, str]] = []
-        images = []
+        images, paths = [], []
         for port, given, label in inputs:
             native = None
-            if type(given) is np.ndarray and port["kind"] == "array":
-                native = lend(given)
-            elif not isinstance(given, PATHS):
+            if not isinstance(given, PATHS):
                 native = native_of(given, port["kind"])
             elif port["kind"] == "stream":
                 if common.keys() & {"checkpoint", "select", "axes"}:
@@ -155,9 +169,9 @@ class Operation:
                 [(native, _)] = session.open([os.fsdecode(given)], options, "", "")
             else:
                 images.append(len(natives))
+                paths.append(os.fsdecode(given))
             natives.append((port["name"], native, label))
         if images:
-            paths = [os.fsdecode(inputs[i][1]) for i in images]
             opened = session.open(paths, options, common.get("select", ""), common.get("axes", ""))
             for i, (native, _) in zip(images, opened, strict=True):
                 natives[i] = (natives[i][0], native, natives[i][2])
@@ -181,10 +195,11 @@ def _several(given: Any) -> list[Any]:
 
 def function_of(descriptor: Descriptor, module: str, name: str) -> Callable[..., Any]:
     operation = Operation(descriptor)
-    run = operation.run
+    shortcut = operation.shortcut().call
 
     def function(*arguments: Any, **keywords: Any) -> Any:
-        return run(arguments, keywords)
+        result = shortcut(arguments, keywords)
+        return operation.run(arguments, keywords) if result is None else result
 
     function.__module__ = module
     function.__name__ = function.__qualname__ = name

@@ -18,7 +18,7 @@ PARAMETER_TYPES = {
     "flag": ("bool", ""),
     "integer": ("SupportsIndex", ""),
     "real": ("SupportsFloat", ""),
-    "text": ("str", ""),
+    "text": ("str | Numbers", ""),
     "choice": ("", ""),
     "path": ("Path", ""),
     "region": ("Numbers", "(x, y, width, height)"),

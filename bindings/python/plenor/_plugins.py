@@ -17,7 +17,7 @@ from plenor._types import Path
 
 
 class Device(NamedTuple):
-    """`number` is for `device=`, `memory` is in bytes, and `reason` says why it is unusable."""
+    """`device=` takes one, or its number. `memory` is in bytes, `reason` why it is unusable."""
 
     number: int
     name: str

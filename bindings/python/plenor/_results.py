@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plenor._arrays import Array
+from plenor._arrays import Array, lend
 from plenor._describe import Descriptor
 from plenor._errors import UsageError
 from plenor._names import keyword_of
@@ -124,17 +124,17 @@ def _into(call: Call, targets: Mapping[str, Any], listener: Listener | None, out
 
 
 def _fill(call: Call, pairs: list[tuple[Value, NDArray[Any]]], listener: Listener | None) -> None:
-    """Tiles go straight into an array, unless it is strided or they still have to read it."""
+    """Tiles go straight into an array, unless they still have to read it."""
     shared = [one for one in call.sources() if is_in_memory(one)]
     late = []
     for value, target in pairs:
         overlaps = any(np.may_share_memory(target, as_array(source)) for source in shared)
-        if overlaps or value.is_packed or not (target.flags.c_contiguous and target.flags.aligned):
+        if overlaps or value.is_packed or not target.flags.aligned:
             late.append(
                 (target, result_of(call.session.move(value._native, Place.numpy, listener)))
             )
         else:
-            call.session.read(value._native, [0] * value.ndim, value.shape, target, listener)
+            call.session.write(value._native, lend(np.asarray(target)), call.natives, listener)
     for target, result in late:
         target[...] = result
     for value, target in pairs:

@@ -23,6 +23,10 @@ _sessions: "weakref.WeakSet[Session]" = weakref.WeakSet()
 
 @lru_cache(maxsize=16)
 def _open_session(**settings: Any) -> Session:
+    if isinstance(settings.get("memory"), int | float):
+        settings["memory"] = f"{settings['memory']:.0f}"
+    if hasattr(settings.get("device"), "number"):
+        settings["device"] = settings["device"].number
     session = Session(runtime, settings)
     _sessions.add(session)
     return session
@@ -67,7 +71,8 @@ def configure(
     Parameters
     ----------
     device : str, int or sequence of int
-        'auto' (the default), 'host', 'opencl', 'all', indices from `devices()`, or part of a name.
+        'auto' (the default), 'host', 'opencl', 'all', one of `devices()`, their numbers, or part
+        of a name.
     threads : int
         Host threads; one per core by default.
     memory : int or str

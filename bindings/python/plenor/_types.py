@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
+    from plenor._plugins import Device
     from plenor._values import Value
 
 
@@ -23,6 +24,6 @@ Out: TypeAlias = "NDArray[Any] | Path | Mapping[str, NDArray[Any] | Path]"
 Numbers: TypeAlias = "ArrayLike | str"
 Spans: TypeAlias = "Numbers | range | Sequence[range | Sequence[int]]"
 ElementType: TypeAlias = "type[np.generic] | np.dtype[Any]"
-DeviceChoice: TypeAlias = "str | int | Sequence[int]"
+DeviceChoice: TypeAlias = "str | int | Sequence[int] | Device"
 Progress: TypeAlias = "Callable[[str, float | None], object]"
 Preview: TypeAlias = "Callable[[str, Any], object]"

@@ -1,7 +1,7 @@
 """Values that are not in NumPy's memory, and the way of any input into the framework."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -133,7 +133,7 @@ class Value:
             box = np.empty((*size[:-1], (size[-1] + 7) // 8), self.dtype)
         else:
             box = np.empty(size, self.dtype)
-        self._runner().read(self._native, start, size, box, None)
+        self._runner().read(self._native, start, size, box)
         if self.is_packed:
             box = unpacked(box, size[-1])[..., skipped:]
         return box[tuple(slice(None, None, run.step) for run in runs)]
@@ -165,10 +165,25 @@ def result_of(loaded: NativeValue) -> Any:
     return array_of(loaded) if loaded.kind == "array" else content_of(loaded)
 
 
+def _one_element(number: Any) -> NDArray[Any]:
+    """Python's numbers take the least type that holds them, so as not to widen a result."""
+    if isinstance(number, np.generic):
+        return np.array([number])
+    if isinstance(number, int):
+        return np.array([number], np.min_scalar_type(number))
+    return np.array(
+        [number], "f4" if abs(number) < 1e38 and float(np.float32(number)) == number else "f8"
+    )
+
+
 def as_array(given: Any) -> NDArray[Any]:
     """Shares the memory of whatever speaks DLPack or the buffer protocol."""
     if isinstance(given, np.ndarray):
         return given
+    if isinstance(given, Mapping):
+        raise TypeError(f"expected an array, not a {type(given).__name__}")
+    if isinstance(given, int | float | np.generic):
+        return _one_element(given)
     if not hasattr(given, "__dlpack__"):
         return np.asarray(given)
     try:

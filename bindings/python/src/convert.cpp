@@ -94,11 +94,16 @@ nb::dlpack::dtype dlpack_type(DType dtype) {
   return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * type.bytes), 1};
 }
 
-DType plenor_type(nb::dlpack::dtype type) {
+std::optional<DType> find_type(nb::dlpack::dtype type) {
   if (type == nb::dtype<bool>()) return DType::uint8;
   for (std::size_t i = 1; i < dtype_traits.size(); ++i) {
     if (type == dlpack_type(static_cast<DType>(i))) return static_cast<DType>(i);
   }
+  return std::nullopt;
+}
+
+DType plenor_type(nb::dlpack::dtype type) {
+  if (const std::optional<DType> found = find_type(type)) return *found;
   throw nb::type_error("the elements must be integers of 8 to 64 bits, float32 or float64");
 }
 
@@ -148,6 +153,10 @@ std::string text_of(nb::handle text) {
   if (!nb::isinstance<nb::str>(text)) {
     throw nb::type_error(concat("expected text, not ", nb::inst_name(text).c_str()).c_str());
   }
+  Py_ssize_t size = 0;
+  const char* usual = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+  if (usual != nullptr && std::strlen(usual) == static_cast<std::size_t>(size)) return usual;
+  PyErr_Clear();
   const auto bytes = nb::borrow<nb::bytes>(
       checked(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape")));
   if (std::strlen(bytes.c_str()) != bytes.size()) refuse("a text holds a null character");
@@ -213,6 +222,11 @@ nb::dict from_columns(const Attributes& table) {
   return columns;
 }
 
+bool can_be_wrapped(const Elements& elements) {
+  return find_type(elements.dtype()) &&
+         reinterpret_cast<std::uintptr_t>(elements.data()) % elements.itemsize() == 0;
+}
+
 Value wrap_elements(const Elements& elements, const Value* like) {
   const Shape shape = shape_of(elements);
   const DType dtype = plenor_type(elements.dtype());
@@ -224,7 +238,7 @@ Value wrap_elements(const Elements& elements, const Value* like) {
   Spec spec = like != nullptr && like->shape() == shape
                   ? Spec::array(dtype, shape, like->spec().axes, like->spec().attributes)
                   : Spec::array(dtype, shape);
-  // Operations never write to their inputs.
+  // Only an `out`, which Python has found writable, is ever written to.
   return Value::wrap(std::move(spec), const_cast<void*>(elements.data()),
                      std::make_shared<Elements>(elements), strides);
 }

@@ -27,6 +27,8 @@ nb::dict from_columns(const Attributes& table);
 
 using Elements = nb::ndarray<nb::ro, nb::device::cpu>;
 
+/// Whether they are aligned, and of a type that kernels read.
+bool can_be_wrapped(const Elements& elements);
 /// Shares the memory, and keeps its owner alive. `like` gives the axes and attributes.
 Value wrap_elements(const Elements& elements, const Value* like);
 /// Rows of `columns` bits each, packed into dense bytes.

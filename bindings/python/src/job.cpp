@@ -19,9 +19,8 @@ void Runtime::close() {
     const nb::gil_scoped_release released;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  if (!left_a_build) return;
   const nb::gil_scoped_release released;
-  for (const auto& accelerator : registry.devices().accelerators) accelerator->finish_builds();
+  registry.finish_builds();
 }
 
 Job::Job(Runtime& runtime, nb::handle listener) : runtime_(runtime) {
@@ -112,7 +111,6 @@ void Job::run(Length length, const std::function<void(Observer&)>& work) {
       failure = std::current_exception();
     }
   }
-  if (failure && observer_.seconds(Phase::build) > 0) runtime_.left_a_build = true;
   if (is_left_behind()) {
     // This ends a thread without a word.
     PyErr_SetNone(PyExc_SystemExit);

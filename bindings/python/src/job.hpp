@@ -18,8 +18,7 @@ namespace plenor::python {
 /// What all the jobs of a process share.
 struct Runtime {
   Registry registry;
-  int jobs = 0;               ///< guarded by the GIL
-  bool left_a_build = false;  ///< a job that had waited for a driver ended early
+  int jobs = 0;  ///< guarded by the GIL
   /// The thread that is ending the interpreter. The jobs of any other are then cancelled.
   std::atomic<std::thread::id> closer{};
 

@@ -5,7 +5,7 @@
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/xml.hpp"
-#include "session.hpp"
+#include "shortcut.hpp"
 
 namespace plenor::python {
 namespace {
@@ -97,10 +97,7 @@ void bind_runtime(nb::module_& module) {
       .def("targets", &targets)
       .def("load", &load_plugin)
       .def("close", &Runtime::close)
-      .def("forget_jobs", [](Runtime& self) {
-        self.jobs = 0;
-        self.left_a_build = false;
-      });
+      .def("forget_jobs", [](Runtime& self) { self.jobs = 0; });
 }
 
 Value relabelled(const Value& value, nb::handle axes, nb::handle attributes) {
@@ -153,11 +150,15 @@ void bind_session(nb::module_& module) {
       .def(nb::init<Runtime&, nb::handle>())
       .def("call", &Session::call, any, any, any, any, any, listener)
       .def("move", &Session::move, any, any, listener)
-      .def("read", &Session::read, any, any, any, nb::arg().noconvert(), listener)
+      .def("read", &Session::read, any, any, any, nb::arg().noconvert())
+      .def("write", &Session::write, any, any, any, listener)
       .def("open", &Session::open)
       .def("save", &Session::save, any, any, listener)
       .def("run", &Session::run, any, any, any, any, any, any, listener)
       .def("abandon", &Session::abandon);
+  nb::class_<Shortcut>(module, "Shortcut")
+      .def(nb::init<const nb::dict&>())
+      .def("call", &Shortcut::call);
 }
 
 void bind_checkpoint(nb::module_& module) {

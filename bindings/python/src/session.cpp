@@ -36,10 +36,19 @@ bool is_brief(const Value& value) {
   return value.spec().kind != Kind::array || value.spec().bytes() <= most_brief_bytes;
 }
 
-Length length_of(const Call& call) {
-  const bool brief = std::all_of(call.arguments.begin(), call.arguments.end(),
+std::vector<Argument> arguments_of(const nb::list& triples) {
+  std::vector<Argument> arguments;
+  arguments.reserve(triples.size());
+  for (const nb::handle one : triples) {
+    arguments.push_back({text_of(one[0]), nb::cast<const Value&>(one[1]), text_of(one[2])});
+  }
+  return arguments;
+}
+
+Length length_of(const std::vector<Argument>& arguments) {
+  const bool brief = std::all_of(arguments.begin(), arguments.end(),
                                  [](const Argument& argument) { return is_brief(argument.value); });
-  return brief && !call.arguments.empty() ? Length::brief : Length::unknown;
+  return brief && !arguments.empty() ? Length::brief : Length::unknown;
 }
 
 /// An operation with nothing to do hands its input back, and a pending value remembers its result.
@@ -90,17 +99,9 @@ const Analyser& Session::analyser() const {
 
 void Session::abandon() { [[maybe_unused]] const Analyser* leaked = analyser_.release(); }
 
-nb::list Session::call(nb::handle operation, const nb::list& arguments, nb::handle parameters,
-                       nb::handle outputs, Place place, nb::handle listener) const {
-  Call call{text_of(operation), {}, to_attributes(parameters)};
-  for (const nb::handle argument : arguments) {
-    call.arguments.push_back(
-        {text_of(argument[0]), nb::cast<const Value&>(argument[1]), text_of(argument[2])});
-  }
-  for (const nb::handle output : outputs) call.outputs.push_back(text_of(output));
-
+std::vector<Value> Session::compute(const Call& call, Place place, nb::handle listener) const {
   std::vector<Value> values;
-  Job(runtime_, listener).run(length_of(call), [&](Observer& observer) {
+  Job(runtime_, listener).run(length_of(call.arguments), [&](Observer& observer) {
     values = analyser().plan(call, observer);
     for (Value& value : values) {
       if (observer.on_preview) preview_partial_sums(value.spec(), observer);
@@ -109,8 +110,15 @@ nb::list Session::call(nb::handle operation, const nb::list& arguments, nb::hand
     if (place == Place::lazy) return;
     for (Value& value : values) value = unshared(value);
   });
+  return values;
+}
+
+nb::list Session::call(nb::handle operation, const nb::list& arguments, nb::handle parameters,
+                       nb::handle outputs, Place place, nb::handle listener) const {
+  Call call{text_of(operation), arguments_of(arguments), to_attributes(parameters)};
+  for (const nb::handle output : outputs) call.outputs.push_back(text_of(output));
   nb::list results;
-  for (Value& value : values) results.append(std::move(value));
+  for (Value& value : compute(call, place, listener)) results.append(std::move(value));
   return results;
 }
 
@@ -125,15 +133,21 @@ Value Session::move(const Value& value, Place place, nb::handle listener) const 
 }
 
 void Session::read(const Value& array, nb::handle start, nb::handle size,
-                   const nb::ndarray<nb::c_contig, nb::device::cpu>& target,
-                   nb::handle listener) const {
+                   const nb::ndarray<nb::c_contig, nb::device::cpu>& target) const {
   const Region region{to_shape(start), to_shape(size)};
   require_inside(array.spec(), region);
   if (target.nbytes() != byte_size(array.dtype(), region.size)) {
     refuse("the target does not fit a region of ", region.size);
   }
-  Job(runtime_, listener).run(Length::unknown, [&](Observer& observer) {
+  Job(runtime_).run(Length::unknown, [&](Observer& observer) {
     analyser().read(array, region, target.data(), observer);
+  });
+}
+
+void Session::write(const Value& array, const Value& target, const nb::list& arguments,
+                    nb::handle listener) const {
+  Job(runtime_, listener).run(length_of(arguments_of(arguments)), [&](Observer& observer) {
+    analyser().write(array, target, observer);
   });
 }
 

@@ -15,14 +15,19 @@ class Session {
   /// `settings` has those members of Settings that are given, as the command line spells them.
   Session(Runtime& runtime, nb::handle settings);
 
-  /// `arguments` are (input, Value, label).
+  std::vector<Value> compute(const Call& call, Place place, nb::handle listener) const;
+  /// The same from Python's objects. `arguments` are (input, Value, label).
   nb::list call(nb::handle operation, const nb::list& arguments, nb::handle parameters,
                 nb::handle outputs, Place place, nb::handle listener) const;
   /// Unless the result is lazy, it shares its memory with nothing.
   Value move(const Value& value, Place place, nb::handle listener) const;
   /// The part from `start` on that is as large as `size`, into dense memory.
   void read(const Value& array, nb::handle start, nb::handle size,
-            const nb::ndarray<nb::c_contig, nb::device::cpu>& target, nb::handle listener) const;
+            const nb::ndarray<nb::c_contig, nb::device::cpu>& target) const;
+  /// The whole, into a wrapped array of any strides that the work does not read. `arguments` are
+  /// those of the call that planned it.
+  void write(const Value& array, const Value& target, const nb::list& arguments,
+             nb::handle listener) const;
 
   /// (Value, format's name) for each path.
   nb::list open(nb::handle paths, nb::handle options, nb::handle select, nb::handle axes) const;

@@ -136,12 +136,18 @@ def test_results_do_not_count_against_the_budget():
         (IMAGE.astype(complex), "not complex128"),
         (IMAGE.astype(object), "not object"),
         (np.ma.masked_less(IMAGE, 9), "filled"),
-        ({"a": 1}, "not object"),
+        ({"a": 1}, "not a dict"),
     ],
 )
 def test_what_is_no_image_is_a_type_error(image, fault):
     with pytest.raises(TypeError, match=fault):
         pl.improc.sobel(image)
+
+
+def test_a_number_is_an_input_that_widens_the_result_no_more_than_it_must():
+    assert np.array_equal(pl.improc.add(IMAGE, 3), np.minimum(IMAGE.astype(int) + 3, 255))
+    assert pl.improc.multiply(IMAGE, 0.5).dtype == "f4"
+    assert np.array_equal(pl.improc.multiply(IMAGE / 1, 0.1), IMAGE * 0.1)
 
 
 def test_out_is_filled_whether_dense_strided_or_the_input_itself():

@@ -1,7 +1,7 @@
 """Each way of installing the package, used outside the checkout.
 
-pip builds a copy of the working tree, in isolation as it does for users, so it fetches its build tools.
-The copy is given the ccache and the flags of the build under test, and so compiles nothing again.
+pip builds a copy of the working tree, in isolation as for users, so it fetches its build tools. The
+copy is given the ccache and the flags of the build under test, and so compiles nothing again.
 """
 
 import os

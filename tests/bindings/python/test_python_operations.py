@@ -85,6 +85,9 @@ def test_parameters_may_be_numpys_and_none_is_the_default():
     smooth = pl.improc.gaussian(IMAGE, sigma=np.float32(2), dtype=np.float64, border=None)
     assert np.allclose(smooth, ndimage.gaussian_filter(IMAGE / 1, 2, mode="mirror"), atol=1e-3)
     assert smooth.dtype == "f8"
+    weights, how = RANDOM.random((3, 5)), {"device": pl.devices()[0], "memory": 2e8}
+    blurred = pl.improc.convolve(IMAGE / 1, weights=weights, **how)
+    assert np.allclose(blurred, ndimage.convolve(IMAGE / 1, weights, mode="mirror"))
     assert pl.improc.label(np.ones((2, 5, 5), "u1"), _3d=True).max() == 1
 
 
