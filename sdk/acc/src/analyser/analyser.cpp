@@ -1,5 +1,7 @@
 #include "plenor/acc/analyser.hpp"
 
+#include <utility>
+
 #include "analyser/evaluation.hpp"
 #include "boundary/job_handle.hpp"
 #include "checkpoint/replay.hpp"
@@ -24,24 +26,30 @@ Settings completed(Settings settings) {
 }
 
 /// The call, and those that made its first input.
-Attributes provenance(const Call& call, const Attributes& parameters) {
+Attributes provenance(const Call& call, Attributes parameters) {
   constexpr std::size_t longest_history = 32;
   std::vector<std::string> files;
   for (const Argument& argument : call.arguments) {
     if (!argument.value.origin().empty()) files.push_back(argument.value.origin());
   }
-  Attributes made_by = Attributes::group(
-      {{"operation", call.operation}, {"version", version()}, {"parameters", parameters}});
+  Attributes made_by = Attributes::group({{"operation", call.operation}, {"version", version()}});
+  made_by.set("parameters", std::move(parameters));
   if (!files.empty()) made_by.set("inputs", files);
   if (call.arguments.empty()) return made_by;
 
-  Attributes last = call.arguments.front().value.spec().attributes["made_by"];
+  const Attributes& last = call.arguments.front().value.spec().attributes["made_by"];
   if (!last.is_group()) return made_by;
   Attributes earlier =
       last["earlier"].type() == Attributes::Type::list ? last["earlier"] : Attributes();
-  last.erase("earlier");
-  if (earlier.size() < longest_history) earlier.push_back(last);
-  return made_by.set("earlier", earlier);
+  if (earlier.size() < longest_history) {
+    Attributes step = Attributes::group();
+    for (const auto& [name, member] : last.members()) {
+      if (name != "earlier") step.set(name, member);
+    }
+    earlier.push_back(std::move(step));
+  }
+  made_by.set("earlier", std::move(earlier));
+  return made_by;
 }
 
 }  // namespace
@@ -68,11 +76,13 @@ std::vector<Value> Analyser::plan(const Call& call, Observer& observer) const {
   if (observer.checkpoint || workshop_->ranks() > 1) require_same_call(call, *workshop_, observer);
   const Monitor::Timed timed(observer, Phase::compute);
   PlannedCall planned = plan_call(call, *workshop_, observer, 0);
-  Attributes made_by = provenance(call, planned.parameters);
+  Attributes made_by = provenance(call, std::move(planned.parameters));
   for (std::size_t i = 0; i < planned.outputs.size(); ++i) {
     Value& output = planned.outputs[i];
     Spec spec = output.spec();
-    spec.attributes.set("made_by", made_by.set("output", planned.output_names[i]));
+    made_by.set("output", planned.output_names[i]);
+    const bool is_last = i + 1 == planned.outputs.size();
+    spec.attributes.set("made_by", is_last ? std::exchange(made_by, {}) : made_by);
     output = output.relabelled(std::move(spec)).with_origin("");
   }
   return std::move(planned.outputs);
