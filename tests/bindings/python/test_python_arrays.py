@@ -179,6 +179,14 @@ def test_axes_and_attributes_pass_through_operations_copies_and_pickle():
     assert pl.improc.bin(smooth, factor=2).attributes["pixel_size"]["x"] == 8
 
 
+def test_a_result_tells_every_step_that_made_it():
+    result = IMAGE
+    for value in range(4):
+        result = pl.improc.add(result, value=value)
+    made_by = result.attributes["made_by"]
+    assert [step["parameters"]["value"] for step in [*made_by["earlier"], made_by]] == [0, 1, 2, 3]
+
+
 def test_axes_say_what_an_operation_does():
     planes = RANDOM.random((6, 7, 3), "f4")
     assert pl.improc.project(pl.Array(planes, "ZYX"), axis="z").shape == (7, 3)

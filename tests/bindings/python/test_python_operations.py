@@ -193,6 +193,20 @@ def test_progress_and_previews_come_on_the_calling_thread():
     assert dict(previews)["picture"].shape == picture.shape
 
 
+def test_a_stream_is_followed_until_its_preview_says_enough(tmp_path):
+    frames = RANDOM.integers(0, 2, (64, 6, 16), "u1")
+    np.save(tmp_path / "0.npy", frames)
+    setup = {"z_a": 0, "z_b": 9, "z": [2, 7], "device": "host"}
+    expected = pl.cpi.reconstruct(frames, **setup)
+
+    def look(output, early):
+        if output == "stack" and np.allclose(early, expected, atol=1e-6):
+            raise StopIteration
+
+    with pytest.raises(StopIteration):
+        pl.cpi.live(tmp_path, **setup, timeout=60, preview=look)
+
+
 def test_what_a_callback_raises_ends_the_work():
     def give_up(stage, fraction):
         raise TimeoutError(stage)

@@ -1,5 +1,6 @@
 #include "plenor/acc/analyser.hpp"
 
+#include <optional>
 #include <utility>
 
 #include "analyser/evaluation.hpp"
@@ -25,6 +26,32 @@ Settings completed(Settings settings) {
   return settings;
 }
 
+Attributes without(const Attributes& group, std::string_view left_out) {
+  Attributes rest = Attributes::group();
+  for (const auto& [name, member] : group.members()) {
+    if (name != left_out) rest.set(name, member);
+  }
+  return rest;
+}
+
+/// A plan is shown only the last step that made each input. Attributes are copied several times on
+/// their way through a plugin, and a long history would cost a small call ten times its work.
+std::optional<Call> without_history(const Call& call) {
+  std::optional<Call> shorter;
+  for (std::size_t i = 0; i < call.arguments.size(); ++i) {
+    const Value& value = call.arguments[i].value;
+    const Spec& spec = value.spec();
+    const Attributes& made_by = spec.attributes["made_by"];
+    if (!made_by.has("earlier")) continue;
+    Attributes attributes = without(spec.attributes, "made_by");
+    attributes.set("made_by", without(made_by, "earlier"));
+    if (!shorter) shorter = call;
+    shorter->arguments[i].value =
+        value.relabelled({spec.kind, spec.dtype, spec.shape, spec.axes, std::move(attributes)});
+  }
+  return shorter;
+}
+
 /// The call, and those that made its first input.
 Attributes provenance(const Call& call, Attributes parameters) {
   constexpr std::size_t longest_history = 32;
@@ -41,13 +68,7 @@ Attributes provenance(const Call& call, Attributes parameters) {
   if (!last.is_group()) return made_by;
   Attributes earlier =
       last["earlier"].type() == Attributes::Type::list ? last["earlier"] : Attributes();
-  if (earlier.size() < longest_history) {
-    Attributes step = Attributes::group();
-    for (const auto& [name, member] : last.members()) {
-      if (name != "earlier") step.set(name, member);
-    }
-    earlier.push_back(std::move(step));
-  }
+  if (earlier.size() < longest_history) earlier.push_back(without(last, "earlier"));
   made_by.set("earlier", std::move(earlier));
   return made_by;
 }
@@ -75,7 +96,8 @@ std::size_t Analyser::peak_memory() const { return workshop_->budget.peak(); }
 std::vector<Value> Analyser::plan(const Call& call, Observer& observer) const {
   if (observer.checkpoint || workshop_->ranks() > 1) require_same_call(call, *workshop_, observer);
   const Monitor::Timed timed(observer, Phase::compute);
-  PlannedCall planned = plan_call(call, *workshop_, observer, 0);
+  const std::optional<Call> shorter = without_history(call);
+  PlannedCall planned = plan_call(shorter ? *shorter : call, *workshop_, observer, 0);
   Attributes made_by = provenance(call, std::move(planned.parameters));
   for (std::size_t i = 0; i < planned.outputs.size(); ++i) {
     Value& output = planned.outputs[i];
