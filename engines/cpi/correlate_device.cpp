@@ -31,6 +31,33 @@ Index strip_words(Index padded, Index frames) {
   return padded / 32 * (history_words(frames) * 32 + 1);
 }
 
+/// The pixels of A that one item takes through their events.
+Index event_pixels(bool gpu) { return gpu ? 1 : 256; }
+
+/// Drivers often compile for an older processor than the one that they run on.
+bool has_vnni(const Device& device) {
+#if defined(__x86_64__) && defined(__GNUC__)
+  return device.kind == PLENOR_CPU && device.shares_memory != 0 &&
+         __builtin_cpu_supports("avx512vnni") != 0;
+#else
+  static_cast<void>(device);
+  return false;
+#endif
+}
+
+/// The GPU's products share local memory in groups of 64. Without those, the CPU's run anywhere.
+CountingProgram build(Tile& tile) {
+  const auto variant = [&](bool gpu) {
+    const Defines defines = Defines()("GPU", gpu)("EVENT_PIXELS", event_pixels(gpu))(
+        "VNNI", !gpu && has_vnni(tile.device()));
+    return CountingProgram{tile.build(kernels::correlate, defines), gpu};
+  };
+  const CountingProgram wanted = variant(wants_gpu_kernels(tile.device()));
+  const bool fits = !wanted.gpu || std::min(wanted.program.group_limit("correlate_dense"),
+                                            wanted.program.group_limit("correlate_integers")) >= 64;
+  return fits ? wanted : variant(false);
+}
+
 class Correlator {
  public:
   Correlator(const Correlation& correlation, Tile& tile, BufferRef gamma, double share)
@@ -38,11 +65,9 @@ class Correlator {
         tile_(tile),
         gamma_(gamma),
         share_(share),
-        gpu_(wants_gpu_kernels(tile.device())),
-        program_(
-            tile.build(kernels::correlate, Defines()("GPU", gpu_)("EVENT_PIXELS", event_pixels()))),
-        a_(tile, correlation.acquisition.a, correlation.box(tile.region()).a),
-        b_(tile, correlation.acquisition.b, correlation.box(tile.region()).b) {
+        kernels_(build(tile)),
+        a_(tile, kernels_, correlation.acquisition.a, correlation.box(tile.region()).a),
+        b_(tile, kernels_, correlation.acquisition.b, correlation.box(tile.region()).b) {
     tally_.pixels_a = narrow(a_.pixels());
     tally_.pixels_b = narrow(b_.pixels());
     tally_.padded_a = narrow(a_.padded());
@@ -56,7 +81,7 @@ class Correlator {
       if (frames_ > longest_chunk) {
         refuse("--tile: a chunk holds at most ", longest_chunk, " frames");
       }
-      Histories::pack(program_, a_, b_);
+      Histories::pack(a_, b_);
       widen();
       add_chunk((done += frames_) == tally_.frames);
     }
@@ -70,7 +95,6 @@ class Correlator {
   }
 
  private:
-  Index event_pixels() const { return gpu_ ? 1 : 64; }
   std::int32_t words() const { return narrow(history_words(frames_)); }
   bool is_wide() const { return highs_.get() != nullptr; }
 
@@ -165,11 +189,11 @@ class Correlator {
     if (product.b.first == 0) list_events(product.a.first);
     if (strips_.get() == nullptr) {
       strips_ = tile_.allocate<std::uint32_t>(b_.planes() * strip_words(b_.padded(), frames_));
-      program_.launch("make_strips", {b_.planes() * strips * lanes, words()}, group, b_.bits(),
+      program_.launch("make_strips", {lanes, words(), b_.planes() * strips}, group, b_.bits(),
                       words(), strips_);
     }
     const auto items = [&](Index pixels) {
-      return Items(lanes, divide_up(pixels, event_pixels()), strips);
+      return Items(lanes, divide_up(pixels, event_pixels(gpu_)), strips);
     };
     count("correlate_events", product, items, group, lists_, events_, strips_,
           narrow(product.b.first * strips), words());
@@ -198,8 +222,9 @@ class Correlator {
   Tile& tile_;
   BufferRef gamma_;
   double share_;
-  bool gpu_;
-  Program program_;
+  CountingProgram kernels_;
+  const Program& program_ = kernels_.program;
+  bool gpu_ = kernels_.gpu;
   Histories a_;
   Histories b_;
   TallyArgument tally_{};

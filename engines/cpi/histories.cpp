@@ -12,8 +12,11 @@ struct Histories::Source {
   std::int32_t row_bytes, left, frames, depth, columns, rows, bin, mirror_x, mirror_y, unused;
 };
 
-Histories::Histories(Tile& tile, const Sensor& sensor, const Band& band)
+Histories::Histories(Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
+                     const Band& band)
     : tile_(tile),
+      program_(kernels.program),
+      gpu_(kernels.gpu),
       sensor_(sensor),
       band_(band),
       planes_(sensor.depth == 8 ? bits_for(sensor.bin * sensor.bin) : most_planes(sensor)),
@@ -55,7 +58,7 @@ void Histories::reserve(Buffer& buffer, Index& held, Index words) const {
 
 // One launch takes the packed bits of both sensors, because one camera has them in the same lines
 // of the cache.
-void Histories::pack(const Program& program, Histories& a, Histories& b) {
+void Histories::pack(Histories& a, Histories& b) {
   Tile& tile = a.tile_;
   const Index words = history_words(tile.chunk().size.back());
   Index most_pixels = 0;
@@ -70,42 +73,42 @@ void Histories::pack(const Program& program, Histories& a, Histories& b) {
   const auto target = [](const Histories& side) -> const Buffer& {
     return side.is_rearranged() ? side.unbinned_ : side.bits_;
   };
-  const bool gpu = wants_gpu_kernels(tile.device());
+  const bool gpu = a.gpu_;
   const Block block_a = tile.input(0);
   const Block block_b = tile.input(1);
-  program.launch("pack_bits",
-                 gpu ? Items(most_pixels, words, 2) : Items(most_pixels / strip_pixels, words),
-                 gpu ? 64 : 1, narrow(words), block_a, a.source(block_a), a.live_, target(a),
-                 block_b, b.source(block_b), b.live_, target(b));
-  a.start(program, block_a);
-  b.start(program, block_b);
-  a.finish(program, block_a);
-  b.finish(program, block_b);
+  a.program_.launch(
+      "pack_bits",
+      gpu ? Items(most_pixels, words, 2) : Items(divide_up(most_pixels, 4 * strip_pixels), words),
+      gpu ? 64 : 1, narrow(words), block_a, a.source(block_a), a.live_, target(a), block_b,
+      b.source(block_b), b.live_, target(b));
+  a.start(block_a);
+  b.start(block_b);
+  a.finish(block_a);
+  b.finish(block_b);
 }
 
-void Histories::start(const Program& program, const Block& block) {
-  const bool gpu = wants_gpu_kernels(tile_.device());
-  const Index group = gpu ? 64 : 1;
-  const Index lanes = gpu ? 1 : 16;
+void Histories::start(const Block& block) {
+  const Index group = gpu_ ? 64 : 1;
+  const Index lanes = gpu_ ? 1 : 16;
   if (!is_packed()) {
     tile_.clear(counts_);
-    program.launch("pack_values", {padded() / (lanes * lanes), words_}, group, narrow(words_),
-                   block, source(block), live_, planes_, bits_, counts_);
+    program_.launch("pack_values", {padded() / (lanes * lanes), words_}, group, narrow(words_),
+                    block, source(block), live_, planes_, bits_, counts_);
   } else if (is_rearranged()) {
-    program.launch("bin_bits", {padded() / lanes, words_ / 16}, group, narrow(words_), unbinned_,
-                   source(block), bits_);
+    program_.launch("bin_bits", {padded() / lanes, words_ / 16}, group, narrow(words_), unbinned_,
+                    source(block), bits_);
   }
-  program.launch("sum_histories", planes_ * padded() / lanes, gpu ? 64 : 4, bits_, narrow(words_),
-                 counts_);
+  program_.launch("sum_histories", planes_ * padded() / lanes, gpu_ ? 64 : 4, bits_, narrow(words_),
+                  counts_);
 }
 
-void Histories::finish(const Program& program, const Block& block) {
+void Histories::finish(const Block& block) {
   fired_ = tile_.download<std::uint32_t>(counts_, planes_ * padded() + (is_packed() ? 0 : 1));
   if (!is_packed() && fired_.back() != 0) {
     planes_ = bits_for(fired_.back());
     reserve(bits_, bits_held_, planes_ * padded() * words_);
-    start(program, block);
-    return finish(program, block);
+    start(block);
+    return finish(block);
   }
   lit_planes_ = 1;
   for (int plane = 0; plane < planes_; ++plane) {

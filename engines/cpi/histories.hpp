@@ -15,9 +15,16 @@ inline constexpr Index strip_pixels = 512;
 /// The words of a pixel's history.
 inline Index history_words(Index frames) { return round_up(frames, 512) / 32; }
 
+/// kernels_cl/cpi/correlate.cl in the variant that suits a tile's device.
+struct CountingProgram {
+  plugin::Program program;
+  bool gpu;
+};
+
 class Histories {
  public:
-  Histories(plugin::Tile& tile, const Sensor& sensor, const Band& band);
+  Histories(plugin::Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
+            const Band& band);
 
   static int most_planes(const Sensor& sensor) {
     return bits_for(static_cast<std::uint64_t>(sensor.most()));
@@ -26,7 +33,7 @@ class Histories {
                       plugin::Footprint& footprint);
 
   /// Takes the tile's current chunk, and waits for what it holds.
-  static void pack(const plugin::Program& program, Histories& a, Histories& b);
+  static void pack(Histories& a, Histories& b);
 
   Index pixels() const { return band_.pixels(); }
   Index padded() const { return round_up(pixels(), strip_pixels); }
@@ -45,10 +52,12 @@ class Histories {
   bool is_rearranged() const { return sensor_.bin > 1 || sensor_.mirror_x || sensor_.mirror_y; }
   Source source(const plugin::Block& block) const;
   void reserve(plugin::Buffer& buffer, Index& held, Index words) const;
-  void start(const plugin::Program& program, const plugin::Block& block);
-  void finish(const plugin::Program& program, const plugin::Block& block);
+  void start(const plugin::Block& block);
+  void finish(const plugin::Block& block);
 
   plugin::Tile& tile_;
+  const plugin::Program& program_;
+  bool gpu_;
   const Sensor& sensor_;
   Band band_;
   Index words_ = 0;

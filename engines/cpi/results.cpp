@@ -70,7 +70,14 @@ Value g2(Job& job, const Result& result) {
                                         : std::numeric_limits<float>::quiet_NaN();
                    });
   };
-  return map_voxels(job, "normalising", {result.values, in_form_of(job, result, means)}, divide);
+  std::vector<Value> both{result.values, in_form_of(job, result, means)};
+  if (result.refocusing && !result.refocusing->by_area) {
+    // This leaves the ratio as it is, but clears the voxels that rays reach only by rounding.
+    Refocusing dividing = *result.refocusing;
+    dividing.by_area = true;
+    for (Value& stack : both) stack = dividing.corrected(job, stack);
+  }
+  return map_voxels(job, "normalising", both, divide);
 }
 
 Value mean_image(Job& job, const Summary& summary, const SensorSummary& sensor) {

@@ -23,16 +23,34 @@ INLINE Word full_add(Word* sum, Word a, Word b) {
 #endif
 }
 
-INLINE Word add_four(Word* counter, const Word* bits) {
-  const Word first = full_add(counter, bits[0], bits[1]);
-  return full_add(counter + 1, first, full_add(counter, bits[2], bits[3]));
+// Adds `count` words to one bit of a counter, and leaves half as many carries in their place. The
+// adders form a tree, not a chain through the counter, so that few wait for each other. Loops run
+// to a constant here and below: clang unrolls them before it knows `count`.
+INLINE void add_to_bit(Word* bit, Word* words, const int count) {
+  Word queue[25];
+  UNROLLED for (int i = 0; i < 16; ++i) {
+    if (i < count) queue[i] = words[i];
+  }
+  queue[count] = *bit;
+  UNROLLED for (int i = 0; i < 8; ++i) {
+    if (i >= count / 2) continue;
+    words[i] = full_add(queue + 3 * i, queue[3 * i + 1], queue[3 * i + 2]);
+    queue[count + 1 + i] = queue[3 * i];
+  }
+  *bit = queue[count + count / 2];
 }
 
-// Harley and Seal's adder tree: adds sixteen words to a four-bit counter, and returns the carry.
-INLINE Word add_sixteen(Word* counter, const Word* bits) {
-  Word fours[4];
-  UNROLLED for (int i = 0; i < 4; ++i) fours[i] = add_four(counter, bits + 4 * i);
-  return add_four(counter + 2, fours);
+// Adds eight words to a three-bit counter, and returns the carry. The words are used up.
+INLINE Word add_eight(Word* counter, Word* words) {
+  add_to_bit(counter, words, 8);
+  add_to_bit(counter + 1, words, 4);
+  return full_add(counter + 2, words[0], words[1]);
+}
+
+// The same for sixteen words and four bits: Harley and Seal's carry-save count.
+INLINE Word add_sixteen(Word* counter, Word* words) {
+  add_to_bit(counter, words, 16);
+  return add_eight(counter + 1, words);
 }
 
 INLINE Word count_bits(Word bits) {
@@ -47,8 +65,8 @@ INLINE Word count_bits(Word bits) {
 }
 
 INLINE void swap_blocks(Word* words, const int count, const int width, const uint low) {
-  UNROLLED for (int i = 0; i < count; ++i) {
-    if (i & width) continue;
+  UNROLLED for (int i = 0; i < 32; ++i) {
+    if (i >= count || (i & width)) continue;
     const Word upper = words[i];
     const Word lower = words[i + width];
     words[i] = (upper & low) | ((lower << width) & ~low);

@@ -34,6 +34,18 @@ INLINE Word finished(Word count, uint sum_a, Word sum_b, Tally tally) {
   return WIDE(as_uint)(numerator * tally.scale);
 }
 
+// Past the caches, which would first read the line and then lose B's frames to it.
+INLINE void store_once(Word value, global uint* to) {
+#if STREAMS
+  if ((size_t)to % sizeof(Word) == 0) {
+    __builtin_nontemporal_store(value, (global Word*)to);
+    __asm__ volatile("");  // or the two stores merge into a plain one
+    return;
+  }
+#endif
+  store_lanes(value, to);
+}
+
 // These take a product's counts for pixel a and the lanes from pixel b on. `sums` is padded.
 INLINE void record_narrow(Word count, int a, int b, Tally tally, global const uint* sums,
                           global uint* tile) {
@@ -45,15 +57,11 @@ INLINE void record_narrow(Word count, int a, int b, Tally tally, global const ui
   if (tally.finishes) {
     count = finished(count, sums[a], load_lanes(sums + tally.padded_a + b), tally);
   }
-#if STREAMS
-  // Past the caches, which would first read the line and then lose B's frames to it.
-  if (!tally.adds && lanes >= LANES && (size_t)to % sizeof(Word) == 0) {
-    __builtin_nontemporal_store(count, (global Word*)to);
-    __asm__ volatile("");  // or the two stores merge into a plain one
-    return;
+  if (!tally.adds && lanes >= LANES) {
+    store_once(count, to);
+  } else {
+    store_some(count, to, lanes);
   }
-#endif
-  store_some(count, to, lanes);
 }
 
 INLINE Long load_wide(global const uint* low, global const uint* high, int lanes) {

@@ -10,8 +10,8 @@
 INLINE size_t strip_at(int strip, int words) { return (size_t)strip * (words * 32 + 1) * 16; }
 
 kernel void make_strips(global const uint* histories, int words, global uint* strips) {
-  const int strip = get_global_id(0) * LANES / 16;
-  const int lane = get_global_id(0) * LANES % 16;
+  const int strip = get_global_id(2);
+  const int lane = get_global_id(0) * LANES;
   const int word = get_global_id(1);
   Word bits[32];
   UNROLLED for (int k = 0; k < 32; ++k) {
@@ -24,7 +24,8 @@ kernel void make_strips(global const uint* histories, int words, global uint* st
 }
 
 // Pixel a's list runs from starts[a] to starts[a + 1]: its frames, padding to a multiple of 16, and
-// SLACK unused entries. Writing eight entries whether or not they exist avoids a branch per event.
+// SLACK unused entries. A CPU writes eight entries whether or not they exist, to avoid a branch per
+// event.
 #define SLACK 8
 
 kernel void list_events(global const uint* histories, long plane, int words, int pixels,
@@ -37,24 +38,25 @@ kernel void list_events(global const uint* histories, long plane, int words, int
     ulong bits = (ulong)histories[word * 16 + 16] << 32 | histories[word * 16];
     global ushort* to = next;
     next += popcount(bits);
-    for (; to < next; to += SLACK) {
+    do {
       UNROLLED for (int i = 0; i < SLACK; ++i) {
-        to[i] = (ushort)(word * 32 + popcount(~bits & (bits - 1)));
+        if (!GPU || bits != 0) to[i] = (ushort)(word * 32 + popcount(~bits & (bits - 1)));
         bits &= bits - 1;
       }
-    }
+    } while ((to += SLACK) < next);
   }
   while (next < events + starts[a + 1] - SLACK) *next++ = (ushort)(words * 32);
 }
 
 // Adds up to sixteen batches of sixteen events to a 16-bit counter.
 INLINE void add_events(Word* counter, global const uint* strip, global const ushort* events,
-                       int batches) {
+                       global const ushort* later, int batches) {
   Word low[4];
   UNROLLED for (int k = 0; k < 4; ++k) low[k] = counter[k];
   Word sixteens[16];
   UNROLLED for (int batch = 0; batch < 16; ++batch) sixteens[batch] = 0;
   for (int batch = 0; batch < batches; ++batch, events += 16) {
+    FETCH_EARLY(later + batch * 16);
     Word frames[16];
     UNROLLED for (int i = 0; i < 16; ++i) frames[i] = *(global const Word*)(strip + events[i] * 16);
     sixteens[batch] = add_sixteen(low, frames);
@@ -65,6 +67,25 @@ INLINE void add_events(Word* counter, global const uint* strip, global const ush
     const Word next = counter[k] & carry;
     counter[k] ^= carry;
     carry = next;
+  }
+}
+
+// Turns a strip's sliced counters into the counts of pixel a with its pixels from b on.
+INLINE void record_strip(Word* counter, int a, int b, Tally tally, global const uint* sums,
+                         global uint* tile, global uint* highs) {
+  transpose_16_bits(counter);
+  if (!GPU && !tally.adds && tally.finishes && tally.small && b + 512 <= tally.pixels_b) {
+    // A short job of one-bit frames, where this is a good part of the work: without the branches.
+    UNROLLED for (int k = 0; k < 32; ++k) {
+      const Word count = counter[k & 15] >> (k & 16) & 0xFFFFU;
+      const Word sum_b = load_lanes(sums + tally.padded_a + b + k * 16);
+      store_once(finished(count, sums[a], sum_b, tally),
+                 tile + (size_t)a * tally.pixels_b + b + k * 16);
+    }
+    return;
+  }
+  for (int k = 0; k < 32; ++k) {
+    record(counter[k & 15] >> (k & 16) & 0xFFFFU, a, b + k * 16, tally, sums, tile, highs);
   }
 }
 
@@ -91,14 +112,10 @@ kernel void correlate_events(global const uint* starts, global const ushort* eve
       } else if (left <= 0) {
         continue;
       }
-      add_events(counter, strips, events + starts[a] + done, min(left / 16, 16));
+      add_events(counter, strips, events + starts[a] + done, events + starts[a + 1] + done,
+                 min(left / 16, 16));
       busy |= left > 256;
-      if (left > 256) continue;
-      transpose_16_bits(counter);
-      for (int k = 0; k < 32; ++k) {
-        const Word count = counter[k & 15] >> (k & 16) & 0xFFFFU;
-        record(count, a, strip * 512 + k * 16 + lane, tally, sums, tile, highs);
-      }
+      if (left <= 256) record_strip(counter, a, strip * 512 + lane, tally, sums, tile, highs);
     }
   }
   end_recording();

@@ -93,25 +93,30 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
 #if __has_builtin(__builtin_ia32_pmaddwd512)
 #define COLUMNS 4
 typedef short Shorts __attribute__((vector_size(64)));
-INLINE Word multiply_pairs(Word a, Word b) {
-  return __builtin_astype(
-      __builtin_ia32_pmaddwd512(__builtin_astype(a, Shorts), __builtin_astype(b, Shorts)), Word);
+INLINE Word add_pairs(Word sum, Word a, Word b) {
+#if VNNI
+  __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+  return sum;
+#else
+  return sum + as_uint16(__builtin_ia32_pmaddwd512(__builtin_astype(a, Shorts),
+                                                   __builtin_astype(b, Shorts)));
+#endif
 }
 #endif
 #elif defined(__has_builtin) && defined(__AVX2__)
 #if __has_builtin(__builtin_ia32_pmaddwd256)
 #define COLUMNS 1
-INLINE Word multiply_pairs(Word a, Word b) {
-  return (Word)(as_uint8(__builtin_ia32_pmaddwd256(as_short16(a.lo), as_short16(b.lo))),
-                as_uint8(__builtin_ia32_pmaddwd256(as_short16(a.hi), as_short16(b.hi))));
+INLINE Word add_pairs(Word sum, Word a, Word b) {
+  return sum + (Word)(as_uint8(__builtin_ia32_pmaddwd256(as_short16(a.lo), as_short16(b.lo))),
+                      as_uint8(__builtin_ia32_pmaddwd256(as_short16(a.hi), as_short16(b.hi))));
 }
 #endif
 #endif
 
 #ifndef COLUMNS
 #define COLUMNS 1
-INLINE Word multiply_pairs(Word a, Word b) {
-  return (a & 0xFFFFU) * (b & 0xFFFFU) + (a >> 16) * (b >> 16);
+INLINE Word add_pairs(Word sum, Word a, Word b) {
+  return sum + (a & 0xFFFFU) * (b & 0xFFFFU) + (a >> 16) * (b >> 16);
 }
 #endif
 
@@ -120,16 +125,19 @@ INLINE Word multiply_pairs(Word a, Word b) {
 // The sums in registers are ROWS pixels of A by COLUMNS vectors of B.
 #define ROWS 4
 
-INLINE void multiply_panels(global const uint* of_a, global const Word* of_b, size_t pitch,
-                            int pairs, Long (*counts)[BLOCK / 16]) {
+// `later` is a part of what the next sixteen pixels of A will read.
+INLINE void multiply_panels(global const uint* of_a, global const uint* later,
+                            global const Word* of_b, size_t pitch, int pairs,
+                            Long (*counts)[BLOCK / 16]) {
   Word parts[ROWS][COLUMNS];
   UNROLLED for (int i = 0; i < ROWS; ++i) {
     UNROLLED for (int j = 0; j < COLUMNS; ++j) parts[i][j] = 0;
   }
   for (size_t pair = 0; pair < (size_t)pairs; ++pair) {
+    FETCH_EARLY(later + pair * ROWS);
     UNROLLED for (int i = 0; i < ROWS; ++i) {
       UNROLLED for (int j = 0; j < COLUMNS; ++j) {
-        parts[i][j] += multiply_pairs((Word)of_a[pair * 16 + i], of_b[j * pitch + pair]);
+        parts[i][j] = add_pairs(parts[i][j], (Word)of_a[pair * 16 + i], of_b[j * pitch + pair]);
       }
     }
   }
@@ -153,10 +161,11 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
   for (int pair = 0; pair < pairs; pair += PAIRS_IN_32_BITS) {
     for (int j = 0; j < columns; j += COLUMNS * 16) {
       for (int i = 0; i < rows; i += ROWS) {
-        multiply_panels(digits_a + history_at(a + i, pair, pairs),
-                        (global const Word*)(digits_b + history_at(b + j, pair, pairs)), pairs,
-                        min(PAIRS_IN_32_BITS, pairs - pair),
-                        (Long(*)[BLOCK / 16]) & counts[i][j / 16]);
+        multiply_panels(
+            digits_a + history_at(a + i, pair, pairs),
+            digits_a + history_at((a + i + 16) & ~15, pair, pairs) + i % 16 * PAIRS_IN_32_BITS,
+            (global const Word*)(digits_b + history_at(b + j, pair, pairs)), pairs,
+            min(PAIRS_IN_32_BITS, pairs - pair), (Long(*)[BLOCK / 16]) & counts[i][j / 16]);
       }
     }
   }

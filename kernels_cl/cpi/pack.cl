@@ -66,8 +66,10 @@ kernel void pack_bits(int words, global const uchar* block_a, Source in_a,
 
 #else
 
+// An item's pixels of each sensor. They span some kilobytes of a frame, which memory serves well.
+#define SPAN 2048
 // The frames ahead that are fetched early. No prefetcher follows a few rows of each frame.
-#define AHEAD 4
+#define AHEAD 2
 
 // A run of a row that goes into one lane, of 32 pixels.
 typedef struct {
@@ -78,13 +80,13 @@ typedef struct {
   uchar lane;
 } Piece;
 
-// Cuts 512 pixels from `first` on into pieces, and returns their number.
+// Cuts SPAN pixels from `first` on into pieces, and returns their number.
 INLINE int cut_pieces(Source in, int first, Piece* pieces) {
   const int width = in.columns * in.bin;
   int count = 0;
   int x = first % width;
   long row = in.top_byte + (long)(first / width) * in.row_bytes;
-  for (int done = 0; done < min(512, unbinned_pixels(in) - first);) {
+  for (int done = 0; done < min(SPAN, unbinned_pixels(in) - first);) {
     const int length = min(32 - (done & 31), width - x);
     const Piece piece = {row + ((in.left + x) >> 3), 0xFFFFFFFFU >> (32 - length),
                          (in.left + x) & 7, done & 31, done >> 5};
@@ -109,56 +111,81 @@ INLINE ulong eight_bytes(global const uchar* from, long room) {
   return bytes;
 }
 
-// Gathers 32 pixels per lane from each of 32 frames, and transposes them in registers.
-INLINE void pack_word(global const uchar* block, Source in, global const uint* live, int words,
-                      global uint* histories) {
-  const int first = get_global_id(0) * 512;
-  const int word = get_global_id(1);
-  if (in.depth != 1 || first >= unbinned_pixels(in)) return;
-  Piece pieces[512];
-  const int count = cut_pieces(in, first, pieces);
-  const bool whole_lanes = (in.columns * in.bin % 32 | in.left % 8) == 0 && count == 16;
-  uint gathered[32][16];
-  UNROLLED for (int t = 0; t < 32; ++t) vstore16((Word)0, 0, gathered[t]);
+// One sensor's part of an item.
+typedef struct {
+  int count;
+  bool whole_lanes;  // each piece is one, and starts on a byte
+  Piece pieces[SPAN];
+  uint gathered[32][SPAN / 32];
+} Gathering;
 
-  for (int t = 0; t < min(32, in.frames - word * 32); ++t) {
-    global const uchar* frame = block + (word * 32 + t) * in.frame_bytes;
-    const long room = (in.frames - word * 32 - t) * in.frame_bytes;
-    if (whole_lanes && pieces[15].byte + 8 <= room) {
-      UNROLLED for (int i = 0; i < 16; ++i) {
-        FETCH_EARLY(frame + pieces[i].byte + AHEAD * in.frame_bytes);
-        gathered[t][i] = (uint)eight_bytes(frame + pieces[i].byte, 8);
-      }
-      continue;
-    }
-    for (int i = 0; i < count; ++i) {
-      const Piece piece = pieces[i];
-      FETCH_EARLY(frame + piece.byte + AHEAD * in.frame_bytes);
-      const ulong bytes = eight_bytes(frame + piece.byte, room - piece.byte);
-      gathered[t][piece.lane] |= ((uint)(bytes >> piece.skipped) & piece.mask) << piece.place;
-    }
+INLINE void start_gathering(Source in, Gathering* own) {
+  const int first = get_global_id(0) * SPAN;
+  own->count = in.depth == 1 ? cut_pieces(in, first, own->pieces) : 0;
+  own->whole_lanes = (in.columns * in.bin % 32 | in.left % 8) == 0;
+  for (int t = 0; t < 32; ++t) {
+    UNROLLED for (int i = 0; i < SPAN / 512; ++i) vstore16((Word)0, i, own->gathered[t]);
   }
+}
 
-  Word bits[32];
-  const Word mask = live ? vload16(0, live + first / 32) : (Word)0xFFFFFFFFU;
-  UNROLLED for (int t = 0; t < 32; ++t) bits[t] = vload16(0, gathered[t]) & mask;
-  transpose_32_bits(bits);
-  for (int part = 0; part < 32; part += 16) {
-    transpose_lanes(bits + part);
-    UNROLLED for (int lane = 0; lane < 16; ++lane) {
-      vstore16(bits[part + lane], 0, histories + history_at(first + lane * 32 + part, word, words));
+INLINE void gather_frame(global const uchar* block, Source in, int t, Gathering* own) {
+  const int number = get_global_id(1) * 32 + t;
+  const int count = own->count;
+  if (number >= in.frames || count == 0) return;
+  global const uchar* frame = block + number * in.frame_bytes;
+  const long room = (in.frames - number) * in.frame_bytes;
+  uint* lanes = own->gathered[t];
+  if (own->whole_lanes && own->pieces[count - 1].byte + 8 <= room) {
+    for (int i = 0; i < count; ++i) {
+      global const uchar* from = frame + own->pieces[i].byte;
+      FETCH_EARLY(from + AHEAD * in.frame_bytes);
+      lanes[i] = (uint)eight_bytes(from, 8);
+    }
+    return;
+  }
+  for (int i = 0; i < count; ++i) {
+    const Piece piece = own->pieces[i];
+    FETCH_EARLY(frame + piece.byte + AHEAD * in.frame_bytes);
+    const ulong bytes = eight_bytes(frame + piece.byte, room - piece.byte);
+    lanes[piece.lane] |= ((uint)(bytes >> piece.skipped) & piece.mask) << piece.place;
+  }
+}
+
+INLINE void store_histories(const Gathering* own, Source in, global const uint* live, int words,
+                            global uint* histories) {
+  for (int i = 0; i < SPAN / 512 && own->count > 0; ++i) {
+    const int first = get_global_id(0) * SPAN + i * 512;
+    if (first >= unbinned_pixels(in)) return;
+    Word bits[32];
+    const Word mask = live ? vload16(0, live + first / 32) : (Word)0xFFFFFFFFU;
+    UNROLLED for (int t = 0; t < 32; ++t) bits[t] = vload16(i, own->gathered[t]) & mask;
+    transpose_32_bits(bits);
+    for (int part = 0; part < 32; part += 16) {
+      transpose_lanes(bits + part);
+      UNROLLED for (int lane = 0; lane < 16; ++lane) {
+        const size_t at = history_at(first + lane * 32 + part, get_global_id(1), words);
+        FETCH_EARLY(histories + at + 16);
+        *(global Word*)(histories + at) = bits[part + lane];
+      }
     }
   }
 }
 
-// An item per 512 pixels of each sensor, and word.
+// An item gathers 32 pixels per lane from each of 32 frames, and transposes them in registers.
 kernel void pack_bits(int words, global const uchar* block_a, Source in_a,
                       global const uint* live_a, global uint* histories_a,
                       global const uchar* block_b, Source in_b, global const uint* live_b,
                       global uint* histories_b) {
+  Gathering both[2];
+  start_gathering(in_a, both);
+  start_gathering(in_b, both + 1);
+  for (int t = 0; t < 32; ++t) {
+    gather_frame(block_a, in_a, t, both);
+    gather_frame(block_b, in_b, t, both + 1);
+  }
   for (int b = 0; b < 2; ++b) {
-    pack_word(b ? block_b : block_a, b ? in_b : in_a, b ? live_b : live_a, words,
-              b ? histories_b : histories_a);
+    store_histories(both + b, b ? in_b : in_a, b ? live_b : live_a, words,
+                    b ? histories_b : histories_a);
   }
 }
 

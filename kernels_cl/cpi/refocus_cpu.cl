@@ -99,6 +99,8 @@ INLINE void sweep_strip(global const Real* strip, int samples, Sweep* sweeps, in
       Sweep sweep = sweeps[i];
       const long end = middle * ONE - STEPS / 2 * sweep.per_step;
       for (; sweep.lines > 0 && sweep.start < end; --sweep.lines) {
+        UNROLLED for (int v = 0; v < VECTORS; ++v)
+            FETCH_EARLY(sweep.sum + STRIDE * sweep.sum_step + v);
         add_line(strip, sweep.start, sweep.per_step, sweep.sum);
         sweep.start += sweep.spacing;
         sweep.sum += sweep.sum_step;

@@ -101,7 +101,9 @@ def test_g2_and_the_standard_error_come_on_request(plenor, device):
         plenor, ["g2", "error"], "cpi.reconstruct", FRAMES, *device, **flags, **FOCUS
     )
     assert_close(stack, refocused(covariance(a, b), RAYS), 1e-5)
-    assert_close(g2, 1 + refocused(covariance(a, b), RAYS) / refocused(means, RAYS), 1e-5)
+    lit = refocused(means, RAYS) > 1e-9
+    assert np.array_equal(np.isnan(g2), ~lit)
+    assert_close(g2[lit], 1 + stack[lit] / refocused(means, RAYS)[lit], 1e-5)
     assert_close(error, np.std([refocused(part, RAYS) for part in batches], 0, ddof=1) / 2, 1e-4)
 
 
