@@ -1,4 +1,4 @@
-"""CPI beside NumPy and SciPy: `python bench/cpi.py [correlate] [refocus] [large]`."""
+"""CPI beside NumPy and SciPy: `python bench/cpi.py [correlate] [deep] [binning] [refocus] [large]`."""
 
 import argparse
 import tempfile
@@ -16,6 +16,7 @@ Bytes = NDArray[np.uint8]
 Row = list[object]
 
 FILES, FRAMES_PER_FILE = 20, 512
+DEEP_FRAMES = 4096
 Z_A, Z_B, NEAREST, FARTHEST = 0, 100, -50, 150
 
 
@@ -90,7 +91,7 @@ def check(found: Floats, expected: Floats) -> None:
 
 
 def against(seconds: float, ours: float) -> Row:
-    return [f"{seconds:.3g} s", f"{seconds / ours:,.0f}×"]
+    return [f"{seconds:.3g} s", f"{seconds / ours:,.{1 if seconds < 10 * ours else 0}f}×"]
 
 
 def correlation_rows(folder: Path, sides: list[int]) -> Iterator[Row]:
@@ -107,6 +108,33 @@ def correlation_rows(folder: Path, sides: list[int]) -> Iterator[Row]:
             theirs = harness.median_seconds(product, 3 if side <= 64 else 1)
             check(np.load(output), gamma)
             yield [f"{side}²", f"1 in {one_in}", f"{ours * 1e3:.1f} ms", *against(theirs, ours)]
+
+
+def deep_row(folder: Path, side: int, bits: int) -> Row:
+    """Two cameras' frames of uniform noise over the whole range."""
+    dtype = np.uint8 if bits <= 8 else np.uint16
+    frames = np.random.default_rng(0).integers(0, 1 << bits, (2, DEEP_FRAMES, side, side), dtype)
+    for name, camera in zip("ab", frames, strict=True):
+        np.save(folder / f"{name}.npy", camera)
+    words = ["cpi.correlate", folder / "a.npy", folder / "b.npy", "-o", folder / "gamma.npy"]
+    ours = harness.plenor(*words, "--device", "opencl", repeat=3).compute
+    a, b = (camera.reshape(DEEP_FRAMES, -1).astype(np.float32) for camera in frames)
+    a -= a.mean(0)
+    b -= b.mean(0)
+    a /= DEEP_FRAMES
+    gamma = np.empty((side * side, side * side), np.float32)
+    theirs = harness.median_seconds(partial(np.matmul, a.T, b, out=gamma), 3)
+    check(np.load(folder / "gamma.npy"), gamma)
+    return [f"{side}²", bits, f"{ours * 1e3:.0f} ms", *against(theirs, ours)]
+
+
+def binning_rows(folder: Path, side: int) -> Iterator[Row]:
+    for one_in in (16, 2):
+        write_acquisition(folder / f"binning{one_in}", one_in)
+        words = ["cpi.reconstruct", folder / f"binning{one_in}", *regions(side), *focus(100)]
+        words += ["--device", "opencl", "-o", folder / "stack.npy"]
+        runs = (harness.plenor(*words, "--bin-a", n, "--bin-b", n, repeat=3) for n in (1, 2, 4))
+        yield [f"{side}²", f"1 in {one_in}", *(f"{run.compute * 1e3:.0f} ms" for run in runs)]
 
 
 def refocusing_row(folder: Path, side: int) -> Row:
@@ -131,7 +159,8 @@ def large_rows(folder: Path, sides: list[int], plane_counts: list[int]) -> Itera
         link = folder / f"files{10 * FILES}/filename{number}.bin"
         link.hardlink_to(folder / f"files{FILES}/filename{number % FILES}.bin")
     for side in sides:
-        for files, planes in [*((FILES, count) for count in plane_counts), (10 * FILES, 100)]:
+        jobs = [(FILES, count) for count in plane_counts] + [(10 * FILES, 100)]
+        for files, planes in jobs if side == sides[0] else jobs[:1]:
             words = ["cpi.reconstruct", folder / f"files{files}", *regions(side), *focus(planes)]
             run = harness.plenor(*words, "--device", "opencl", "-o", folder / "stack.npy")
             times = [f"{run.compute:.2f} s", f"{run.wall:.2f} s"]
@@ -141,17 +170,26 @@ def large_rows(folder: Path, sides: list[int], plane_counts: list[int]) -> Itera
 def main() -> None:
     harness.free_blas()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["correlate", "refocus", "large"])
+    parser.add_argument(
+        "tables", nargs="*", default=["correlate", "deep", "binning", "refocus", "large"]
+    )
     parser.add_argument("--sides", type=int, nargs="+", help="of the regions; multiples of 8")
-    parser.add_argument("--planes", type=int, nargs="+", default=[100, 261, 1000], help="for large")
+    parser.add_argument("--planes", type=int, nargs="+", default=[100, 1000], help="for large")
     arguments = parser.parse_args()
-    sides = arguments.sides or [32, 64]
+    sides = arguments.sides or [32]
     harness.print_machine()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if "correlate" in arguments.tables:
             header = ["Region", "Lit", "plenor", "NumPy's product", "Ratio"]
             harness.print_table(header, correlation_rows(folder, sides))
+        if "deep" in arguments.tables:
+            header = ["Region", "Bits", "plenor", "NumPy's product", "Ratio"]
+            deep = ((side, bits) for side in arguments.sides or [32, 64] for bits in (1, 8, 12, 16))
+            harness.print_table(header, (deep_row(folder, *case) for case in deep))
+        if "binning" in arguments.tables:
+            header = ["Region", "Lit", "Unbinned", "Bins of 2", "Bins of 4"]
+            harness.print_table(header, binning_rows(folder, max(arguments.sides or [128])))
         if "refocus" in arguments.tables:
             header = ["Region", "plenor", "Sparse products", "Ratio", "4D interpolation", "Ratio"]
             harness.print_table(header, (refocusing_row(folder, side) for side in sides))

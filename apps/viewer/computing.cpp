@@ -32,6 +32,16 @@ std::vector<Document> compute(const Analyser& analyser, const Call& call, const 
     if (preview.posted.expired() && preview.throttle.ready()) show(output, value);
   };
 
+  const bool is_live = std::any_of(call.arguments.begin(), call.arguments.end(), [](auto& given) {
+    return given.value.spec().kind == Kind::stream;
+  });
+  // A plan may compute its stack before it returns, as cpi.reconstruct does.
+  observer.on_partial_sum = [&](const Value& sum) {
+    const bool is_stack =
+        call.outputs.front() == "stack" && sum.spec().attributes["coordinates"].has("z");
+    if (is_stack && !is_live) show("stack", sum);
+  };
+
   std::vector<Document> results;
   try {
     const std::vector<Value> values = analyser.plan(call, observer);

@@ -91,8 +91,9 @@ Operation correlate() {
   about.outputs.push_back(error_output());
   about.parameters = Correlation::parameters();
   about.example = {"frames/ --roi-a 96,96,64,64 --roi-b 352,96,64,64 -o gamma.h5",
-                   {Spec::array(DType::bit, {700, 9, 22}, "TYX")}};
-  about.trials = correlation_trials({});
+                   {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
+                   Attributes::group({{"batches", 2}})};
+  about.trials = correlation_trials(about.example.parameters);
   return {about, plan};
 }
 

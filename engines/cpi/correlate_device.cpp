@@ -171,6 +171,9 @@ class Correlator {
   }
 
   void list_events(int plane) {
+    if (a_.pixels() * (frames_ + event_batch + event_slack) >= Index{1} << 32) {
+      refuse("--tile: a chunk holds at most 2^32 pixels of A times frames");
+    }
     std::vector<std::uint32_t> starts{0};
     for (Index pixel = 0; pixel < a_.pixels(); ++pixel) {
       starts.push_back(starts.back() + round_up(a_.fired(plane)[pixel], event_batch) + event_slack);

@@ -46,20 +46,29 @@ double Correlation::cost() const {
   return static_cast<double>(a.columns * b.columns) * of_pair;
 }
 
-// Each tile packs its frames anew, so a device wants large ones. Host threads each hold their own.
+// Each tile reads and packs its frames anew, so a device wants large ones, and the more so if they
+// cross a bus. Host threads each hold their own.
 Shape Correlation::preferred_size(const Device& device, Index pixels_b) const {
   const Sensor& a = acquisition.a;
   const Sensor& b = acquisition.b;
-  const Index rows_b = even_pieces(b.rows, (is_host(device) ? 2048 : pixels_b) / b.columns);
+  const bool own_memory = !is_host(device) && device.shares_memory == 0;
+  Index growth = 1;  // of each side
+  while (own_memory && growth < 4 &&
+         (4 * growth * growth << 30) <= static_cast<Index>(device.largest_buffer)) {
+    growth *= 2;
+  }
+  const Index pairs = growth * growth << 26;
+  const Index rows_b =
+      even_pieces(b.rows, (is_host(device) ? 2048 : growth * pixels_b) / b.columns);
   const Index pixels_a =
-      is_host(device) ? 2048 : std::min<Index>((Index{1} << 26) / (rows_b * b.columns), 16384);
+      is_host(device) ? 2048 : std::min(pairs / (rows_b * b.columns), growth * 16384);
   const Index rows_a = even_pieces(a.rows, pixels_a / a.columns);
 
   // Longer chunks would be a little faster, but a long acquisition should need no more memory.
   const Index frame_bits = a.unbinned_pixels({0, rows_a, a.columns}) * a.depth +
                            b.unbinned_pixels({0, rows_b, b.columns}) * b.depth;
-  const Index longest = std::min<Index>(is_host(device) ? 8192 : 10240,
-                                        (Index{1} << (is_host(device) ? 29 : 30)) / frame_bits);
+  const Index longest = is_host(device) ? std::min<Index>(8192, (Index{1} << 29) / frame_bits)
+                                        : std::min(growth * 10240, (growth << 30) / frame_bits);
   const Index grain = longest < frame_grain ? shortest_chunk : frame_grain;
   return {rows_a, rows_b, round_up(even_pieces(acquisition.frames, longest), grain)};
 }
@@ -151,12 +160,13 @@ Result estimate(Job& job, const Acquisition& acquisition, const Estimator& estim
 
 std::vector<Trial> correlation_trials(const Attributes& parameters) {
   const auto trial = [&](const char* name, DType dtype, const Attributes& own, double density) {
-    Trial made{name, {Spec::array(dtype, {600, 8, 44}, "TYX")}, parameters, density};
+    Trial made{name, {Spec::array(dtype, {70, 4, 12}, "TYX")}, parameters, density};
     for (const auto& [key, value] : own.members()) made.parameters.set(key, value);
     return made;
   };
-  return {trial("events", DType::bit, Attributes::group({{"method", "events"}}), 0.1),
-          trial("binned bits", DType::bit, Attributes::group({{"bin_b", 2}, {"mirror_a", "x"}}), 1),
+  return {trial("events", DType::bit, Attributes::group({{"method", "events"}}), 0.3),
+          trial("binned bits", DType::bit,
+                Attributes::group({{"bin_b", 2}, {"mirror_a", "x"}, {"method", "dense"}}), 1),
           trial("uint16", DType::uint16, {}, 1)};
 }
 

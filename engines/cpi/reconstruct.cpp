@@ -113,9 +113,10 @@ Operation reconstruct() {
   about.outputs.push_back(error_output());
   about.parameters = Correlation::parameters();
   for (const Parameter& parameter : plane_parameters()) about.parameters.push_back(parameter);
-  about.example = {"frames/ --z-a 0 --z-b 400 --z 50:350:7 -o stack.h5 -o sheet=sheet.png",
-                   {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
-                   Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}})};
+  about.example = {
+      "frames/ --z-a 0 --z-b 400 --z 50:350:7 -o stack.h5 -o sheet=sheet.png",
+      {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
+      Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}, {"batches", 2}})};
   about.agreement = {Agreement::Rule::relative, 1e-5};
   return {about, plan};
 }

@@ -74,6 +74,37 @@ INLINE uint sum_bin(global const uchar* frame, Source in, global const uint* liv
   return sum;
 }
 
+// Where the bins of a vector lie in a frame.
+typedef struct {
+  Word kept;  // all ones, unless the lane is padding or a masked pixel
+  int2 corners[LANES];
+  bool in_a_row;  // they are single pixels, side by side
+} Lanes;
+
+INLINE void place_lanes(Source in, global const uint* live, int first, Lanes* lanes) {
+  uint lives[LANES];
+  for (int lane = 0; lane < LANES; ++lane) {
+    const int2 corner = lanes->corners[lane] = bin_corner(in, first + lane);
+    lives[lane] = in.bin > 1 || is_live(live, corner.y * in.columns + corner.x);
+  }
+  lanes->kept = real_lanes(in, first) & (0U - load_lanes(lives));
+  const int2 span = lanes->corners[LANES - 1] - lanes->corners[0];
+  lanes->in_a_row = in.bin == 1 && span.x == LANES - 1 && span.y == 0;
+}
+
+INLINE Word read_lanes(global const uchar* frame, Source in, global const uint* live,
+                       const Lanes* lanes) {
+  if (lanes->in_a_row) {
+    global const uchar* row = frame + (long)lanes->corners[0].y * in.row_bytes;
+    const int x = in.left + lanes->corners[0].x;
+    FETCH_EARLY(row + x * (in.depth >> 3) + 4 * in.frame_bytes);
+    return values_at(row, x, in.depth) & lanes->kept;
+  }
+  uint sums[LANES];
+  for (int i = 0; i < LANES; ++i) sums[i] = sum_bin(frame, in, live, lanes->corners[i]);
+  return load_lanes(sums) & lanes->kept;
+}
+
 // Turns the values of 32 frames into a word of each plane.
 INLINE void store_planes(Word* values, int planes, size_t pitch, global uint* to) {
   if (planes == 1) {
@@ -99,41 +130,27 @@ kernel void pack_values(int words, global const uchar* block, Source in, global 
   const int word = get_global_id(1);
   const int pixels = padded(in.rows * in.columns);
   const int frames = clamp(in.frames - word * 32, 0, 32);
-  int2 corners[VECTORS][LANES];
-  Word kept[VECTORS];
-  bool in_a_row[VECTORS];
-  for (int v = 0; v < VECTORS; ++v) {
-    uint lives[LANES];
-    for (int lane = 0; lane < LANES; ++lane) {
-      const int2 corner = corners[v][lane] = bin_corner(in, first + v * LANES + lane);
-      lives[lane] = in.bin > 1 || is_live(live, corner.y * in.columns + corner.x);
+  histories += history_at(first, word, words);
+  if (frames == 0 || first >= in.rows * in.columns) {
+    for (int i = 0; i < planes * VECTORS; ++i) {
+      store_lanes((Word)0,
+                  histories + (size_t)(i / VECTORS * pixels + i % VECTORS * LANES) * words);
     }
-    kept[v] = real_lanes(in, first + v * LANES) & (0U - load_lanes(lives));
-    const int2 span = corners[v][LANES - 1] - corners[v][0];
-    in_a_row[v] = in.bin == 1 && span.x == LANES - 1 && span.y == 0;
+    return;
   }
+  Lanes vectors[VECTORS];
+  for (int v = 0; v < VECTORS; ++v) place_lanes(in, live, first + v * LANES, vectors + v);
 
   Word values[VECTORS][32];
   Word seen = 0;
   UNROLLED_ON_GPU for (int t = 0; t < 32; ++t) {
     global const uchar* frame = block + (word * 32 + t) * in.frame_bytes + in.top_byte;
     for (int v = 0; v < VECTORS; ++v) {
-      Word value = 0;
-      if (t < frames && in_a_row[v]) {
-        global const uchar* row = frame + (long)corners[v][0].y * in.row_bytes;
-        FETCH_EARLY(row + (in.left + corners[v][0].x) * (in.depth >> 3) + 4 * in.frame_bytes);
-        value = values_at(row, in.left + corners[v][0].x, in.depth);
-      } else if (t < frames && first + v * LANES < in.rows * in.columns) {
-        uint lanes[LANES];
-        for (int i = 0; i < LANES; ++i) lanes[i] = sum_bin(frame, in, live, corners[v][i]);
-        value = load_lanes(lanes);
-      }
-      seen |= values[v][t] = value & kept[v];
+      seen |= values[v][t] = t < frames ? read_lanes(frame, in, live, vectors + v) : (Word)0;
     }
   }
   for (int v = 0; v < VECTORS; ++v) {
-    store_planes(values[v], planes, (size_t)pixels * words,
-                 histories + history_at(first + v * LANES, word, words));
+    store_planes(values[v], planes, (size_t)pixels * words, histories + (size_t)v * LANES * words);
   }
 
   uint lanes[LANES];

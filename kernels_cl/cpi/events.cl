@@ -48,26 +48,53 @@ kernel void list_events(global const uint* histories, long plane, int words, int
   while (next < events + starts[a + 1] - SLACK) *next++ = (ushort)(words * 32);
 }
 
-// Adds up to sixteen batches of sixteen events to a 16-bit counter.
-INLINE void add_events(Word* counter, global const uint* strip, global const ushort* events,
-                       global const ushort* later, int batches) {
-  Word low[4];
-  UNROLLED for (int k = 0; k < 4; ++k) low[k] = counter[k];
-  Word sixteens[16];
-  UNROLLED for (int batch = 0; batch < 16; ++batch) sixteens[batch] = 0;
-  for (int batch = 0; batch < batches; ++batch, events += 16) {
-    FETCH_EARLY(later + batch * 16);
-    Word frames[16];
-    UNROLLED for (int i = 0; i < 16; ++i) frames[i] = *(global const Word*)(strip + events[i] * 16);
-    sixteens[batch] = add_sixteen(low, frames);
-  }
-  UNROLLED for (int k = 0; k < 4; ++k) counter[k] = low[k];
-  Word carry = add_sixteen(counter + 4, sixteens);
-  UNROLLED for (int k = 8; k < 16; ++k) {
+INLINE Word add_batch(Word* counter, global const uint* strip, global const ushort* events) {
+  Word frames[16];
+#if GPU
+  // Two wide loads, or half of all the loads would be of frame numbers.
+  global const ushort8* halves = (global const ushort8*)events;
+  ushort numbers[16];
+  vstore16((ushort16)(halves[0], halves[1]), 0, numbers);
+  UNROLLED for (int i = 0; i < 16; ++i) frames[i] = strip[numbers[i] * 16];
+#else
+  UNROLLED for (int i = 0; i < 16; ++i) frames[i] = *(global const Word*)(strip + events[i] * 16);
+#endif
+  return add_sixteen(counter, frames);
+}
+
+// Adds one word to `bits` bits of a counter, and returns the carry.
+INLINE Word add_one(Word* counter, const int bits, Word carry) {
+  UNROLLED for (int k = 0; k < 8; ++k) {
+    if (k >= bits) continue;
     const Word next = counter[k] & carry;
     counter[k] ^= carry;
     carry = next;
   }
+  return carry;
+}
+
+// Adds up to sixteen batches of sixteen events to a 16-bit counter. `later` will be read next.
+INLINE void add_events(Word* counter, global const uint* strip, global const ushort* events,
+                       global const ushort* later, int batches) {
+  Word low[8];
+  UNROLLED for (int k = 0; k < 8; ++k) low[k] = counter[k];
+#if GPU
+  // An array that the loop indexed would leave the registers. The carry comes at most once.
+  Word carry = 0;
+  for (int batch = 0; batch < batches; ++batch) {
+    carry |= add_one(low + 4, 4, add_batch(low, strip, events + batch * 16));
+  }
+#else
+  Word sixteens[16];
+  UNROLLED for (int batch = 0; batch < 16; ++batch) sixteens[batch] = 0;
+  for (int batch = 0; batch < batches; ++batch) {
+    FETCH_EARLY(later + batch * 16);
+    sixteens[batch] = add_batch(low, strip, events + batch * 16);
+  }
+  const Word carry = add_sixteen(low + 4, sixteens);
+#endif
+  UNROLLED for (int k = 0; k < 8; ++k) counter[k] = low[k];
+  add_one(counter + 8, 8, carry);
 }
 
 // Turns a strip's sliced counters into the counts of pixel a with its pixels from b on.
