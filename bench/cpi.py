@@ -1,6 +1,7 @@
-"""CPI beside NumPy and SciPy: `python bench/cpi.py [correlate] [deep] [binning] [refocus] [large]`."""
+"""CPI beside NumPy and SciPy: `python bench/cpi.py [TABLE]...`."""
 
 import argparse
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -29,6 +30,7 @@ def write_acquisition(folder: Path, one_in: int) -> Bytes:
         for _ in range(one_in.bit_length() - 1):
             file &= np.frombuffer(random.bytes(file.size), np.uint8).reshape(file.shape)
         file.tofile(folder / f"filename{number}.bin")
+    os.sync()  # or the system writes them out during the first timing
     return packed.reshape(-1, 256, 64)
 
 
