@@ -29,6 +29,10 @@ endforeach()
 target_link_libraries(test_sdk_c PRIVATE plenor::c)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  # Such a build has no Python package.
+  list(FILTER scripts EXCLUDE REGEX "^bindings/")
+endif()
 foreach(script ${scripts})
   add_test(NAME ${script} COMMAND ${PLENOR_PYTHON} -B -m pytest ${script}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

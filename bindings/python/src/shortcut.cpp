@@ -35,7 +35,7 @@ std::optional<Value> Shortcut::input_of(nb::handle given) const {
 }
 
 nb::object Shortcut::call(const nb::tuple& arguments, const nb::dict& keywords) const {
-  if (arguments.size() == 0 || arguments.size() > inputs_.size()) return nb::none();
+  if (arguments.empty() || arguments.size() > inputs_.size()) return nb::none();
   Call call{name_, {}};
   nb::dict settings;
   for (const auto [word, value] : keywords) {
