@@ -11,16 +11,37 @@ constexpr double coarse_area = 2;
 constexpr double fine_unknowns = 240;
 constexpr double least_significance = 6;
 
+/// Without the dark lines at the regions' ends, on which cells would be wasted.
+Projection lit_part(Projection projection) {
+  for (Profile* profile : {&projection.a, &projection.b}) {
+    const std::vector<double>& variance = profile->variance;
+    const auto [least, most] = std::minmax_element(variance.begin(), variance.end());
+    if (*least > 0.3 * *most) continue;
+    const double level = *least + 0.01 * (*most - *least);
+    const auto is_lit = [&](double value) { return value > level; };
+    std::fill_n(profile->live.begin(),
+                std::find_if(variance.begin(), variance.end(), is_lit) - variance.begin(), 0);
+    std::fill_n(profile->live.rbegin(),
+                std::find_if(variance.rbegin(), variance.rend(), is_lit) - variance.rbegin(), 0);
+  }
+  return projection;
+}
+
+Index live_lines(const Profile& profile) {
+  return std::max<Index>(profile.size() - std::count(profile.live.begin(), profile.live.end(), 0),
+                         1);
+}
+
 Cells coarse(const Projection& projection) {
-  return cells_of(projection, divide_up(projection.a.size(), coarse_cells),
-                  divide_up(projection.b.size(), coarse_cells));
+  return cells_of(projection, divide_up(live_lines(projection.a), coarse_cells),
+                  divide_up(live_lines(projection.b), coarse_cells));
 }
 
 /// Ten cells or so across the band's radius, and none that are far from it.
 Cells fine(const Projection& projection, const Aperture& near) {
   const auto side = [](double pixels, const Profile& profile) {
-    return std::max(std::min<Index>(std::lround(pixels / 12), profile.size() / 32),
-                    divide_up(profile.size(), 256));
+    return std::max(std::min<Index>(std::lround(pixels / 12), live_lines(profile) / 32),
+                    divide_up(live_lines(profile), 256));
   };
   Cells grid = cells_of(projection, side(near.radius(), projection.a),
                         side(near.radius() * std::abs(near.slope()), projection.b));
@@ -132,6 +153,24 @@ std::vector<Fit> compete(const std::array<Cells, 2>& axes, const std::function<v
 
 double deviations(double cost_gap) { return std::sqrt(std::max(0.0, cost_gap)); }
 
+/// How much further the two axes' own slopes lie apart than their errors allow, in the logarithm.
+double discord(const Fit& fit) {
+  double gap = 0;
+  double variance = 0;
+  for (const std::size_t axis : {0, 1}) {
+    const Evidence& evidence = fit.evidence[axis];
+    Symmetric own(2);  // of the slope and the offset
+    for (const std::size_t p : {0, 1}) {
+      std::copy_n(evidence.firmness[p].begin(), 2, own[p]);
+      own[p][p] += 1e-6;
+    }
+    own.invert();
+    gap += (axis == 0 ? 1 : -1) * (own * std::vector{evidence.pull[0], evidence.pull[1]})[0];
+    variance += own[0][0];
+  }
+  return std::sqrt(std::max(0.0, gap * gap - variance));
+}
+
 /// Fits fine cells, starting from the winning band.
 void measure(const std::array<Projection, 2>& projections, const Apertures& start,
              const std::function<void()>& pause, Alignment& found) {
@@ -147,7 +186,7 @@ void measure(const std::array<Projection, 2>& projections, const Apertures& star
   // that moves the band by up to a few hundredths of its radius, and doubles the scatter of its
   // slope.
   const double magnification = std::abs(fit.apertures[0].slope());
-  const double log_error = 2 * fit.error(0, Aperture::log_slope);
+  const double log_error = std::hypot(2 * fit.error(0, Aperture::log_slope), discord(fit) / 2);
   found.magnification = {magnification, magnification * log_error};
   for (const std::size_t axis : {0, 1}) {
     found.offset_errors[axis] = std::hypot(fit.error(axis, Aperture::offset),
@@ -169,15 +208,17 @@ void measure(const std::array<Projection, 2>& projections, const Apertures& star
 
 double noise_share(const Projection& projection) {
   double most = 0;
-  for (const Cell& cell : coarse(projection).cells) most = std::max(most, cell.noise);
+  const Cells grid = coarse(lit_part(projection));
+  for (const Cell& cell : grid.cells) most = std::max(most, cell.noise);
   return most;
 }
 
 Alignment align(const std::array<Projection, 2>& projections, const std::function<void()>& pause) {
   Alignment found;
-  const std::array axes{coarse(projections[0]), coarse(projections[1])};
+  const std::array lit{lit_part(projections[0]), lit_part(projections[1])};
+  const std::array axes{coarse(lit[0]), coarse(lit[1])};
   if (std::min({axes[0].rows, axes[0].columns, axes[1].rows, axes[1].columns}) < 8) {
-    found.obstacle = "a region has fewer than 8 live rows or columns";
+    found.obstacle = "a region has fewer than 8 lit rows or columns";
     return found;
   }
   const std::vector<Fit> fits = compete(axes, pause);
@@ -199,7 +240,7 @@ Alignment align(const std::array<Projection, 2>& projections, const std::functio
     const double flicker = std::max(evidence.flicker, 0.0);
     found.background_share += flicker / (flicker + std::abs(evidence.scene) + 1e-30) / 2;
   }
-  measure(projections, best.apertures, pause, found);
+  measure(lit, best.apertures, pause, found);
   return found;
 }
 

@@ -55,7 +55,7 @@ class ProjectPass : public Pass {
     Layout layout;
     layout.label = "projecting";
     layout.domain = {frames_};
-    layout.cost = static_cast<double>(lines_[0].size() * lines_[1].size());
+    layout.cost = static_cast<double>(lines_[0].size() * lines_[1].size()) / 4;
     layout.has_device_map = true;
     for (const Shape& shape :
          {products(0), products(1), Shape{2, lines_[0].size()}, Shape{2, lines_[1].size()}}) {
@@ -207,7 +207,7 @@ std::array<Projection, 2> project(Job& job, const Recording& recording,
                                   const std::array<PixelStatistics, 2>& pixels,
                                   const Stretch& stretch) {
   constexpr Index least_frames = 32768;
-  constexpr double little_noise = 0.01;
+  constexpr double little_noise = 0.03;
   const Index first = std::max(stretch.first, -stretch.lag);
   const Index count =
       std::min(stretch.first + stretch.count, recording.frames - stretch.lag) - first;

@@ -48,6 +48,14 @@ def test_a_mirror_and_an_axis_given_for_a_carry_over_to_b(plenor, aligned):
     assert report["offset"]["value"] == pytest.approx([2, -3], abs=0.4)
 
 
+def test_a_small_image_on_a_large_dark_sensor_is_enough(plenor, aligned):
+    a = np.pad(aligned[0], ((0, 0), (10, 60), (70, 10)))
+    b = np.pad(aligned[1], ((0, 0), (40, 26), (14, 70)))
+    report = inspect(plenor, a, b, device="host")
+    assert report["mirror"]["value"] == "none"
+    assert report["offset"]["value"] == pytest.approx([-58, 32], abs=0.5)
+
+
 def test_a_cameras_pedestal_and_flicker_do_not_mislead(plenor):
     a, b = ray_frames(4000, (30, 40), (34, 36), (2, -3), pairs=120)
     random = np.random.default_rng(0)
