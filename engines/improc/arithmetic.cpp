@@ -137,10 +137,9 @@ Operation expression() {
   about.details = concat(
       "Name an input as NAME=FILE; unnamed ones are a, b, c and so on, by their place. A formula "
       "has numbers, pi, nan, inf, + - * / % ^, < <= > >= == != (true is 1), && || !, c ? x : y, "
-      "and "
-      "the functions where, clamp, min, max, pow, hypot, atan2, abs, sqrt, exp, log, log2, log10, "
-      "sin, cos, tan, floor, ceil, round and isnan. It is worked out in float32, or in float64 if "
-      "an input or the result needs that. ",
+      "and the functions where, clamp, min, max, pow, hypot, atan2, abs, sqrt, exp, log, log2, "
+      "log10, sin, cos, tan, floor, ceil, round and isnan. It is worked out in float32, or in "
+      "float64 if an input or the result needs that. ",
       rounding_rule);
   about.inputs = {{"images", "Up to eight images or stacks", Input::Use::repeated}};
   about.outputs = {{"image", "The formula's value at each pixel"}};

@@ -184,8 +184,7 @@ Operation gray() {
   about.summary = "Turns a colour image into a grey one";
   about.details =
       "Grey is 0.299 red + 0.587 green + 0.114 blue, in the input's type. Alpha is left out, and "
-      "an "
-      "image that is grey already stays as it is.";
+      "an image that is grey already stays as it is.";
   about.inputs = {{"image", "An image or stack with up to four channels"}};
   about.outputs = {{"image", "The same without its channel axis"}};
   about.example = {"photo.jpg -o grey.png", {Spec::array(DType::uint8, {37, 53, 3})}};

@@ -171,8 +171,7 @@ Operation integral() {
   about.summary = "Sums the pixels above and to the left of each point";
   about.details =
       "The result has a first row and column of zeros, so it is one larger each way, and the sum "
-      "of "
-      "any rectangle follows from its four corners. Each plane and channel is summed apart.";
+      "of any rectangle follows from its four corners. Each plane and channel is summed apart.";
   about.inputs = {{"image", "An image or stack"}};
   about.outputs = {{"integral", "int64 for integer pixels, and float64 for floats"}};
   about.example = {"photo.png -o sums.npy", {Spec::array(DType::uint8, {137, 53})}};

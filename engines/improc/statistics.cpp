@@ -123,8 +123,7 @@ Operation statistics() {
   about.summary = "Gives the count, range, mean, standard deviation and sum of the pixels";
   about.details =
       "NaN and infinite pixels are left out, and counted as ignored. The standard deviation "
-      "divides "
-      "by the count.";
+      "divides by the count.";
   about.inputs = {{"image", "An image or stack"}};
   about.outputs = {{"statistics", "count, ignored, min, max, mean, std and sum", Kind::table}};
   about.parameters = {per_parameter()};

@@ -86,9 +86,8 @@ Operation derivative() {
   OperationDescriptor descriptor = filter_descriptor(
       "derivative", "Differentiates along one axis",
       "The slope per pixel, as float32 (float64 for 64-bit pixels). The first order is half of "
-      "next "
-      "minus previous, and the second is next minus twice this plus previous. With --sigma it is "
-      "the derivative of the Gaussian blur instead.",
+      "next minus previous, and the second is next minus twice this plus previous. With --sigma it "
+      "is the derivative of the Gaussian blur instead.",
       {Parameter::choice("axis", "The direction", {"x", "y", "z"}),
        Parameter::integer("order", "The first or the second derivative")
            .between(1, 2)
