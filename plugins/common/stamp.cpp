@@ -3,56 +3,24 @@
 #include <cmath>
 
 #include "common/json_limits.hpp"
-#include "plenor/abi/json.hpp"
+#include "common/json_tree.hpp"
 
 namespace plenor::formats {
 namespace {
 
-using Type = Attributes::Type;
-
 constexpr int stamp_version = 1;
-constexpr int deepest = 32;
 constexpr std::size_t most_values = std::size_t{1} << 21U;
 
 Json encode_real(double real) {
   return std::isfinite(real) ? Json(real) : Json::object({{"real", to_text(real)}});
 }
 
-/// A list of scalars of one type as a typed array, and any other list as it is.
-Attributes as_array(const Attributes& list) {
-  std::vector<std::int64_t> integers;
-  std::vector<double> reals;
-  std::vector<std::string> texts;
-  for (const auto& [name, item] : list.members()) {
-    if (item.type() == Type::integer) integers.push_back(item.integer());
-    if (item.is_number()) reals.push_back(item.real());
-    if (item.is_text()) texts.push_back(item.text());
-  }
-  if (integers.size() == list.size()) return integers;
-  if (reals.size() == list.size()) return reals;
-  return texts.size() == list.size() ? Attributes(texts) : list;
-}
-
-Attributes decode(const Json& json, int depth) {
-  if (json.is_boolean()) return json.get<bool>();
-  if (json.is_number_integer()) return json.get<std::int64_t>();
+std::optional<double> decode_real(const Json& json) {
   if (json.is_number()) return json.get<double>();
-  if (json.is_string()) return json.get<std::string>();
-  if (!json.is_structured() || depth > deepest) return {};
-  if (json.is_array()) {
-    Attributes list = Attributes::list();
-    for (const Json& item : json) list.push_back(decode(item, depth + 1));
-    return as_array(list);
-  }
-  Attributes group = Attributes::group();
-  for (const auto& member : json.items()) {
-    group.set(member.key(), decode(member.value(), depth + 1));
-  }
-  if (group.size() == 1 && group["real"].is_text()) {
-    const auto real = parse_number<double>(group["real"].text());
-    if (real && !std::isfinite(*real)) return *real;
-  }
-  return group;
+  const auto spelled = json.find("real");
+  if (spelled == json.end() || json.size() != 1 || !spelled->is_string()) return std::nullopt;
+  const auto real = parse_number<double>(spelled->get<std::string>());
+  return real && !std::isfinite(*real) ? real : std::nullopt;
 }
 
 std::vector<std::int64_t> extents(const Shape& shape) { return {shape.begin(), shape.end()}; }
@@ -65,8 +33,11 @@ std::string to_json(const Attributes& value) {
 
 Attributes from_json(std::string_view text) {
   if (trim(text).find_first_of("{[") != 0) return {};
-  about("its metadata", [&] { require_json_limits(text, most_values); });
-  return decode(Json::parse(text, nullptr, false), 0);
+  return about("its metadata", [&] {
+    require_json_limits(text, most_values);
+    std::size_t nodes = 0;
+    return to_tree(Json::parse(text, nullptr, false), decode_real, nodes);
+  });
 }
 
 Attributes make_stamp(const Spec& spec) {
@@ -83,7 +54,8 @@ bool apply_stamp(const plugin::FileRequest& request, const Attributes& stamp, Sp
                         "', and is left out: this plenor reads version ", stamp_version));
     return false;
   }
-  if (stamp["shape"] != extents(spec.shape) || !stamp["axes"].is_text() ||
+  const bool is_scalar = spec.shape.rank() == 0 && stamp["shape"] == Attributes::list();
+  if ((!is_scalar && stamp["shape"] != extents(spec.shape)) || !stamp["axes"].is_text() ||
       stamp["axes"].text().size() != spec.axes.size()) {
     request.warn("plenor's metadata in it describes another size, and is left out");
     return false;

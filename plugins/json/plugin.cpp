@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "common/json_limits.hpp"
-#include "plenor/abi/json.hpp"
+#include "common/json_tree.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/plugin/entry.hpp"
 
@@ -13,8 +13,6 @@ namespace plenor::json {
 namespace {
 
 constexpr std::size_t most_values = std::size_t{1} << 25U;
-/// Of a tree. An array of numbers or of texts counts as one.
-constexpr std::size_t most_nodes = std::size_t{1} << 20U;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Respells the bare NaN and Infinity that Python writes.
@@ -54,60 +52,12 @@ Json parse(const std::string& text) {
   }
 }
 
-const std::string& checked(const std::string& text) {
-  if (text.find('\0') != std::string::npos) fail("a text holds the character \\u0000");
-  return text;
-}
-
-bool is_integer(const Json& value) {
-  constexpr std::uint64_t largest = std::numeric_limits<std::int64_t>::max();
-  return value.is_number_unsigned() ? value.get<std::uint64_t>() <= largest
-                                    : value.is_number_integer();
-}
-
 std::optional<double> real_of(const Json& value) {
   if (value.is_number()) return value.get<double>();
   if (value.is_null()) return std::numeric_limits<double>::quiet_NaN();
   if (value == "Infinity") return infinity;
   if (value == "-Infinity") return -infinity;
   return std::nullopt;
-}
-
-/// Integers, reals or texts; none if the items are of no one such type.
-Attributes typed_array(const Json& items) {
-  const auto all = [&](auto test) { return std::all_of(items.begin(), items.end(), test); };
-  if (all(is_integer)) return items.get<std::vector<std::int64_t>>();
-  if (all([](const Json& item) { return real_of(item).has_value(); })) {
-    std::vector<double> reals;
-    for (const Json& item : items) reals.push_back(real_of(item).value_or(0));
-    return reals;
-  }
-  if (!all([](const Json& item) { return item.is_string(); })) return {};
-  std::vector<std::string> texts;
-  for (const Json& item : items) texts.push_back(checked(item.get<std::string>()));
-  return texts;
-}
-
-Attributes to_tree(const Json& value, std::size_t& nodes) {
-  if (++nodes > most_nodes)
-    fail("it is no table, and beyond the limit of ", most_nodes, " nodes for a tree");
-  if (value.is_null()) return {};
-  if (value.is_boolean()) return value.get<bool>();
-  if (is_integer(value)) return value.get<std::int64_t>();
-  if (const std::optional<double> real = real_of(value)) return *real;
-  if (value.is_string()) return checked(value.get<std::string>());
-  if (value.is_object()) {
-    Attributes group = Attributes::group();
-    for (const auto& member : value.items()) {
-      group.set(checked(member.key()), to_tree(member.value(), nodes));
-    }
-    return group;
-  }
-  Attributes items = value.empty() ? Attributes::list() : typed_array(value);
-  if (items.is_none()) {
-    for (const Json& item : value) items.push_back(to_tree(item, nodes));
-  }
-  return items;
 }
 
 /// None unless `rows` is a list of objects in which each name has only numbers or only texts.
@@ -133,13 +83,13 @@ Attributes to_table(const Json& rows) {
   Attributes table = Attributes::group();
   for (const std::string& name : names) {
     Json& cells = columns[name];
-    Attributes column = typed_array(cells);
+    Attributes column = formats::typed_array(cells, real_of);
     if (column.is_none()) {
       std::replace(cells.begin(), cells.end(), Json(), Json(""));
-      column = typed_array(cells);
+      column = formats::typed_array(cells, real_of);
     }
     if (column.is_none()) return {};
-    table.set(checked(name), std::move(column));
+    table.set(formats::checked_text(name), std::move(column));
   }
   return table;
 }
@@ -190,7 +140,7 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   reader->content = to_table(document);
   reader->spec = reader->content.is_none() ? Spec::tree() : Spec::table();
   std::size_t nodes = 0;
-  if (reader->content.is_none()) reader->content = to_tree(document, nodes);
+  if (reader->content.is_none()) reader->content = formats::to_tree(document, real_of, nodes);
   return reader;
 }
 
