@@ -44,7 +44,7 @@ target_link_libraries(plenor_core
 target_include_directories(plenor_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(plenor_core PRIVATE BOOST_DLL_USE_STD_FS PLENOR_VERSION="${PROJECT_VERSION}")
 if(WIN32)
-  target_link_libraries(plenor_core PRIVATE xmllite shlwapi)
+  target_link_libraries(plenor_core PRIVATE shlwapi)
 else()
   find_package(pugixml REQUIRED)
   target_link_libraries(plenor_core PRIVATE pugixml::pugixml)

@@ -18,7 +18,9 @@ constexpr std::uintmax_t largest_source = 4U << 20U;
 
 /// Makes the driver's log count lines as the user's editor does.
 std::string line_mark(std::size_t line, std::string file) {
-  const auto ends_the_literal = [](char c) { return c == '"' || (c >= 0 && c < ' '); };
+  const auto ends_the_literal = [](char c) {
+    return c == '"' || static_cast<unsigned char>(c) < ' ';
+  };
   std::replace_if(file.begin(), file.end(), ends_the_literal, '_');
   std::replace(file.begin(), file.end(), '\\', '/');
   return concat("\n#line ", line, " \"", file, "\"\n");

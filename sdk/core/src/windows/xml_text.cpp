@@ -3,7 +3,12 @@
 #include <shlwapi.h>
 #include <xmllite.h>
 
+#include "plenor/core/surroundings.hpp"
 #include "win32.hpp"
+
+// MinGW has no import library for it.
+#define FROM_XMLLITE(function) \
+  reinterpret_cast<decltype(&(function))>(find_symbol("xmllite.dll", #function))
 
 namespace plenor {
 namespace {
@@ -31,12 +36,12 @@ class Parser {
  public:
   Parser(const std::string& text, std::string source) : source_(std::move(source)) {
     void* reader = nullptr;
-    check(CreateXmlReader(__uuidof(IXmlReader), &reader, nullptr));
+    check(FROM_XMLLITE(CreateXmlReader)(__uuidof(IXmlReader), &reader, nullptr));
     reader_.reset(static_cast<IXmlReader*>(reader));
     // The text is UTF-8 by now, whatever its declaration says.
     IXmlReaderInput* input = nullptr;
-    check(CreateXmlReaderInputWithEncodingName(stream_of(text).get(), nullptr, L"UTF-8", FALSE,
-                                               nullptr, &input));
+    check(FROM_XMLLITE(CreateXmlReaderInputWithEncodingName)(stream_of(text).get(), nullptr,
+                                                             L"UTF-8", FALSE, nullptr, &input));
     check(reader_->SetInput(Owned<IXmlReaderInput>(input).get()));
   }
 
@@ -115,7 +120,7 @@ XmlElement parse_xml(const std::string& text, const std::string& source) {
 
 std::string xml_text(const XmlElement& root) {
   void* made = nullptr;
-  check(CreateXmlWriter(__uuidof(IXmlWriter), &made, nullptr));
+  check(FROM_XMLLITE(CreateXmlWriter)(__uuidof(IXmlWriter), &made, nullptr));
   const Owned<IXmlWriter> writer(static_cast<IXmlWriter*>(made));
   const Owned<IStream> stream = stream_of("");
   check(writer->SetOutput(stream.get()));
