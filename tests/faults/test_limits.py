@@ -161,3 +161,15 @@ def test_a_calibration_may_hold_whole_rectification_maps(plenor):
     done = attempt(plenor, *(word.format("a.yml") for word in CALIBRATION))
     assert done.returncode == 0, done.stderr
     np.testing.assert_allclose(np.load(plenor.folder / "out.npy"), 20)
+
+
+def test_the_longest_pipeline_may_fork_and_join_at_every_step(plenor):
+    fork = '<step name="b{0}" operation="improc.median" from="a{0}" size="3"/>'
+    join = '<step name="a{1}" operation="improc.multiply" from="a{0} b{0}"/>'
+    (plenor.folder / "a.xml").write_text(
+        f'<pipeline><read name="a0" file="a.npy"/>{numbered(fork + join, 499)}'
+        '<write from="a499" file="out.npy"/></pipeline>'
+    )
+    done = attempt(plenor, "run", "a.xml")
+    assert done.returncode == 0, done.stderr
+    assert (np.load(plenor.folder / "out.npy") == 1).all()

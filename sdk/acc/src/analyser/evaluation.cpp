@@ -235,6 +235,7 @@ Feed Evaluation::make_feed(const Value& input, int maps_left) {
   const Value held = make_array(input.spec(), Holding::working, false);
   pull(*producer, input.output(), Region::whole(input.shape()), placing_sink(Holder::of(held)),
        true);
+  if (cuts_.count(key) > 0) kept_cuts_.emplace_back(input, held);
   cuts_[key] = held.storage();
   return {held, nullptr};
 }

@@ -46,6 +46,8 @@ class Evaluation {
   Observer& observer_;
   /// Where long chains were cut, so that one which forks and joins computes each cut once.
   std::map<std::pair<const Node*, std::size_t>, std::weak_ptr<Storage>> cuts_;
+  /// Those that were let go and then needed again, each beside the value that its key points at.
+  std::vector<std::pair<Value, Value>> kept_cuts_;
 };
 
 }  // namespace plenor
