@@ -5,6 +5,7 @@
 #include "images.hpp"
 #include "kernels.hpp"
 #include "operations.hpp"
+#include "plenor/math/interpolation.hpp"
 #include "plenor/plugin/point.hpp"
 
 namespace plenor::improc {
@@ -68,7 +69,7 @@ class Objects {
   std::vector<T> column(const std::function<double(const Object&)>& of) const {
     std::vector<T> values;
     values.reserve(objects_.size());
-    for (const auto& entry : objects_) values.push_back(static_cast<T>(of(entry.second)));
+    for (const auto& entry : objects_) values.push_back(saturate<T>(of(entry.second)));
     return values;
   }
 

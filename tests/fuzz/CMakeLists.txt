@@ -1,8 +1,7 @@
 # Every build replays the seeds and the findings. The asan preset also builds the fuzzer.
 
-add_library(plenor_fuzz_targets OBJECT targets.cpp fuzzer.cpp)
+add_library(plenor_fuzz_targets OBJECT parsers.cpp target.cpp fuzzer.cpp)
 target_link_libraries(plenor_fuzz_targets PUBLIC plenor::acc)
-target_include_directories(plenor_fuzz_targets PRIVATE ..)
 # The time goes in the parsers; optimising these would only slow the build.
 target_compile_options(plenor_fuzz_targets PUBLIC -O0)
 

@@ -1,7 +1,7 @@
 // plenor_fuzzer --target=NAME [libFuzzer's flags] CORPUS...  Paths must be absolute.
 #include <cstdint>
 
-#include "targets.hpp"
+#include "target.hpp"
 
 namespace {
 

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "plenor/abi/text_file.hpp"
-#include "targets.hpp"
+#include "target.hpp"
 
 int main(int count, char** words) try {
   if (count < 3) plenor::refuse("usage: plenor_replay TARGET FILE...");

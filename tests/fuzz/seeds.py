@@ -149,7 +149,16 @@ def pipeline():
     ]
 
 
+def kernel_file():
+    rare = """<operation name="a.b"><stencil halo="3*s,1,2" border="zero"/><details>c</details>
+        <input name="d"/><parameter name="s" default="1"/><parameter name="e" choices="f,g"/>
+        <parameter name="h" type="reals" default="1,2"/><example shape="3,4,5" s="2" dtype="int16"/>
+        <agreement rule="share" bound="0.1"/></operation>"""
+    return [rare, *(path.read_bytes() for path in sorted(ROOT.glob("examples/kernels/*.xml")))]
+
+
 WRITTEN = {
+    "checkpoint": [bytes([job]) + bytes(1500) for job in range(3)],
     "csv": [
         'name,x,"y, z"\n"a ""b""",1,2.5\n\'=1,NA,-3e2\ntotal,1,0\n',
         "sep=;\nA title\nz;p\n1.234,5;007\n2,5;8\n".encode("utf-16"),
@@ -188,7 +197,7 @@ WRITTEN = {
 
 def all_seeds():
     makers = [npy, pnm, ply, pcd, tiff, tiff_description, gif, jpeg]
-    makers += [calibration, cascade, drawing, pipeline]
+    makers += [calibration, cascade, drawing, pipeline, kernel_file]
     seeds = {**WRITTEN, **{make.__name__: make() for make in makers}}
     return {
         target: [seed.encode() if isinstance(seed, str) else seed for seed in made]

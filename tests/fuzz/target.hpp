@@ -9,10 +9,17 @@
 
 namespace plenor::fuzz {
 
+class Target;
+using Parser = void (*)(const Target&, const std::string& bytes);
+
+/// Throws Error if there is none of that name.
+Parser find_parser(std::string_view name);
+/// One thread of the host, and little memory.
+Settings small_host();
+
 /// Loads the plugins, and works in a temporary folder of its own.
 class Target {
  public:
-  /// Throws Error if no target has that name.
   explicit Target(std::string_view name);
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
@@ -27,7 +34,7 @@ class Target {
   std::string write(const std::string& name, std::string_view bytes) const;
 
  private:
-  void (*parse_)(const Target&, const std::string& bytes);
+  Parser parse_;
   Registry registry_;
   Analyser analyser_;
   std::filesystem::path folder_;

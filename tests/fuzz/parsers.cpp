@@ -1,27 +1,21 @@
-#include "targets.hpp"
-
-#include <cstdio>
+// How bytes reach each parser.
 #include <ctime>
-#include <fstream>
 #include <map>
-#include <random>
 
+#include "plenor/abi/text_file.hpp"
+#include "plenor/acc/checkpoint.hpp"
 #include "plenor/acc/conformance.hpp"
 #include "plenor/acc/pipeline.hpp"
+#include "plenor/core/checksum.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/xml.hpp"
-#include "support/examples.hpp"
+#include "target.hpp"
 
 namespace plenor::fuzz {
 namespace {
 
 namespace fs = std::filesystem;
 using Text = const std::string&;
-
-[[noreturn]] void report(Text finding) {
-  std::fprintf(stderr, "finding: %s\n", finding.c_str());
-  std::abort();
-}
 
 Value open(const Target& target, Text path, const OpenOptions& options = {}) {
   Monitor monitor;
@@ -166,7 +160,7 @@ void arguments(const Target& target, Text bytes) {
   const std::vector<std::string_view> lines = split(bytes, "\n");
   const OperationDescriptor& operation =
       target.analyser().registry().operation(lines[0]).descriptor;
-  Call call = test::example_call(operation);
+  Call call = example_call(operation);
   for (auto line = lines.begin() + 1; line != lines.end(); ++line) {
     if (line->find_first_of("/\\") != std::string::npos) fail("it leaves the folder");
     const std::vector<std::string_view> sides = split(*line, "=");
@@ -181,8 +175,60 @@ void arguments(const Target& target, Text bytes) {
   target.analyser().keep(target.analyser().plan(call, observer).front(), observer);
 }
 
-auto find_parser(std::string_view name) {
-  const std::map<std::string_view, void (*)(const Target&, Text)> parsers{
+/// The descriptor of a .cl file. What the kernel says is for a driver to parse.
+void kernel_file(const Target& target, Text bytes) {
+  target.write("a.xml", bytes);
+  Registry registry{std::vector<std::string>()};
+  registry.load(target.write("a.cl", "0"));
+  if (!registry.rejected().empty()) fail(registry.rejected().front().reason);
+}
+
+/// Gives each record the checksum of what it now holds, so that the parser gets past it.
+void seal_records(std::string& file) {
+  constexpr std::uint64_t stamp_bytes = 42;
+  std::array<std::uint64_t, 3> head{};
+  auto& [kind, length, checksum] = head;
+  for (std::uint64_t at = stamp_bytes; at + sizeof(head) <= file.size();
+       at += sizeof(head) + length) {
+    std::memcpy(head.data(), &file[at], sizeof(head));
+    if (length > file.size() - at - sizeof(head)) return;
+    checksum = Checksum()
+                   .add(&file[at + sizeof(head)], length)
+                   .add(&kind, sizeof(kind))
+                   .add(&at, sizeof(at))
+                   .value();
+    std::memcpy(&file[at], head.data(), sizeof(head));
+  }
+}
+
+/// A job takes only its own checkpoint. So the first byte picks a job, and the others flip the bits
+/// of the checkpoint that it left: one of sums, of placed tiles, or of rows.
+void checkpoint(const Target& target, Text bytes) {
+  const Value labels = random_array(Spec::array(DType::uint8, {3, 4}));
+  const std::array<Call, 3> jobs{
+      {{"improc.histogram", {{"image", labels}}, Attributes::group({{"bins", 4}})},
+       {"improc.label", {{"image", labels}}},
+       {"improc.measure", {{"labels", labels}}}}};
+  const std::size_t job = bytes.empty() ? 0 : static_cast<std::uint8_t>(bytes[0]) % jobs.size();
+  Settings settings = small_host();
+  settings.tile = {2, 4};
+  const Analyser analyser(target.analyser().registry(), settings);
+  const auto run_with = [&](Text path) {
+    Observer observer;
+    observer.checkpoint = std::make_shared<Checkpoint>(path);
+    analyser.load(analyser.plan(jobs.at(job), observer).front(), observer);
+  };
+  if (!fs::exists(to_text(job))) run_with(to_text(job));
+  std::string file = read_file_bytes(to_text(job), 1 << 20);
+  for (std::size_t i = 1; i < bytes.size() && i <= file.size(); ++i) file[i - 1] ^= bytes[i];
+  seal_records(file);
+  run_with(target.write("changed", file));
+}
+
+}  // namespace
+
+Parser find_parser(std::string_view name) {
+  const std::map<std::string_view, Parser> parsers{
       {"npy", [](const Target& target, Text bytes) { read_file(target, "a.npy", bytes); }},
       {"pnm", [](const Target& target, Text bytes) { read_file(target, "a.pnm", bytes); }},
       {"ply", [](const Target& target, Text bytes) { read_file(target, "a.ply", bytes); }},
@@ -200,55 +246,14 @@ auto find_parser(std::string_view name) {
       {"pipeline", &pipeline},
       {"parameters", &parameters},
       {"arguments", &arguments},
+      {"kernel_file", &kernel_file},
+      {"checkpoint", &checkpoint},
       {"formula", &formula},
       {"weights", &weights},
       {"rays", &rays},
       {"selection", &selection}};
   if (parsers.count(name) == 0) refuse("there is no fuzz target '", name, '\'');
   return parsers.at(name);
-}
-
-Settings small_host() {
-  Settings settings;
-  settings.device = "host";
-  settings.threads = 1;
-  settings.memory = std::size_t{64} << 20U;
-  return settings;
-}
-
-}  // namespace
-
-Target::Target(std::string_view name)
-    : parse_(find_parser(name)),
-      analyser_(registry_, small_host()),
-      folder_(fs::temp_directory_path() / concat("plenor-fuzz-", std::random_device()())) {
-  fs::create_directories(folder_ / "run");
-  fs::current_path(folder_);
-}
-
-Target::~Target() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
-
-std::string Target::write(const std::string& name, std::string_view bytes) const {
-  std::ofstream(folder_ / name, std::ios::binary) << bytes;
-  return (folder_ / name).string();
-}
-
-std::string Target::feed(std::string_view bytes) const {
-  try {
-    parse_(*this, std::string(bytes));
-    return "";
-  } catch (const Error& error) {
-    // A plugin's boundary turns the standard library's exceptions into errors too.
-    const std::string_view message = error.what();
-    for (const char* accident : {"std::", "basic_string", "vector::", "::at", "out of memory"}) {
-      const bool quoted = bytes.find(accident) != std::string::npos;
-      if (!quoted && message.find(accident) != std::string::npos) report(error.what());
-    }
-    return error.what();
-  }
 }
 
 }  // namespace plenor::fuzz
