@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tifffile
 from harness import PROGRAM, print_machine, print_table
 
 ELEMENTS = 1 << 24
@@ -52,6 +53,13 @@ def large_input(spec: Any, factor: float, folder: Path) -> Path:
     if spec["kind"] != "array":
         (folder / "tree.json").write_text(json.dumps(spec["attributes"]))
         return folder / "tree.json"
+    if spec["attributes"]:
+        # They describe this very size, and only some formats carry them.
+        stamp = {"version": 1, **{key: spec[key] for key in ("shape", "axes", "attributes")}}
+        path = Path(tempfile.mkdtemp(dir=folder), "described.tif")
+        array = np.ones(spec["shape"], spec["dtype"])
+        tifffile.imwrite(path, array, photometric="minisblack", metadata={"plenor": stamp})
+        return path
     packed = spec["dtype"] == "bit"
     axes = list(zip(spec["axes"], spec["shape"], strict=True))
     growing = "T" if packed else [axis for axis in spec["axes"] if axis in "YXyx"]
