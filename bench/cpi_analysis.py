@@ -55,7 +55,7 @@ def misalign(a: Frames, b: Frames, random: np.random.Generator) -> list[float]:
     scale = int(random.choice([1, 1, 2]))
     shifts = (cuts[..., 0] - cuts[..., 1])[:, ::-1] / 2
     mirror, lag = str(random.choice(["none", "x", "y", "xy"])), int(random.integers(-20, 21))
-    b = np.flip(b, [axis for axis, name in ((1, "y"), (2, "x")) if name in mirror])
+    b = np.flip(b, tuple(axis for axis, name in ((1, "y"), (2, "x")) if name in mirror))
     np.save("a.npy", a)
     np.save("b.npy", np.roll(b, lag, 0).repeat(scale, 1).repeat(scale, 2))
     plenor("cpi.inspect", "a.npy", "b.npy", "-o", "report.json")

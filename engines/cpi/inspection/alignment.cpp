@@ -184,7 +184,7 @@ void measure(const std::array<Projection, 2>& projections, const Apertures& star
 
   // The model knows neither diffraction nor objects that hide each other. On wave-optics frames
   // that moves the band by up to a few hundredths of its radius, and doubles the scatter of its
-  // slope.
+  // slope. Where objects hide each other along one axis, the other disagrees with it.
   const double magnification = std::abs(fit.apertures[0].slope());
   const double log_error = std::hypot(2 * fit.error(0, Aperture::log_slope), discord(fit) / 2);
   found.magnification = {magnification, magnification * log_error};
