@@ -3,15 +3,15 @@
 #include <filesystem>
 #include <map>
 
+#include "files/numbered_names.hpp"
 #include "plenor/core/wildcard.hpp"
+#include "values/layers.hpp"
 
 namespace plenor {
 namespace {
 
 namespace fs = std::filesystem;
 using Names = std::vector<std::string>;
-
-constexpr const char* digits = "0123456789";
 
 bool contains(const Names& names, const std::string& name) {
   return std::find(names.begin(), names.end(), name) != names.end();
@@ -46,19 +46,10 @@ std::string stem_of(const std::string& name) { return name.substr(0, name.rfind(
 /// "img_012.tif" gives "img_*".
 std::string pattern_of(const std::string& name) {
   std::string stem = stem_of(name);
-  for (std::size_t at = 0; (at = stem.find_first_of(digits, at)) != std::string::npos;) {
-    stem.replace(at, stem.find_first_not_of(digits, at) - at, "*");
+  for (std::size_t at = 0; (at = stem.find_first_of(decimal_digits, at)) != std::string::npos;) {
+    stem.replace(at, stem.find_first_not_of(decimal_digits, at) - at, "*");
   }
   return stem;
-}
-
-/// A stem without its last number, and that number.
-std::pair<std::string, Index> split_number(const std::string& name) {
-  std::string stem = stem_of(name);
-  const std::size_t end = stem.find_last_of(digits) + 1;
-  const std::size_t first = stem.find_last_not_of(digits, end - 1) + 1;
-  const Index number = parse_number<Index>(stem.substr(first, end - first)).value_or(0);
-  return {stem.erase(first, end - first), number};
 }
 
 /// Refuses a number that comes twice, and tells of the first that is missing.
@@ -67,8 +58,8 @@ void check_numbers(const std::string& folder, const Names& names, Monitor& monit
   std::size_t first_pair = 0;
   bool told = false;
   for (std::size_t i = 1; i < names.size(); ++i) {
-    const auto [rest, number] = split_number(names[i]);
-    const auto [earlier_rest, earlier] = split_number(names[i - 1]);
+    const auto [rest, number] = split_number(stem_of(names[i]));
+    const auto [earlier_rest, earlier] = split_number(stem_of(names[i - 1]));
     if (rest != earlier_rest) continue;
     if (number == earlier && number < std::numeric_limits<Index>::max()) {
       fail(names[i - 1], " and ", names[i],
@@ -92,7 +83,7 @@ Names numbered_series(const std::string& folder, const Names& images, Monitor& m
   std::map<std::string, Names> series;
   Names unnumbered;
   for (const std::string& name : images) {
-    const bool numbered = stem_of(name).find_first_of(digits) != std::string::npos;
+    const bool numbered = stem_of(name).find_first_of(decimal_digits) != std::string::npos;
     (numbered ? series[lower_case(pattern_of(name))] : unnumbered).push_back(name);
   }
   const auto wildcard = [&](const std::string& pattern) {
@@ -119,26 +110,6 @@ Names numbered_series(const std::string& folder, const Names& images, Monitor& m
   check_numbers(folder, series.begin()->second, monitor);
   return series.begin()->second;
 }
-
-class LayerStorage : public Storage {
- public:
-  explicit LayerStorage(std::vector<Value> layers) : layers_(std::move(layers)) {}
-
-  void read(const Region& region, void* data) const override {
-    Region part;
-    for (int axis = 1; axis < region.rank(); ++axis) {
-      part.start.push_back(region.start[axis]);
-      part.size.push_back(region.size[axis]);
-    }
-    const std::size_t bytes = byte_size(layers_.front().dtype(), part.size);
-    for (Index i = 0; i < region.size[0]; ++i) {
-      layers_[region.start[0] + i].read(part, static_cast<std::byte*>(data) + i * bytes);
-    }
-  }
-
- private:
-  std::vector<Value> layers_;
-};
 
 }  // namespace
 
@@ -168,16 +139,14 @@ Value stack_layers(const std::vector<Value>& layers) {
            layer.origin(), " is a ", layer.spec());
     }
   }
-  Shape shape{static_cast<Index>(layers.size())};
-  for (const Index extent : first.shape) shape.push_back(extent);
+  const Shape shape = with_first(static_cast<Index>(layers.size()), first.shape);
   const char letter = first.axis('T') >= 0 ? 'Q' : (first.axis('Z') >= 0 ? 'T' : 'Z');
   Names files(layers.size());
   std::transform(layers.begin(), layers.end(), files.begin(),
                  [](const Value& layer) { return layer.origin(); });
   Attributes attributes = first.attributes;
   attributes.set("files", std::move(files));
-  return {Spec::array(first.dtype, shape, letter + first.axes, attributes),
-          std::make_shared<LayerStorage>(layers)};
+  return {Spec::array(first.dtype, shape, letter + first.axes, attributes), layer_storage(layers)};
 }
 
 }  // namespace plenor

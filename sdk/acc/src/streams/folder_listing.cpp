@@ -1,11 +1,12 @@
 #include "streams/folder_listing.hpp"
 
+#include "files/numbered_names.hpp"
+
 namespace plenor {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* digits = "0123456789";
 constexpr std::size_t most_upcoming = 8192;
 /// Also ends a loop of links.
 constexpr int deepest_folder = 8;
@@ -14,17 +15,9 @@ std::string extension_of(const fs::path& file) { return lower_case(file.extensio
 
 /// The difference of the last numbers in two names that are otherwise alike, or 0.
 Index step_between(const fs::path& earlier, const fs::path& later) {
-  const auto take_number = [](std::string& stem) {
-    const std::size_t end = stem.find_last_of(digits) + 1;
-    const std::size_t first = end == 0 ? 0 : stem.find_last_not_of(digits, end - 1) + 1;
-    const Index number = parse_number<Index>(stem.substr(first, end - first)).value_or(0);
-    stem.erase(first, end - first);
-    return number;
-  };
-  std::string a = earlier.stem().u8string();
-  std::string b = later.stem().u8string();
-  const Index step = take_number(b) - take_number(a);
-  return a == b && earlier.parent_path() == later.parent_path() ? step : 0;
+  const auto [a, from] = split_number(earlier.stem().u8string());
+  const auto [b, to] = split_number(later.stem().u8string());
+  return a == b && earlier.parent_path() == later.parent_path() ? to - from : 0;
 }
 
 }  // namespace
@@ -96,8 +89,8 @@ void FolderListing::collect(const Path& folder, Path::iterator place, int depth)
 
 bool FolderListing::counts(const Path& file) const {
   const auto found = extensions_.find(extension_of(file));
-  return found != extensions_.end() &&
-         (found->second || file.stem().u8string().find_first_of(digits) != std::string::npos);
+  return found != extensions_.end() && (found->second || file.stem().u8string().find_first_of(
+                                                             decimal_digits) != std::string::npos);
 }
 
 void FolderListing::choose_extension() {

@@ -1,21 +1,9 @@
 #include "plenor/acc/image.hpp"
 
-#include <functional>
+#include "values/layers.hpp"
 
 namespace plenor {
 namespace {
-
-Shape with_first(Index first, const Shape& rest) {
-  Shape shape{first};
-  for (const Index extent : rest) shape.push_back(extent);
-  return shape;
-}
-
-Shape without_first(const Shape& shape) {
-  Shape rest;
-  for (int axis = 1; axis < shape.rank(); ++axis) rest.push_back(shape[axis]);
-  return rest;
-}
 
 /// One plane of a stack.
 class PlaneStorage : public Storage {
@@ -38,43 +26,6 @@ class PlaneStorage : public Storage {
   Index plane_;
 };
 
-/// A stack whose planes are images of their own.
-class LayerStorage : public Storage {
- public:
-  explicit LayerStorage(const std::vector<Image2D>& layers) : dtype_(layers.front().dtype()) {
-    for (const Image2D& layer : layers) layers_.push_back(layer.storage());
-  }
-
-  void read(const Region& region, void* data) const override {
-    for_each_layer(region, [&](Storage& layer, const Region& part, std::size_t offset) {
-      layer.read(part, static_cast<std::byte*>(data) + offset);
-    });
-  }
-  void write(const Region& region, const void* data) override {
-    for_each_layer(region, [&](Storage& layer, const Region& part, std::size_t offset) {
-      layer.write(part, static_cast<const std::byte*>(data) + offset);
-    });
-  }
-  bool writable() const override { return all(&Storage::writable); }
-  bool in_memory() const override { return all(&Storage::in_memory); }
-
- private:
-  bool all(bool (Storage::*property)() const) const {
-    return std::all_of(layers_.begin(), layers_.end(), std::mem_fn(property));
-  }
-
-  template <class Visit>
-  void for_each_layer(const Region& region, const Visit& visit) const {
-    const Region part{without_first(region.start), without_first(region.size)};
-    for (Index i = 0; i < region.size[0]; ++i) {
-      visit(*layers_[region.start[0] + i], part, i * byte_size(dtype_, part.size));
-    }
-  }
-
-  DType dtype_;
-  std::vector<std::shared_ptr<Storage>> layers_;
-};
-
 Value zero_pixels(DType dtype, Shape shape, std::string axes, Index channels) {
   if (channels != 1) {
     shape.push_back(channels);
@@ -93,7 +44,7 @@ Value stacked(const std::vector<Image2D>& layers) {
   }
   const Shape shape = with_first(static_cast<Index>(layers.size()), first.shape);
   return {Spec::array(first.dtype, shape, 'Z' + first.axes, first.attributes),
-          std::make_shared<LayerStorage>(layers)};
+          layer_storage(std::vector<Value>(layers.begin(), layers.end()))};
 }
 
 }  // namespace
