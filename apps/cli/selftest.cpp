@@ -7,7 +7,6 @@
 #include "picking.hpp"
 #include "plenor/acc/conformance.hpp"
 #include "plenor/core/child.hpp"
-#include "plenor/core/file.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/pending_file.hpp"
 #include "printing.hpp"
@@ -163,19 +162,9 @@ class Supervisor {
   Clock::time_point begun_ = Clock::now();
 };
 
-/// Finds a bad path before the long work, and leaves nothing behind meanwhile.
-void require_writable(const std::string& path) {
-  about(path, [&] { const PendingFile trial(path, PendingFile::Type::file); });
-}
-
 void write_report(const Report& report, const std::string& path) {
   const bool as_json = lower_case(std::filesystem::u8path(path).extension().u8string()) == ".json";
-  const std::string text = as_json ? json_line(report.tree()) + '\n' : report.text();
-  about(path, [&] {
-    PendingFile file(path, PendingFile::Type::file);
-    File(file.path(), File::Mode::create).write(0, text.data(), text.size());
-    file.commit();
-  });
+  write_whole_file(path, as_json ? json_line(report.tree()) + '\n' : report.text());
 }
 
 }  // namespace

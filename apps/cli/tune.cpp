@@ -85,7 +85,7 @@ class Tuner {
         tuning_(earlier_tuning(path_)),
         console_(monitor_, quiet),
         interruption_(monitor_) {
-    about(path_, [&] { const PendingFile trial(path_, PendingFile::Type::file); });
+    require_writable(path_);
   }
 
   /// The file is written after each operation, so that Ctrl-C loses little.

@@ -121,4 +121,16 @@ void PendingFile::commit(Later later) {
   });
 }
 
+void require_writable(const std::string& path) {
+  about(path, [&] { const PendingFile trial(path, PendingFile::Type::file); });
+}
+
+void write_whole_file(const std::string& path, std::string_view content) {
+  about(path, [&] {
+    PendingFile file(path, PendingFile::Type::file);
+    File(file.path(), File::Mode::create).write(0, content.data(), content.size());
+    file.commit();
+  });
+}
+
 }  // namespace plenor

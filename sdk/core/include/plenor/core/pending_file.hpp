@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 namespace plenor {
 
@@ -34,5 +35,11 @@ class PendingFile {
   std::string temporary_;
   Type type_;
 };
+
+/// Throws Error, naming the path, if a file could not be written there. Leaves nothing behind.
+void require_writable(const std::string& path);
+
+/// Writes a file through a PendingFile. Throws Error, naming the path.
+void write_whole_file(const std::string& path, std::string_view content);
 
 }  // namespace plenor
