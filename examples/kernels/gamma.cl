@@ -1,1 +1,1 @@
-white * pow(image / white, exponent)
+pow(image / white, exponent) * white

@@ -37,7 +37,7 @@ def test_a_file_that_is_no_plugin_or_lacks_a_dependency_is_rejected(plenor, tmp_
     text.parent.mkdir()
     text.write_text("No library, though it is long enough to have the header of one. " * 4)
     assert "invalid ELF header" in reason_for_rejecting(plenor, text)
-    assert "invalid ELF header" in plenor("list", env=with_fault(text)).stdout
+    assert "notes.so" in plenor("list", env=with_fault(text)).stdout
 
     (tmp_path / "other.c").write_text("int other;")
     other = library(tmp_path / "other" / "libgone.so", "cc", tmp_path / "other.c")

@@ -107,7 +107,13 @@ const OperationEntry& Registry::operation(std::string_view name) const {
   std::vector<std::string> names;
   for (const OperationEntry& entry : operations_) names.push_back(entry.descriptor.name);
   const std::string nearest = suggestion(name, names);
-  refuse("there is no operation '", name, '\'', nearest.empty() ? "; see `plenor list`" : nearest);
+  // It may well be in a plugin that was rejected.
+  std::string reasons;
+  for (std::size_t i = 0; i < std::min<std::size_t>(rejected_.size(), 3); ++i) {
+    reasons += concat("\n  ", rejected_[i].path, " was rejected: ", rejected_[i].reason);
+  }
+  refuse("there is no operation '", name, '\'', nearest.empty() ? "; see `plenor list`" : nearest,
+         reasons);
 }
 
 const Devices& Registry::devices() const {

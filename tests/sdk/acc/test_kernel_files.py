@@ -81,7 +81,7 @@ def test_a_kernel_with_local_memory_gives_each_of_its_outputs(plenor, tmp_path):
 def test_it_has_help_and_checks_its_parameters(plenor):
     assert "How far the mean reaches" in plenor("help", "lab.sharpen", env=EXAMPLES).stdout
     words = ["lab.sharpen", "in.npy", "-o", "out.npy"]
-    assert "--radius: must be at most 50" in plenor.fails(2, *words, radius=51, env=EXAMPLES)
+    assert "--radius: must be at most 10" in plenor.fails(2, *words, radius=11, env=EXAMPLES)
 
 
 @pytest.mark.parametrize(
@@ -145,3 +145,4 @@ def test_each_bad_descriptor_costs_only_itself_and_says_why(plenor, tmp_path):
     expected = [*faults.values(), "is taken", "not a name like", "version 2", "no descriptor"]
     for rejected, words in zip(listed["rejected"], expected, strict=True):
         assert words in rejected["reason"]
+    assert faults["<stencel/>"] in plenor.fails(2, "own.op2", env=HERE)

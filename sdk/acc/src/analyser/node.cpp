@@ -100,6 +100,9 @@ Touch Node::touch(const Region& region, const plenor_device& device) const {
   touch.inputs.reserve(inputs.size());
   touch.outputs.reserve(outputs.size());
   try {
+    if (footprint.inputs != lent.data() || footprint.outputs != lent.data() + inputs.size()) {
+      fail("it must fill in the host's regions, not point to others");
+    }
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const Spec& spec = inputs[i].spec();
       Region read = abi::copy(lent[i]);

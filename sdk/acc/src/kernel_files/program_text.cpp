@@ -56,16 +56,24 @@ long output_index(Tile t, int x, int y, int plane) {
 
 // With constant offsets, the tests against the halo fold away.
 constexpr const char* stencil_reads = R"(
+#if !PLENOR_GPU && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define PLENOR_WIDE_VECTORS 1
+#define PLENOR_INLINE static __attribute__((always_inline))
+#else
+#define PLENOR_INLINE
+#endif
+
 typedef struct { int x, y, z, channel, width, height; } Pixel;
 typedef struct { long centre, row, slice; int channels, beyond_x, beyond_y, beyond_z; } Cursor;
 
-inline int within(int offset, int halo, int* beyond) {
+PLENOR_INLINE int within(int offset, int halo, int* beyond) {
   const int inside = offset < -halo ? -halo : offset > halo ? halo : offset;
   *beyond = inside == offset ? *beyond : offset;
   return inside;
 }
 
-inline long neighbour(Cursor* c, int dx, int dy, int dz) {
+PLENOR_INLINE long neighbour(Cursor* c, int dx, int dy, int dz) {
   return c->centre + within(dx, HALO_X, &c->beyond_x) * c->channels +
          within(dy, HALO_Y, &c->beyond_y) * c->row + within(dz, HALO_Z, &c->beyond_z) * c->slice;
 }
@@ -77,6 +85,9 @@ constexpr const char* stencil_loop = R"(, global int* plenor_beyond) {
   const long plenor_out = output_index(tile, 0, plenor_y, plenor_plane);
   const int plenor_z = tile.z + plenor_plane / tile.between % tile.depth;
   Cursor plenor_at = {0, tile.row, tile.slice, tile.channels, 0, 0, 0};
+#if PLENOR_WIDE_VECTORS
+#pragma clang loop vectorize_width(32)
+#endif
   ALONG_ROW(plenor_x, 0, tile.width * tile.channels) {
     const Pixel pixel = {tile.x + plenor_x / tile.channels, tile.y + plenor_y, plenor_z,
                          plenor_x % tile.channels, tile.image_width, tile.image_height};
@@ -177,7 +188,7 @@ std::string stencil_text(const Recipe& recipe, const std::string& body) {
     after += concat("#undef ", input.name, '\n');
   }
   const std::string& output = operation.outputs.front().name;
-  return concat(reads, "inline real plenor_stencil(Cursor* plenor_cursor, ",
+  return concat(reads, "PLENOR_INLINE real plenor_stencil(Cursor* plenor_cursor, ",
                 join(signature.declared, ", "), ") {", body, "}\n", after,
                 "#define PLENOR_STORE(i) plenor_array_", output, "[i] = to_", output,
                 "(plenor_stencil(&plenor_at, ", join(signature.passed, ", "),
