@@ -158,7 +158,8 @@ static Picture* start_picture(const plenor_file_request* request, int create, pl
   Picture* picture = calloc(1, sizeof *picture);
   if (picture == NULL) return NULL;
   picture->host = request->host;
-  picture->spec = (plenor_spec){.size = sizeof(plenor_spec), .dtype = PLENOR_UINT8, .shape = {2}};
+  picture->spec =
+      (plenor_spec){.size = sizeof(plenor_spec), .dtype = PLENOR_UINT8, .shape = {2, {0}}};
   if (!picture->host->open_file(request->path, create, &picture->file, &picture->bytes, error)) {
     return picture;
   }
