@@ -88,12 +88,15 @@ class MatchPass : public plugin::Pass {
     return band_of(picture_, round_up(divide_up(whole.rows, bands), grain));
   }
 
-  /// The GPU variants need groups of 64, and local memory for stereo/volume.cl.
+  /// The GPU variants need local memory for stereo/volume.cl.
   static bool runs_gpu_variant(const Device& device, Index local_bytes = 0) {
-    return plugin::wants_gpu_kernels(device) && device.largest_group >= gpu_group &&
+    return plugin::wants_gpu_kernels(device) &&
            static_cast<Index>(device.local_memory) >= std::max<Index>(local_bytes, 16 << 10);
   }
   static constexpr Index gpu_group = 64;
+  static Index group_for(const plugin::Program& program, const char* kernel) {
+    return std::min(gpu_group, program.group_limit(kernel));
+  }
 
   /// The types that stereo/search.cl asks for. A vector has as many lanes as suit the costs.
   plugin::Defines kernel_types(DType cost, DType index, bool on_gpu) const {

@@ -227,10 +227,11 @@ class SadPass : public MatchPass {
       program.launch("sad_windows", {search.count, search.rows, divide_up(width, segment)}, {32, 2},
                      columns, volume, search, segment);
       if (search.tolerance >= 0) {
-        program.launch("right_winners", pixels, gpu_group, volume, right_index, search);
+        program.launch("right_winners", pixels, group_for(program, "right_winners"), volume,
+                       right_index, search);
       }
-      program.launch("sad_winners", pixels, gpu_group, volume, right_index, tile.output(),
-                     frame * search.columns * search.rows, search);
+      program.launch("sad_winners", pixels, group_for(program, "sad_winners"), volume, right_index,
+                     tile.output(), frame * search.columns * search.rows, search);
     }
   }
 };

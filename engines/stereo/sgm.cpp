@@ -121,7 +121,9 @@ class SgmPass : public MatchPass {
     const Buffer sums = tile.allocate<Byte>(width * search.rows * search.count);
     const Buffer right_index = tile.allocate<std::uint16_t>(width * search.rows);
     const plugin::Items pixels(width, search.rows);
-    const plugin::Items columns(team, width, divide_up(search.rows, band_rows));
+    const Index group = group_for(program, "sgm_paths");
+    const Index across = std::min(team, group);
+    const plugin::Items columns(across, width, divide_up(search.rows, band_rows));
     const plugin::Local memory{static_cast<std::size_t>(path_memory())};
     for (Index frame = 0; frame < frames_in(tile.region()); ++frame) {
       program.launch("sgm_pad", {pitch, search.height, 2}, gpu_group, tile.input(0), tile.input(1),
@@ -129,14 +131,15 @@ class SgmPass : public MatchPass {
       program.launch("sgm_describe", {width + search.count, search.height, 2}, gpu_group, padded,
                      pitch, features, search);
       for (const auto& [dx, dy] : {std::pair{0, 1}, {0, -1}, {1, 0}, {-1, 0}}) {
-        program.launch("sgm_paths", dy == 0 ? plugin::Items(team, search.rows) : columns,
-                       {team, gpu_group / team}, features, sums, search, dx, dy, memory);
+        program.launch("sgm_paths", dy == 0 ? plugin::Items(across, search.rows) : columns,
+                       {across, group / across}, features, sums, search, dx, dy, memory);
       }
       if (search.tolerance >= 0) {
-        program.launch("right_winners", pixels, gpu_group, sums, right_index, search);
+        program.launch("right_winners", pixels, group_for(program, "right_winners"), sums,
+                       right_index, search);
       }
-      program.launch("sgm_winners", pixels, gpu_group, sums, right_index, features, tile.output(),
-                     frame * search.columns * search.rows, search);
+      program.launch("sgm_winners", pixels, group_for(program, "sgm_winners"), sums, right_index,
+                     features, tile.output(), frame * search.columns * search.rows, search);
     }
   }
 };

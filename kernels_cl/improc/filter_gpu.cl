@@ -1,7 +1,7 @@
 // Weighted sums and folds of boxes on a GPU.
 //
-// A group takes GPU_WIDTH neighbouring elements of GPU_ROWS rows, so that every access to global
-// memory is coalesced, and an item keeps one column of results in registers. What the group's
+// A group takes up to GPU_WIDTH neighbouring elements of GPU_ROWS rows, so that global accesses
+// are coalesced, and an item keeps one column of results in registers. What the group's
 // windows share goes through local memory. A window too large for it is taken in pieces, so one
 // build serves every size.
 
@@ -63,12 +63,12 @@ kernel void separable(global const IN* in, global OUT* out, Stencil s, global co
   const int merge = 0;
 #endif
   local WORK columns[GPU_ROWS][SPAN];
-  const int item = get_local_id(0), left = get_group_id(0) * GPU_WIDTH;
+  const int item = get_local_id(0), width = get_local_size(0), left = get_group_id(0) * width;
   WORK sums[GPU_ROWS];
   FOR_EACH_ROW(row) sums[row] = 0;
   for (int first = 0; first < s.x.window; first += columns_that_fit(&s)) {
     const int taps = min(columns_that_fit(&s), s.x.window - first);
-    for (int x = item; x < GPU_WIDTH + (taps - 1) * s.channels; x += GPU_WIDTH) {
+    for (int x = item; x < width + (taps - 1) * s.channels; x += width) {
       WORK column[GPU_ROWS];
       fold_column(column, in, &s, left + first * s.channels + x, weights);
       FOR_EACH_ROW(row) columns[row][x] = column[row];
@@ -107,7 +107,7 @@ INLINE void add_piece(WORK sums[GPU_ROWS], local const WORK* pixels, const Stenc
 // `weights` is indexed by z, x, y.
 kernel void dense(global const IN* in, global OUT* out, Stencil s, global const WORK* weights) {
   local WORK pixels[(GPU_ROWS + PIECE_ROWS - 1) * SPAN];
-  const int item = get_local_id(0), left = get_group_id(0) * GPU_WIDTH;
+  const int item = get_local_id(0), width = get_local_size(0), left = get_group_id(0) * width;
   const int top = get_group_id(1) * GPU_ROWS, fit = columns_that_fit(&s);
   const int pieces_x = (s.x.window + fit - 1) / fit;
   const int pieces_y = (s.y.window + PIECE_ROWS - 1) / PIECE_ROWS;
@@ -117,7 +117,7 @@ kernel void dense(global const IN* in, global OUT* out, Stencil s, global const 
     const int dz = piece / pieces_x / pieces_y;
     const int dy = piece / pieces_x % pieces_y * PIECE_ROWS, dx = piece % pieces_x * fit;
     const int across = min(fit, s.x.window - dx), down = min(PIECE_ROWS, s.y.window - dy);
-    for (int x = item; x < GPU_WIDTH + (across - 1) * s.channels; x += GPU_WIDTH) {
+    for (int x = item; x < width + (across - 1) * s.channels; x += width) {
       const int column = stencil_input_column(&s, left + dx * s.channels + x);
       for (int y = 0; y < GPU_ROWS + down - 1; ++y) {
         const long row = stencil_input_row(&s, get_group_id(2), dz, top + dy + y);

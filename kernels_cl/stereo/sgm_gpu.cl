@@ -42,7 +42,7 @@ static inline uchar least_of_team(local const uchar* each) {
 // first, and start the sums. `memory` has two halves of TEAM + count bytes for each path.
 kernel void sgm_paths(global const uchar4* features, global uchar* sums, Search search, int dx,
                       int dy, local uchar* memory) {
-  const int member = get_local_id(0), line = get_global_id(1), count = search.count;
+  const int line = get_global_id(1), count = search.count;
   const bool exists = line < (dy == 0 ? search.rows : search.width);
   const int top = search.top + (dy == 0 ? line : get_global_id(2) * BAND);
   const int bottom = dy == 0 ? top + 1 : min(top + BAND, search.top + search.rows);
@@ -60,20 +60,24 @@ kernel void sgm_paths(global const uchar4* features, global uchar* sums, Search 
       const uchar jump = jump_penalty(left.level, level, &search);
       const uchar floor = step > 0 ? least_of_team(last - TEAM) : 0;
       const long slot = ((long)(y - search.top) * search.width + x) * count;
-      uchar least = 255;
-      for (int index = member; index < count; index += TEAM) {
-        const uchar cost = cost_at(features, left, x, y, index, &search);
-        const uchar adds =
-            step == 0 ? 0
-                      : carried(last[max(index - 1, 0)] - floor, last[index] - floor,
-                                last[min(index + 1, count - 1)] - floor, search.step_penalty, jump);
-        now[index] = cost + adds;
-        least = min(least, (uchar)(cost + adds));
-        if (y >= top && y < bottom) {
-          sums[slot + index] = add_saturated(dy > 0 ? cost : sums[slot + index], adds);
+      // Where groups are small, an item stands for several members.
+      for (int member = get_local_id(0); member < TEAM; member += get_local_size(0)) {
+        uchar least = 255;
+        for (int index = member; index < count; index += TEAM) {
+          const uchar cost = cost_at(features, left, x, y, index, &search);
+          const uchar adds =
+              step == 0
+                  ? 0
+                  : carried(last[max(index - 1, 0)] - floor, last[index] - floor,
+                            last[min(index + 1, count - 1)] - floor, search.step_penalty, jump);
+          now[index] = cost + adds;
+          least = min(least, (uchar)(cost + adds));
+          if (y >= top && y < bottom) {
+            sums[slot + index] = add_saturated(dy > 0 ? cost : sums[slot + index], adds);
+          }
         }
+        now[member - TEAM] = least;
       }
-      now[member - TEAM] = least;
       level = left.level;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

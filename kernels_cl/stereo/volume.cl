@@ -3,7 +3,7 @@
 // turns the volume through local memory, so that these reads are coalesced too.
 #include "stereo/search.cl"
 
-#define GROUP 64
+#define GROUP 64  // items, at most
 #define CHUNK 32
 // An odd pitch keeps the work-items in different banks.
 #define STAGE_PITCH (CHUNK + 1)
@@ -13,16 +13,15 @@
 // lie on a diagonal of the volume.
 static inline Winner scan_volume(global const COST* volume, int skew, local uint* stage,
                                  const Search* search) {
-  const int item = get_local_id(0), count = search->count;
+  const int item = get_local_id(0), size = get_local_size(0), count = search->count;
   global const COST* row = volume + get_global_id(1) * (long)search->width * count;
   Winner winner = no_winner();
   for (int start = 0; start < count; start += CHUNK) {
-    const int origin = get_group_id(0) * GROUP + skew * (search->first + start);
-    const int index = start + item % CHUNK;
-    for (int pixel = item / CHUNK; pixel < GROUP + skew * CHUNK; pixel += GROUP / CHUNK) {
-      const int x = origin + pixel;
+    const int origin = get_group_id(0) * size + skew * (search->first + start);
+    for (int cell = item; cell < (size + skew * CHUNK) * CHUNK; cell += size) {
+      const int pixel = cell / CHUNK, x = origin + pixel, index = start + cell % CHUNK;
       const bool exists = x >= 0 && x < search->width && index < count;
-      stage[pixel * STAGE_PITCH + item % CHUNK] = exists ? row[(long)x * count + index] : NO_COST;
+      stage[pixel * STAGE_PITCH + cell % CHUNK] = exists ? row[(long)x * count + index] : NO_COST;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int step = 0; step < LESSER(CHUNK, count - start); ++step) {

@@ -42,6 +42,10 @@ plugin::Buffer upload_reals(plugin::Tile& tile, const std::vector<double>& value
 inline constexpr Index gpu_width = 128;
 inline constexpr Index gpu_rows = 8;
 
+inline Index gpu_group(const plugin::Program& program, const char* kernel) {
+  return std::min(gpu_width, program.group_limit(kernel));
+}
+
 inline plugin::Items gpu_items(const plugin::Stencil& stencil, Index rows = gpu_rows) {
   return {stencil.width(), divide_up(stencil.y.output, rows), stencil.planes};
 }

@@ -136,7 +136,8 @@ class SlidingPass : public StencilPass {
     for (const Halo& box : boxes_) {
       const Stencil s = narrowed(whole, box);
       if (gpu) {
-        program.launch("sliding", gpu_items(s), gpu_width, tile.input(), tile.output(), s, merge);
+        program.launch("sliding", gpu_items(s), gpu_group(program, "sliding"), tile.input(),
+                       tile.output(), s, merge);
       } else {
         patches(s, tile.device()).run(tile, program, "sliding", merge);
       }
