@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include "commands.hpp"
+#include "plenor/abi/faults.hpp"
 #include "plenor/acc/catalogue.hpp"
 #include "plenor/core/cache.hpp"
 #include "plenor/core/parameters.hpp"
@@ -58,12 +59,13 @@ int devices(const Invocation& invocation) {
   for (const auto& accelerator : found.accelerators) {
     const plenor_device& device = accelerator->device();
     const std::string reason = device.unusable;
+    const std::string fault = known_fault(device);
     if (!as_json) {
-      fmt::print("{}  {:<4}  {} ({}), {}\n", rows.size(), kind_name(device), device.name,
-                 device.platform,
-                 reason.empty()
-                     ? concat(device.compute_units, " compute units, ", bytes_text(device.memory))
-                     : "unusable: " + reason);
+      const std::string size =
+          concat(device.compute_units, " compute units, ", bytes_text(device.memory));
+      fmt::print("{}  {:<4}  {} ({}), {}{}\n", rows.size(), kind_name(device), device.name,
+                 device.platform, reason.empty() ? size : "unusable: " + reason,
+                 fault.empty() ? "" : "; used only on request: " + fault);
     }
     rows.push_back(Attributes::group({{"index", rows.size()},
                                       {"name", device.name},
@@ -73,7 +75,8 @@ int devices(const Invocation& invocation) {
                                       {"memory", device.memory},
                                       {"compute_units", device.compute_units},
                                       {"usable", reason.empty()},
-                                      {"reason", reason}}));
+                                      {"reason", reason},
+                                      {"fault", fault}}));
   }
   if (as_json) print_tree(rows, true);
   for (const std::string& problem : found.problems) say(problem);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "plenor/abi/faults.hpp"
 #include "plenor/core/surroundings.hpp"
 #include "plenor/core/system.hpp"
 
@@ -26,6 +27,7 @@ std::string text_of(const DeviceReport& report) {
   text += concat("  ", kind_name(device), " by ", device.vendor, ", ", device.compute_units,
                  " compute units, ", bytes_text(device.memory), ", groups of up to ",
                  device.largest_group, ", ", bytes_text(device.local_memory), " local\n");
+  if (!known_fault(device).empty()) text += concat("  In its probe, ", known_fault(device), ".\n");
   std::map<std::string, int> counts;
   double seconds = 0;
   for (const Finding& finding : report.findings) {
@@ -68,6 +70,7 @@ Attributes tree_of(const DeviceReport& report) {
                             {"extensions", device.extensions},
                             {"usable", *device.unusable == '\0'},
                             {"reason", device.unusable},
+                            {"fault", known_fault(device)},
                             {"failed", count_bad(report.findings)},
                             {"checks", checks}});
 }

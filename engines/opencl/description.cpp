@@ -1,12 +1,14 @@
 #include "description.hpp"
 
+#include "plenor/abi/faults.hpp"
+
 namespace plenor::opencl {
 namespace {
 
 template <class Described, class Visit>
 void fields(Described& is, const Visit& visit) {
   visit(is.name), visit(is.platform), visit(is.vendor), visit(is.driver);
-  visit(is.extensions), visit(is.unusable);
+  visit(is.extensions), visit(is.unusable), visit(is.fault);
   visit(is.kind), visit(is.compute_units), visit(is.vector_bytes);
   visit(is.memory), visit(is.largest_buffer), visit(is.local_memory), visit(is.largest_group);
 }
@@ -105,7 +107,8 @@ std::string Description::identity() const {
                 largest_group);
 }
 
-plenor_device Description::lend() const {
+plenor_device Description::lend() {
+  lent_extensions = fault.empty() ? extensions : concat(extensions, ' ', fault_extension(fault));
   plenor_device is{};
   is.size = sizeof(is);
   is.name = name.c_str();
@@ -113,11 +116,13 @@ plenor_device Description::lend() const {
   is.vendor = vendor.c_str();
   is.driver = driver.c_str();
   is.language = "opencl-c";
-  is.extensions = extensions.c_str();
+  is.extensions = lent_extensions.c_str();
   is.unusable = unusable.c_str();
   is.kind = kind;
-  is.variant = kind == PLENOR_CPU ? PLENOR_CPU : PLENOR_GPU;
-  is.shares_memory = kind == PLENOR_CPU ? 1 : 0;
+  // Mesa's llvmpipe runs on the CPU, but with a work-item in each lane, as a GPU does.
+  const bool takes_cpu_kernels = kind == PLENOR_CPU && name.rfind("llvmpipe", 0) != 0;
+  is.variant = takes_cpu_kernels ? PLENOR_CPU : PLENOR_GPU;
+  is.shares_memory = takes_cpu_kernels ? 1 : 0;
   is.compute_units = compute_units;
   is.vector_bytes = vector_bytes;
   is.memory = memory;

@@ -13,6 +13,8 @@ struct Description {
   std::string driver;
   std::string extensions;
   std::string unusable;
+  /// What the probe found wrong with a device that is still of some use, in lower-case words.
+  std::string fault;
   std::int32_t kind = PLENOR_ACCELERATOR;
   std::uint32_t compute_units = 0;
   std::uint32_t vector_bytes = 0;
@@ -20,6 +22,7 @@ struct Description {
   std::uint64_t largest_buffer = 0;
   std::uint64_t local_memory = 0;
   std::uint64_t largest_group = 0;
+  std::string lent_extensions;
 
   /// Asks the driver. A device that does not answer, or offers too little, is unusable.
   static Description of(const Handles& handles);
@@ -28,8 +31,8 @@ struct Description {
 
   /// All that a built kernel depends on.
   std::string identity() const;
-  /// It points into this object.
-  plenor_device lend() const;
+  /// It points into this object, whose extensions gain the fault: see plenor/abi/faults.hpp.
+  plenor_device lend();
 };
 
 /// A driver's text on one line, fit for a terminal and for JSON.

@@ -9,9 +9,10 @@
 namespace plenor::opencl {
 namespace {
 
-/// A line of a request: what to do, the kind of the library, and its name.
-std::string step(const std::string& task, const Driver& driver) {
-  return concat(task, '\t', driver.is_loader ? "loader" : "driver", '\t', driver.library, '\n');
+/// A line of a request: what to do, the device, the kind of the library, and its name.
+std::string step(const char* task, const Address& device) {
+  return concat(task, '\t', device.number, '\t', device.driver.is_loader ? "loader" : "driver",
+                '\t', device.driver.library, '\n');
 }
 
 cl_uint expected_of(const cl_uchar* bytes) {
@@ -20,11 +21,21 @@ cl_uint expected_of(const cl_uchar* bytes) {
                          [](cl_uint sum, cl_uint byte) { return sum + (byte + 1) / 2; });
 }
 
-void try_kernel(const Handles& handles) {
+/// More than the 65,535 after which some drivers leave a loop.
+constexpr cl_int rounds = 70000;
+
+cl_uint expected_of_loop() {
+  cl_uint mixed = 1;
+  for (cl_int turn = 0; turn < rounds; ++turn) mixed = (mixed ^ mixed >> 7) * 69069U;
+  return mixed;
+}
+
+/// Throws Error if the device is of no use. Otherwise describes it, with any lesser fault.
+Description try_kernel(const Handles& handles) {
   constexpr cl_long count = 61;
   std::array<cl_uchar, 4 * count> bytes{};
   std::iota(bytes.begin(), bytes.end(), cl_uchar{7});
-  std::array<cl_uint, count> results{};
+  std::array<cl_uint, 1 + count> results{};
 
   // As in a host, it is never torn down.
   Device& device = *new Device(handles);
@@ -33,10 +44,11 @@ void try_kernel(const Handles& handles) {
   const Buffer out = queue.allocate(sizeof(results), nullptr, false);
   queue.upload(in, 0, bytes.data(), sizeof(bytes));
   queue.clear(out);
-  const std::array<plenor_kernel_argument, 3> arguments{
+  const std::array<plenor_kernel_argument, 4> arguments{
       {{PLENOR_BUFFER_ARGUMENT, 0, &in},
        {PLENOR_BUFFER_ARGUMENT, 0, &out},
-       {PLENOR_SCALAR_ARGUMENT, sizeof(count), &count}}};
+       {PLENOR_SCALAR_ARGUMENT, sizeof(count), &count},
+       {PLENOR_SCALAR_ARGUMENT, sizeof(rounds), &rounds}}};
   queue.launch({sizeof(plenor_launch),
                 device.build(kernels::probe, ""),
                 "probe",
@@ -45,36 +57,46 @@ void try_kernel(const Handles& handles) {
                 arguments.data(),
                 arguments.size()});
   queue.download(out, 0, results.data(), sizeof(results));
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    if (const cl_uint expected = expected_of(&bytes[4 * i]); results[i] != expected) {
-      fail("it computes wrongly: ", results[i], " in place of ", expected);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const cl_uint expected = expected_of(&bytes[4 * i]); results[1 + i] != expected) {
+      fail("it computes wrongly: ", results[1 + i], " in place of ", expected);
     }
+  }
+  Description description = device.description();
+  if (results[0] != expected_of_loop()) description.fault = "long loops end early";
+  return description;
+}
+
+void carry_out(const System& system, std::string_view line, Findings& findings) {
+  const std::vector<std::string_view> words = split(line, "\t");
+  const std::vector<Handles> devices =
+      load_devices(system, {std::string(words.at(3)), words.at(2) == "loader"});
+  if (words[0] == "list") {
+    for (const Handles& device : devices) findings.devices.push_back(Description::of(device));
+    return;
+  }
+  try {
+    const std::size_t number = parse_number<std::size_t>(words[1]).value_or(devices.size());
+    if (number >= devices.size()) fail("its driver no longer lists it");
+    findings.devices.push_back(try_kernel(devices[number]));
+  } catch (const Error&) {
+    if (words[0] == "try") throw;
   }
 }
 
 }  // namespace
 
-std::string listing_request(const Driver& driver) { return step("list", driver); }
+std::string listing_request(const Driver& driver) { return step("list", {driver}); }
 
-std::string trial_request(const std::vector<Address>& devices) {
-  std::string request;
-  for (const Address& device : devices) request += step(to_text(device.number), device.driver);
-  return request;
+std::string trial_request(const Address& device, const std::vector<Address>& companions) {
+  std::string around;
+  for (const Address& companion : companions) around += step("use", companion);
+  return around + step("try", device) + around;
 }
 
 Findings probe(const System& system, std::string_view request) {
   Findings findings;
-  for (const std::string_view line : split(trim(request), "\n")) {
-    const std::vector<std::string_view> words = split(line, "\t");
-    const std::vector<Handles> devices =
-        load_devices(system, {std::string(words.at(2)), words.at(1) == "loader"});
-    if (const auto number = parse_number<std::size_t>(words[0])) {
-      if (*number >= devices.size()) fail("its driver no longer lists it");
-      try_kernel(devices[*number]);
-    } else {
-      for (const Handles& device : devices) findings.devices.push_back(Description::of(device));
-    }
-  }
+  for (const std::string_view line : split(trim(request), "\n")) carry_out(system, line, findings);
   findings.libraries = system.describe(PLENOR_LIBRARIES);
   return findings;
 }

@@ -25,8 +25,9 @@ struct Findings {
 
 /// Asks for a driver's devices.
 std::string listing_request(const Driver& driver);
-/// Asks to build and run a kernel on each of the devices in turn.
-std::string trial_request(const std::vector<Address>& devices);
+/// Asks to build and run a kernel on a device. Its companions do so before and after it, since
+/// either may crash the other; an error that one of them reports does not count.
+std::string trial_request(const Address& device, const std::vector<Address>& companions = {});
 
 /// Carries out a request in this process. Throws Error if a driver fails.
 Findings probe(const System& system, std::string_view request);

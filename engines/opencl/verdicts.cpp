@@ -119,21 +119,22 @@ Findings Verdicts::examine(const Driver& driver) const {
   for (std::size_t number = 0; number < findings.devices.size(); ++number) {
     if (!findings.devices[number].unusable.empty()) continue;
     trials[number] = std::async(std::launch::async | std::launch::deferred, [&, number] {
-      return ask(trial_request({{driver, number}}), trial_factor * seconds_);
+      return ask(trial_request({driver, number}), trial_factor * seconds_);
     });
   }
   for (auto& [number, trial] : trials) {
     const Outcome tried = trial.get();
     libraries.insert(tried.findings.libraries.begin(), tried.findings.libraries.end());
-    if (tried.failure.empty()) continue;
-    findings.devices[number].unusable = "a trial kernel fails: " + tried.failure;
+    Description& device = findings.devices[number];
+    if (!tried.failure.empty()) device.unusable = "a trial kernel fails: " + tried.failure;
+    if (!tried.findings.devices.empty()) device.fault = tried.findings.devices.front().fault;
   }
   findings.libraries.assign(libraries.begin(), libraries.end());
   return findings;
 }
 
 std::string Verdicts::key(const std::string& request, const std::vector<Address>& devices) const {
-  std::string key = concat("version 1\n", request, machine_, '\n', settings_, '\n');
+  std::string key = concat("version 2\n", request, machine_, '\n', settings_, '\n');
   for (const Address& device : devices) key += stamps(candidates(system_, device.driver));
   return key;
 }
@@ -170,15 +171,13 @@ Verdict Verdicts::on(const Driver& driver) const {
 }
 
 std::string Verdicts::clash(const std::vector<Address>& started, const Address& added) const {
-  // Either may break the other, so the first ones are tried again afterwards.
-  std::vector<Address> order = started;
-  order.push_back(added);
-  order.insert(order.end(), started.begin(), started.end());
-  const std::string request = trial_request(order);
-  const std::string name = key(request, order);
+  std::vector<Address> all = started;
+  all.push_back(added);
+  const std::string request = trial_request(added, started);
+  const std::string name = key(request, all);
   std::optional<Findings> findings = recall(name);
   if (!findings) {
-    const Outcome tried = ask(request, trial_factor * seconds_ * static_cast<double>(order.size()));
+    const Outcome tried = ask(request, trial_factor * seconds_ * static_cast<double>(all.size()));
     findings = {{stand_in(added.driver, tried.failure)}, tried.findings.libraries};
     remember(name, *findings);
   }

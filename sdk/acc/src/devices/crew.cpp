@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "devices/background.hpp"
+#include "plenor/abi/faults.hpp"
 #include "plenor/acc/cluster.hpp"
 
 namespace plenor {
@@ -29,8 +31,21 @@ Accelerators ranked(const Devices& devices, const Wanted& wanted) {
   return found;
 }
 
-Accelerators all_usable(const Devices& devices) {
-  return ranked(devices, [](const Accelerator&) { return true; });
+bool is_sound(const Accelerator& accelerator) { return known_fault(accelerator.device()).empty(); }
+
+/// Those with a known fault must be asked for.
+Accelerators all_usable(const Devices& devices) { return ranked(devices, is_sound); }
+
+/// Probing a driver that hangs takes many seconds, for which a cancelled job does not wait.
+void await_probes(const Registry& registry, const Monitor& monitor) {
+  for (const FamilyEntry& family : registry.families()) {
+    Background<void>([functions = family.functions] {
+      const plenor_device* const* devices = nullptr;
+      std::size_t count = 0;
+      abi::ErrorSlot left_to_the_registry;
+      functions->list(functions->self, &devices, &count, &left_to_the_registry);
+    }).get(monitor);
+  }
 }
 
 std::string why_none(const Devices& devices) {
@@ -38,6 +53,10 @@ std::string why_none(const Devices& devices) {
   for (const auto& accelerator : devices.accelerators) {
     const plenor_device& device = accelerator->device();
     if (!is_usable(device)) reasons.push_back(concat(device.name, ": ", device.unusable));
+    if (!is_sound(*accelerator)) {
+      reasons.push_back(
+          concat(device.name, ": ", known_fault(device), ", so it is used only on request"));
+    }
   }
   return join(reasons, "; ");
 }
@@ -66,6 +85,9 @@ Accelerators by_name(const Devices& devices, const std::string& name) {
     return word == accelerator.family() || word == kind_name(device) ||
            lower_case(concat(device.name, ' ', device.platform)).find(word) != std::string::npos;
   });
+  const auto faulty = std::stable_partition(found.begin(), found.end(),
+                                            [](const auto& one) { return is_sound(*one); });
+  if (faulty != found.begin()) found.erase(faulty, found.end());
   if (!found.empty()) return found;
   if (word == "opencl") fail("--device opencl: ", why_none(devices));
   refuse("--device: no usable device matches '", name, "'; see `plenor devices`");
@@ -141,7 +163,8 @@ void Crew::enrol(Accelerators accelerators, std::size_t used, bool host_stands_b
 std::vector<Worker*> Crew::chosen(Monitor& monitor) {
   const std::lock_guard lock(mutex_);
   if (roster_.empty()) {
-    const Monitor::Timed timed(monitor, Phase::build);
+    const Monitor::Timed timed(monitor, Phase::build, Phase::compute);
+    await_probes(registry_, monitor);
     const Accelerators usable = all_usable(registry_.devices());
     if (usable.empty())
       monitor.log(Level::warning, "running on host: " + why_none(registry_.devices()));

@@ -3,6 +3,7 @@
 
 #include "devices/accelerators.hpp"
 #include "devices/background.hpp"
+#include "plenor/abi/faults.hpp"
 
 namespace plenor {
 namespace {
@@ -91,7 +92,10 @@ class PluginAccelerator : public Accelerator {
     } catch (const Error& error) {
       if (error.status() == Status::cancelled) throw;
     }
-    started_ = true;
+    const std::string fault = known_fault(device_);
+    if (started_.exchange(true) || fault.empty()) return;
+    monitor.log(Level::warning,
+                concat(device_.name, " may give wrong results: in its probe, ", fault));
   }
 
   void* build(const char* source, const char* options, Monitor& monitor) override {
