@@ -40,6 +40,11 @@ foreach(script ${scripts})
 endforeach()
 
 add_subdirectory(fuzz)
+
+if(TARGET plenor_opencl)
+  add_subdirectory(support/faulty_driver)
+endif()
+
 if(TARGET plenor_viewer)
   add_subdirectory(apps/viewer)
 endif()
