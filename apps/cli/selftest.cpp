@@ -36,7 +36,8 @@ std::vector<Finding> checks_for(const Registry& registry, const Words& names,
   std::vector<Finding> checks;
   for (const OperationEntry* entry : pick_operations(registry, names)) {
     Words cases = cases_of(entry->descriptor);
-    if (options["quick"].boolean()) cases.resize(1);
+    // The odd sizes come last.
+    if (options["quick"].boolean()) cases.pop_back();
     if (options.has("large")) cases = {"large"};
     for (const std::string& name : cases) {
       for (const std::string& kernels : variant == "both" ? Words{"cpu", "gpu"} : Words{variant}) {
@@ -60,20 +61,27 @@ void tell_parent(const std::string& line) {
   std::fflush(stdout);
 }
 
+/// How every case is run.
+struct Manner {
+  std::size_t large;  ///< the size of the input in bytes, or 0 for the case's own
+  bool whole_only;
+};
+
 struct Outcome {
   Index launches = 0;
   std::string failure{};
 };
 
-/// `large` is the size of the input in bytes, or 0 for the check's own case.
-Outcome attempt(const Registry& registry, const Finding& check, std::size_t large,
+Outcome attempt(const Registry& registry, const Finding& check, const Manner& manner,
                 const std::string& device) {
   Settings place;
   place.device = device;
   place.kernels = check.kernels;
+  if (manner.whole_only) place.tile = {max_elements};
   try {
     const OperationDescriptor& operation = registry.operation(check.operation).descriptor;
-    if (large > 0) return {compare_large_with_host(registry, operation, large, place)};
+    if (manner.large > 0)
+      return {compare_large_with_host(registry, operation, manner.large, place)};
     return {compare_with_host(registry, operation, check.case_name, place)};
   } catch (const std::exception& error) {
     return {0, error.what()};
@@ -81,18 +89,18 @@ Outcome attempt(const Registry& registry, const Finding& check, std::size_t larg
 }
 
 [[noreturn]] void run_here(const Registry& registry, const std::vector<Finding>& checks,
-                           std::size_t large, const std::vector<Index>& from) {
+                           const Manner& manner, const std::vector<Index>& from) {
   if (from.size() != 2) refuse("--in-process is for plenor's own use");
   end_with_parent();
   for (auto number = static_cast<std::size_t>(from[1]); number < checks.size(); ++number) {
-    const auto [launches, failure] = attempt(registry, checks[number], large, to_text(from[0]));
+    const auto [launches, failure] = attempt(registry, checks[number], manner, to_text(from[0]));
     if (failure.empty()) {
       tell_parent(concat(launches > 0 ? "passed" : "no kernel", '\t', launches));
       continue;
     }
     for (const std::string_view line : split(failure, "\n")) tell_parent(concat("message\t", line));
     // The device is not to blame for, say, a model that is not installed.
-    const bool skipped = attempt(registry, checks[number], large, "host").failure == failure;
+    const bool skipped = attempt(registry, checks[number], manner, "host").failure == failure;
     tell_parent(skipped ? "skipped\t0" : "failed\t0");
   }
   std::_Exit(0);
@@ -177,7 +185,8 @@ int selftest(const Invocation& invocation) {
   const std::size_t large =
       options.has("large") ? parse_bytes("--large", options["large"].text()) : 0;
   if (options.has("in_process"))
-    run_here(registry, checks, large, options["in_process"].integers());
+    run_here(registry, checks, {large, options["quick"].boolean()},
+             options["in_process"].integers());
   for (const std::string& path : arguments.outputs) require_writable(path);
 
   Report report{devices_for(registry.devices(), options["device"].text()),

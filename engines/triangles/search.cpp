@@ -20,6 +20,13 @@ using Pixel = std::array<float, 8>;
 /// The tables of one batch of refits share as many cells as this.
 Index cell_count(const Rules& rules) { return Index{2} * (rules.width + 1) * rules.height; }
 
+/// That variant needs a work-item for each candidate of a pack.
+bool runs_gpu_variant(Tile& tile) {
+  if (!plugin::wants_gpu_kernels(tile.device())) return false;
+  const plugin::Program program = tile.build(kernels::search, plugin::Defines()("GPU", true));
+  return std::min(program.group_limit("fly_swarms"), program.group_limit("refit")) >= pack;
+}
+
 /// Drives kernels_cl/triangles/search.cl.
 class DeviceSearch {
  public:
@@ -27,7 +34,7 @@ class DeviceSearch {
       : tile_(tile),
         stretch_(stretch),
         rules_(stretch.rules),
-        gpu_(plugin::wants_gpu_kernels(tile.device())),
+        gpu_(runs_gpu_variant(tile)),
         program_(tile.build(kernels::search, plugin::Defines()("GPU", gpu_))),
         random_(stretch.seed),
         count_(static_cast<std::int32_t>(facets.size())),
@@ -104,12 +111,7 @@ class DeviceSearch {
   /// On a GPU each candidate of a pack has up to eight work-items.
   Index group_of(const char* kernel) const {
     if (!gpu_) return 1;
-    const Index limit = program_.group_limit(kernel);
-    if (limit < pack) {
-      fail("the GPU kernels need work-groups of ", pack, ", and this device allows ", limit,
-           "; use --kernels cpu");
-    }
-    return std::min<Index>(limit / pack, 8) * pack;
+    return std::min<Index>(program_.group_limit(kernel) / pack, 8) * pack;
   }
 
   static plugin::Local board(Index group) { return {12 * sizeof(float) * group}; }

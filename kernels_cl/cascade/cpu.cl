@@ -7,6 +7,7 @@
 #define LANES 16
 #include "cascade/cpu_integrals.cl"
 #include "cascade/gray.cl"
+#include "common/vectorised.cl"
 
 #define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)
 

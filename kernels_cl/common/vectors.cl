@@ -42,6 +42,7 @@
 #else
 
 #if LANE_BYTES > 0
+#include "common/vectorised.cl"
 #define LANES 16
 #define SIZED(name) PASTE(name, 16)
 #define LOAD(T, from) vload16(0, from)

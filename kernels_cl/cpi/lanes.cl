@@ -21,6 +21,7 @@ typedef float Real;
 #define load_lanes(from) (*(from))
 #define store_lanes(value, to) (*(to) = (value))
 #else
+#include "common/vectorised.cl"
 #define LANES 16
 #define UNROLLED_ON_GPU
 typedef uint16 Word;

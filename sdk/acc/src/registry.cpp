@@ -131,8 +131,8 @@ const Devices& Registry::devices() const {
     }
     if (families_.empty()) {
       devices_.problems.emplace_back(
-          "the OpenCL engine is not loaded; it needs the OpenCL loader (Debian and Ubuntu: apt "
-          "install ocl-icd-libopencl1 pocl-opencl-icd), and `plenor list` shows rejected plugins");
+          "the OpenCL engine is not loaded; it is built only where OpenCL's headers are installed, "
+          "and `plenor list` shows rejected plugins");
     }
   });
   return devices_;

@@ -84,9 +84,10 @@ class Machine:
         return len(self.events("load", "plenor-helper"))
 
 
-def require_passed(report):
+def require_passed(report, may_skip=()):
     """Every check of a self-test has run and passed, and the driver has had no complaint."""
     checks = [check for device in report["devices"] for check in device["checks"]]
+    checks = [c for c in checks if not (c["result"] == "skipped" and c["operation"] in may_skip)]
     faults = [
         "{operation}, {case}, {kernels} kernels: {result}\n{message}{printed}".format(**check)
         for check in checks

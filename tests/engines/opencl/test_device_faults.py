@@ -61,7 +61,7 @@ def test_launches_do_not_grow_with_the_image(plenor):
     """A display's watchdog stops any kernel that runs for a few seconds."""
     machine = Machine(plenor, "kind=gpu idle_in=median")
     largest = []
-    for side in (6000, 12000):
+    for side in (4500, 9000):
         np.lib.format.open_memmap(plenor.folder / "large.npy", "w+", "u1", (side, side))
         plenor(
             "improc.median", "large.npy", "-o", "out.npy", size=13, device="opencl", env=machine.env

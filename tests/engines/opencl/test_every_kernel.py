@@ -23,7 +23,8 @@ def clang(build, *options):
 def checked(tmp_path_factory):
     """A device without images, fp64 or any other extension, after the whole self-test."""
     machine = Machine(Plenor(tmp_path_factory.mktemp("basic")), "basic=1")
-    return machine, machine.selftest()[1]
+    report = machine.selftest()[1]
+    return machine, report, list(machine.diary.glob("*.cl"))
 
 
 def test_every_operation_works_without_images_fp64_or_64_bit_atomics(checked):
@@ -38,7 +39,7 @@ def test_no_kernel_needs_an_extension_that_was_not_offered(checked):
         done = clang(path.read_text(), *options)
         return done.stderr if done.returncode or "cl_khr_fp64" in done.stderr else ""
 
-    builds = list(checked[0].diary.glob("*.cl"))
+    builds = checked[2]
     assert len(builds) > 50
     with ThreadPoolExecutor(2) as pool:
         assert "".join(pool.map(faults, builds)) == ""
@@ -46,7 +47,12 @@ def test_no_kernel_needs_an_extension_that_was_not_offered(checked):
 
 def test_the_checks_launch_every_kernel(checked):
     """A file may define a kernel once for each variant, so each definition is given a mark."""
-    machine, _ = checked
+    machine, report, _ = checked
+    # Kernels that need fp64 have not run yet.
+    idle = {c["operation"] for c in report["devices"][0]["checks"] if c["result"] == "no kernel"}
+    machine.env["FAULTY_ICD"] = ""
+    require_passed(machine.selftest("--quick", *idle)[1])
+
     definitions = {}
     for path in (ROOT / "kernels_cl").rglob("*.cl"):
         text = path.read_text()
@@ -57,6 +63,7 @@ def test_the_checks_launch_every_kernel(checked):
 
     launches = machine.events("launch") + machine.events("launch", "plenor-helper")
     missed = set(definitions)
+    launches = {tuple(launch[:3]) for launch in launches}
     for build in {launch[1] for launch in launches}:
         source = (machine.diary / build).read_text()
         names = {launch[2] for launch in launches if launch[1] == build}

@@ -16,7 +16,7 @@ def test_the_report_names_the_machine_and_goes_to_files(plenor):
     text = plenor("selftest", *TWO, "-o", "a.txt", "-o", "a.json", env=machine.env).stdout
     assert (plenor.folder / "a.txt").read_text() == text
     assert "unusable: the driver does not start" in text
-    assert "2 passed, 0 failed" in text
+    assert "3 passed, 0 failed" in text
     report = json.loads((plenor.folder / "a.json").read_text())
     assert (report["version"], report["passed"]) == (1, True)
     assert report["devices"][1]["driver"] in text

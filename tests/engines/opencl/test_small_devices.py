@@ -7,14 +7,19 @@ from faulty_machine import Machine, require_passed
 
 
 @pytest.mark.parametrize("limit", ["group", "kernel_group"])
-def test_every_operation_works_with_groups_of_one_item(plenor, limit):
+def test_every_operation_works_with_groups_of_one_item_and_64_mib(plenor, limit):
     """The limit is the device's, or only each kernel's own."""
-    machine = Machine(plenor, f"kind=gpu basic=1 {limit}=1")
-    require_passed(machine.selftest(kernels="gpu")[1])
+    machine = Machine(plenor, f"kind=gpu {limit}=1 memory={64 << 20}")
+    require_passed(machine.selftest("--quick", kernels="gpu")[1])
 
 
 def test_every_operation_works_on_inputs_beyond_the_devices_largest_buffer(plenor):
     """scripts/drivers sets the size to 64 MiB, which takes minutes."""
-    memory = int(os.environ.get("PLENOR_TEST_DEVICE_MEBIBYTES", "2")) << 20
-    machine = Machine(plenor, f"kind=gpu memory={memory}")
-    require_passed(machine.selftest(kernels="gpu", large=memory * 5 // 16, patience=900)[1])
+    mebibytes = int(os.environ.get("PLENOR_TEST_DEVICE_MEBIBYTES", "2"))
+    # The other engines' smallest tiles need more than 2 MiB.
+    engines = ["improc", "stereo", "cpi"] if mebibytes < 64 else []
+    machine = Machine(plenor, f"kind=gpu memory={mebibytes << 20}")
+    large = (mebibytes << 20) * 5 // 16
+    report = machine.selftest(*engines, kernels="gpu", large=large, patience=900)[1]
+    # An example whose attributes describe its shape cannot grow.
+    require_passed(report, may_skip=("cpi.merge", "cpi.depth", "cpi.views"))

@@ -50,13 +50,15 @@ class Comparison {
     call.outputs = outputs_for(call);
     std::vector<Value> reference = on_host(call, {max_elements});
     if (place_.device != "host") {
-      const std::vector<Value> whole = results(call, place_, {max_elements});
+      const std::vector<Value> whole =
+          results(call, place_, place_.tile.rank() > 0 ? place_.tile : Shape{max_elements});
       if (reference.empty()) reference = whole;
       compare(call, reference, whole,
               "Check that the kernels and the host map compute the same, or state a looser "
               "agreement");
     }
-    if (reference.empty()) return;
+    // A place that names its own tiles is tried in no others.
+    if (reference.empty() || place_.tile.rank() > 0) return;
     compare(call, reference, results(call, place_, {3, 7, 13}),
             "That is in small tiles, and the whole is right: the halo or footprint is probably too "
             "small, or a map ignores where its tile starts");
