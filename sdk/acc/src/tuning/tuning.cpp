@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "plenor/core/cache.hpp"
-#include "plenor/core/file.hpp"
 #include "plenor/core/pending_file.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/xml.hpp"
@@ -111,11 +110,7 @@ void Tuning::write(const std::string& path) const {
   }
   const std::string text = to_xml(
       Attributes::group({{"tuning_version", format_version}, {"devices", devices}}), "tuning");
-  about(path, [&] {
-    PendingFile file(path, PendingFile::Type::file);
-    File(file.path(), File::Mode::create).write(0, text.data(), text.size());
-    file.commit();
-  });
+  write_whole_file(path, text);
 }
 
 DeviceTuning Tuning::on(const plenor_device& device) const {
