@@ -69,14 +69,25 @@ def ranks_row(frames: Path, times: int, side: int) -> list[object]:
     assert np.abs(alone - shared).max() <= 1e-5 * np.abs(alone).max()
     count = f"{times * FILES * FRAMES_PER_FILE:,}"
     ratio = f"{one / two:.2f}×"
-    return [f"{side}²", count, f"{one:.1f} s", f"{two:.1f} s", ratio, sum(tiles), f"{traffic:.0f} MiB in {tiles[1]} tiles"]
+    return [
+        f"{side}²",
+        count,
+        f"{one:.1f} s",
+        f"{two:.1f} s",
+        ratio,
+        sum(tiles),
+        f"{traffic:.0f} MiB in {tiles[1]} tiles",
+    ]
 
 
 def checkpoint_row(frames: Path, side: int) -> list[object]:
     command = job(frames, side, frames.parent / "stack.npy")
     checkpointed = [*command, "--checkpoint", str(frames.parent / "job.checkpoint")]
     rounds = [(run(command)[1], run(checkpointed)[1]) for _ in range(ROUNDS)]
-    return [f"{side}²", *(f"{statistics.median(seconds):.2f} s" for seconds in zip(*rounds, strict=True))]
+    return [
+        f"{side}²",
+        *(f"{statistics.median(seconds):.2f} s" for seconds in zip(*rounds, strict=True)),
+    ]
 
 
 def main() -> None:

@@ -48,7 +48,7 @@ int info(const Invocation& invocation) {
   if (as_json || spec.attributes.size() > 0) {
     facts.set("attributes", spec.attributes.is_none() ? Attributes::group() : spec.attributes);
   }
-  print_tree(facts, as_json);
+  if (session.leads()) print_tree(facts, as_json);
   return 0;
 }
 

@@ -125,6 +125,15 @@ std::shared_ptr<Cluster> Session::join_cluster() {
   if (name == "off" || (name == "auto" && Cluster::launched() == 1)) return nullptr;
   if (options_.has("refresh")) refuse("--refresh does not work on a cluster");
   cluster_ = *invocation_.cluster = std::make_shared<Cluster>(name == "auto" ? "mpi" : name);
+  // The Analyser compares the ranks' calls, but does not see how files are read and named.
+  const std::string files =
+      concat("--select '", open_options_.select, "' --axes '", open_options_.axes, "' ",
+             open_options_.format_options, " -o '", join(arguments_.outputs, "' -o '"), '\'');
+  const std::string first = cluster_->announce(-1, files, [this] { return observer_.cancelled(); });
+  if (files != first) {
+    refuse("its job is not that of rank 0: it has ", files, ", not ", first,
+           ". Separate jobs need --cluster off");
+  }
   if (!leads()) {
     observer_.on_progress = nullptr;
     // Rank 0 gives the notes that all have in common.

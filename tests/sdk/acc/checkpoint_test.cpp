@@ -125,6 +125,33 @@ TEST_F(Checkpoints, AnotherParameterOrOnePixelIsRefusedAndTheFileIsKept) {
   EXPECT_EQ(bytes_in(path), before);
 }
 
+TEST_F(Checkpoints, StepsThatLookAlikeAreNotTakenForEachOther) {
+  const auto sums_of_step = [&](std::size_t step) {
+    const Analyser analyser(probe_registry(), job.settings);
+    Observer observer;
+    observer.checkpoint = std::make_shared<Checkpoint>(path);
+    std::vector<Value> steps;
+    for (const int reach : {1, 2}) {
+      steps.push_back(
+          analyser.plan(probe("probe.spread", job.image, {{"reach", reach}}), observer)[0]);
+    }
+    analyser.load(analyser.plan(probe("probe.columns", steps[step]), observer)[0], observer);
+  };
+  sums_of_step(0);
+  EXPECT_TRUE(throws(Status::wrong_call, "the source of the input", [&] { sums_of_step(1); }));
+}
+
+TEST_F(Checkpoints, TilesThatNoLongerFitTheBudgetAreDoneInPieces) {
+  job.image = probe_image(512, 256);
+  job.settings.tile = {256, 256};
+  unbroken = job.run("");
+  break_off_after(3);
+  job.settings.memory = 200 << 10;
+  job.settings.kernels = "gpu";
+  job.settings.device = "opencl";
+  EXPECT_TRUE(job.run(path) == unbroken);
+}
+
 TEST_F(Checkpoints, AFileOfAnotherKindOrVersionOrInUseIsLeftAlone) {
   const std::string notes = folder.write("notes.txt", "a year of measurements");
   EXPECT_TRUE(throws(Status::failed, "not a plenor checkpoint", [&] { job.run(notes); }));

@@ -189,9 +189,14 @@ def test_ranks_with_different_jobs_are_refused_unless_they_work_apart(plenor):
         ["improc.threshold", "in.npy", "--level", level, "-o", f"{level}.npy", "--device", "host"]
         for level in (10, 50)
     ]
-    done = mpirun_apart(plenor, *jobs)
-    assert done.returncode == 2
-    assert "--level is 50, not 10" in done.stderr
+    for other, reason in [
+        (jobs[1], "-o '50.npy'"),
+        ([50 if word == 10 else word for word in jobs[0]], "--level is 50, not 10"),
+        ([*jobs[0], "--select", "y=0:4"], "--select 'y=0:4'"),
+    ]:
+        done = mpirun_apart(plenor, jobs[0], other)
+        assert done.returncode == 2
+        assert reason in done.stderr
 
     assert mpirun_apart(plenor, *[[*job, "--cluster", "off"] for job in jobs]).returncode == 0
     assert [np.count_nonzero(np.load(plenor.folder / f"{n}.npy")) for n in (10, 50)] == [53, 13]

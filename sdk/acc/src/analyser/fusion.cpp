@@ -99,6 +99,7 @@ std::shared_ptr<Node> node_of(Fusion fusion, const Node& last) {
   pass.self = static_cast<plugin::Pass*>(joined.release());
   auto node = std::make_shared<Node>(pass, std::move(fusion.sources));
   node->operation = last.operation;
+  node->serial = last.serial;
   return node;
 }
 

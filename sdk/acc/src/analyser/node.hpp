@@ -41,6 +41,8 @@ class Node {
   std::string label;
   /// The one whose plan added it.
   std::string operation;
+  /// Tells it from passes that look alike, in a job that is replayed: see next_serial.
+  Index serial = 0;
   Shape domain;
   Shape grain;
   std::vector<Region> regions;

@@ -108,7 +108,9 @@ double Placement::saving_of_a_device(const Step& step) {
     const double on_device = device.kind == "host" ? 0 : expected_seconds(device, step);
     if (on_host > 0 && on_device > 0) saving = std::max(saving.value_or(0), on_host - on_device);
   }
-  if (saving) return *saving;
+  // A device that was never tuned may be here, and long work is worth the look.
+  if (saving && (*saving > 0 || on_host < 1)) return *saving;
+  if (saving) return on_host;
   if (step.work(true) < least_work) return 0;
   return step.work(true) * usual_host_seconds / settings_.threads * (1 - 1 / usual_speed_up);
 }

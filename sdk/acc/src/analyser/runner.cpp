@@ -17,7 +17,12 @@ std::shared_ptr<Sink> gathering_sink(Part& part, const Node& node, std::size_t i
   part.bytes = byte_size(output.spec.dtype, part.region.size);
   if (part.bytes > 0) part.data = borrowed(destination.address(part.region));
   part.in_place = part.data != nullptr;
-  if (!part.in_place) part.data = budget.allocate(std::max<std::size_t>(part.bytes, 1));
+  if (!part.in_place) {
+    // The tile may have been chosen for a larger budget: an earlier run's, or another rank's.
+    const std::size_t bytes = std::max<std::size_t>(part.bytes, 1);
+    part.data =
+        bytes > budget.limit() / 4 ? budget.allocate_uncounted(bytes) : budget.allocate(bytes);
+  }
   const Holder holder{dense_storage(output.spec.dtype, part.region, part.data), output.spec.dtype,
                       part.region};
   if (output.combine == PLENOR_PLACE) return placing_sink(holder);

@@ -16,6 +16,8 @@ struct Workshop {
   const Files files;
   Crew crew;
   Placement placement{crew, settings};
+  /// How many were added so far, on a cluster.
+  Index passes = 0;
 
   int ranks() const { return settings.cluster ? settings.cluster->ranks() : 1; }
   /// Whether this is a rank that only computes tiles for the first.

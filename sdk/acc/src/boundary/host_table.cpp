@@ -7,6 +7,7 @@
 #include "boundary/job_handle.hpp"
 #include "boundary/lent.hpp"
 #include "boundary/stream_table.hpp"
+#include "checkpoint/replay.hpp"
 #include "devices/system_table.hpp"
 #include "plenor/core/file.hpp"
 
@@ -94,6 +95,7 @@ void add_pass(plenor_job* job, const plenor_pass* pass, plenor_value* const* inp
   std::vector<Value> arrays = inputs_of(pass, inputs, input_count, outputs);
   const auto node = std::make_shared<Node>(*pass, std::move(arrays));
   node->operation = job_of(job).operation;
+  node->serial = next_serial(job_of(job).workshop, job_of(job).observer);
   for (const Value& output : outputs_of(node)) {
     *outputs++ = ValueHandle::make(output);
   }

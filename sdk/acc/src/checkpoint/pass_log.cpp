@@ -30,7 +30,8 @@ Index PassLog::resume(const Tiling& tiling) {
   const std::string& label = task_.step.node->label;
   if (holds_other_work()) {
     refuse(file_.path(), ": this checkpoint holds other work in place of ", label,
-           ". Use the outputs and --memory of the first run, or delete it to start again");
+           ". It needs the outputs and --memory of the first run, and no time limit; ",
+           "delete it to start again");
   }
   count_ = tiling.count();
   if (!found_) file_.end_at(file_.cursor);

@@ -41,6 +41,8 @@ class RecordFile {
 
   /// Where the job has got to.
   std::uint64_t cursor;
+  /// How many its plans have added so far.
+  Index passes = 0;
   /// False for a new file, until a tile is in it.
   bool worth_keeping = false;
   /// When this run began, and when it is next to make its work safe.

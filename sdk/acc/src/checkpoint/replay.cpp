@@ -39,8 +39,6 @@ std::string checksum_of(const Value& value, Observer& observer) {
   attributes.erase("files");
   Checksum sum;
   sum.add_text(to_string(attributes));
-  // The call that makes a pending value has been noted already.
-  if (value.pending()) return sum.text();
   if (value.spec().kind != Kind::array) return sum.add_text(to_string(value.content())).text();
 
   const Monitor::Timed timed(observer, Phase::read);
@@ -77,7 +75,11 @@ Facts facts_of(const Call& call, const OperationDescriptor& operation, Identity 
     const std::string name = concat("the input '", argument.input, '\'');
     facts.emplace_back(name,
                        concat(value.spec(), argument.label.empty() ? "" : " as ", argument.label));
-    if (files == Identity::by_name) {
+    if (value.pending()) {
+      // The call that makes it has been noted already.
+      facts.emplace_back("the source of " + name,
+                         concat("output ", value.output(), " of pass ", value.node()->serial));
+    } else if (files == Identity::by_name) {
       facts.emplace_back("the file of " + name, value.origin());
     } else {
       facts.emplace_back("the checksum of " + name, checksum_of(value, observer));
@@ -128,6 +130,11 @@ void note_in(RecordFile& file, const Facts& facts) {
 }
 
 }  // namespace
+
+Index next_serial(Workshop& workshop, Observer& observer) {
+  if (workshop.ranks() > 1) return ++workshop.passes;
+  return observer.checkpoint ? ++observer.checkpoint->records().passes : 0;
+}
 
 void require_same_call(const Call& call, Workshop& workshop, Observer& observer) {
   const OperationDescriptor& operation = workshop.registry.operation(call.operation).descriptor;

@@ -9,4 +9,7 @@ namespace plenor {
 /// Throws Error, naming the first difference, if it is not the call that was made there.
 void require_same_call(const Call& call, Workshop& workshop, Observer& observer);
 
+/// Numbers a job's passes as they are added, which is the same in every run and on every rank.
+Index next_serial(Workshop& workshop, Observer& observer);
+
 }  // namespace plenor
