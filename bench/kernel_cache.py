@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from harness import PROGRAM
 
-JOBS = (["improc.sobel", "image.npy"], ["stereo.match", "image.npy", "image.npy"])
+JOBS = (["improc.sobel", "image.npy"], ["improc.gaussian", "image.npy", "--sigma", "2"])
 ROUNDS = 3
 
 

@@ -45,12 +45,20 @@ void Queue::expose(const Buffer& buffer) {
   wait();
 }
 
+/// Where kernels work in the host's memory, the host copies for itself. A command would cost as
+/// much as a launch, and on Intel's CPU runtime such commands gave garbage and damaged the heap.
+std::byte* Queue::settled(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
+  if (buffer.in_place == nullptr || offset > buffer.bytes || bytes > buffer.bytes - offset) {
+    return nullptr;
+  }
+  if (!unchecked_.empty()) wait();
+  return buffer.in_place + offset;
+}
+
 void Queue::upload(const Buffer& buffer, std::size_t offset, const void* data, std::size_t bytes) {
   if (bytes == 0) return;
-  // A command would wake the driver's threads and wait for them, which costs as much as a launch.
-  if (buffer.in_place != nullptr && unchecked_.empty() && offset <= buffer.bytes &&
-      bytes <= buffer.bytes - offset) {
-    std::memcpy(buffer.in_place + offset, data, bytes);
+  if (std::byte* place = settled(buffer, offset, bytes)) {
+    std::memcpy(place, data, bytes);
     return;
   }
   api_.call("copying to the device", &Cl::clEnqueueWriteBuffer, queue_.get(), buffer.handle.get(),
@@ -59,6 +67,10 @@ void Queue::upload(const Buffer& buffer, std::size_t offset, const void* data, s
 
 void Queue::download(const Buffer& buffer, std::size_t offset, void* data, std::size_t bytes) {
   if (bytes == 0) return;
+  if (const std::byte* place = settled(buffer, offset, bytes)) {
+    std::memcpy(data, place, bytes);
+    return;
+  }
   api_.call("copying from the device", &Cl::clEnqueueReadBuffer, queue_.get(), buffer.handle.get(),
             CL_TRUE, offset, bytes, data, 0, nullptr, nullptr);
   check_commands();

@@ -50,6 +50,7 @@ class Queue {
   double enqueue_first(const Kernel& kernel, const Sizes& items, const Sizes& group,
                        const std::string& identity);
   void fill(const Buffer& buffer, std::size_t pattern, std::size_t offset, std::size_t bytes);
+  std::byte* settled(const Buffer& buffer, std::size_t offset, std::size_t bytes);
   void finish();
   void check_commands();
 
