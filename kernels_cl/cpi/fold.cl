@@ -14,7 +14,9 @@ kernel void fold_x(global const float* gamma, global const long* slabs, global c
   const long x = get_global_id(0);
   const long slab = 4 * get_global_id(1);
   if (x >= columns) return;
-  const long4 taken = min(slab + (long4)(0, 1, 2, 3), (long4)(count - 1));
+  const long last = count - 1;
+  const long4 taken =
+      (long4)(min(slab, last), min(slab + 1, last), min(slab + 2, last), min(slab + 3, last));
   const long4 first = (long4)(slabs[taken.x], slabs[taken.y], slabs[taken.z], slabs[taken.w]);
   float4 sum = 0.0f;
   for (long t = starts[x]; t < starts[x + 1]; ++t) {

@@ -9,7 +9,9 @@ kernel void split_along_z(global const float* stack, global const float2* weight
   const long z = get_global_id(1);
   if (pixel >= pixels) return;
   const long first = firsts[z];
-  const long4 at = min(pixel + (long4)(0, 1, 2, 3), (long4)(pixels - 1));
+  const long last = pixels - 1;
+  const long4 at =
+      (long4)(min(pixel, last), min(pixel + 1, last), min(pixel + 2, last), min(pixel + 3, last));
   const bool whole = pixel + 4 <= pixels;
   float4 even = 0.0f;
   float4 odd = 0.0f;
