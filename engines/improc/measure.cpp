@@ -49,7 +49,7 @@ class Objects {
   }
 
   void add_packed(const std::vector<double>& fields) {
-    for (std::size_t i = 0; i < fields.size(); i += field_count) {
+    for (std::size_t i = 0; i + field_count <= fields.size(); i += field_count) {
       Object part{};
       std::memcpy(&part, &fields[i], sizeof(part));
       add(part);

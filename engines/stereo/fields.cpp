@@ -90,21 +90,33 @@ void read_xml(const std::string& text, const std::string& prefix, Fields& fields
   collect(document.document_element(), prefix, 0, fields);
 }
 
+/// The first document that is a map, if one of the first few is. YAML::LoadAll would find empty
+/// documents without end at a stray comma.
+YAML::Node first_map(std::string text) {
+  for (int tries = 16; tries > 0; --tries) {
+    const YAML::Node document = YAML::Load(text);
+    const std::size_t next = text.find("\n---");
+    if (document.IsMap() || next == std::string::npos) return document;
+    // Messages keep their line numbers.
+    const auto lines = std::count(text.data(), text.data() + next + 1, '\n');
+    text.replace(0, next + 4, static_cast<std::size_t>(lines), '\n');
+  }
+  return {};
+}
+
 void read_yaml(std::string text, const std::string& prefix, Fields& fields) {
   // OpenCV starts with "%YAML:1.0", which is not YAML.
   const std::size_t directive = text.find("%YAML:");
   if (directive != std::string::npos) text[directive] = '#';
   try {
-    const std::vector<YAML::Node> documents = YAML::LoadAll(text);
-    const auto first = std::find_if(documents.begin(), documents.end(),
-                                    [](const YAML::Node& document) { return document.IsMap(); });
-    if (first == documents.end()) {
+    const YAML::Node first = first_map(std::move(text));
+    if (!first.IsMap()) {
       fail(
           "it is not a calibration: OpenCV's XML or YAML, ROS camera_info or Middlebury's "
           "calib.txt");
     }
     std::size_t visited = 0;
-    collect(*first, prefix, 0, fields, visited);
+    collect(first, prefix, 0, fields, visited);
   } catch (const YAML::Exception& fault) {
     fail("line ", fault.mark.line + 1, " is not well-formed YAML: ", fault.msg);
   }

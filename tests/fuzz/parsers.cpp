@@ -207,7 +207,7 @@ void checkpoint(const Target& target, Text bytes) {
   const Value labels = random_array(Spec::array(DType::uint8, {3, 4}));
   const std::array<Call, 3> jobs{
       {{"improc.histogram", {{"image", labels}}, Attributes::group({{"bins", 4}})},
-       {"improc.label", {{"image", labels}}},
+       {"improc.integral", {{"image", labels}}},
        {"improc.measure", {{"labels", labels}}}}};
   const std::size_t job = bytes.empty() ? 0 : static_cast<std::uint8_t>(bytes[0]) % jobs.size();
   Settings settings = small_host();

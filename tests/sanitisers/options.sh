@@ -1,7 +1,8 @@
 # The sanitisers' settings, for scripts/sanitise and scripts/fuzz.
 # A report ends the program with status 99, which no test can take for a refusal.
 export PLENOR_SANITISED=1
-export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1:quarantine_size_mb=64
+# PoCL's compiler replaces a thread's signal stack, which ASan would then try to unmap.
+export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1:quarantine_size_mb=64:use_sigaltstack=0
 export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 export LSAN_OPTIONS=exitcode=99:print_suppressions=0:suppressions=$PWD/tests/sanitisers/leaks.txt
 export TSAN_OPTIONS=exitcode=99:halt_on_error=1
