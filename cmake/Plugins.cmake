@@ -36,7 +36,7 @@ function(plenor_add_plugin name)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${target} PRIVATE plenor::abi ${PLUGIN_LIBRARIES})
   set_target_properties(${target} PROPERTIES
-    PREFIX ""
+    PREFIX "${PLENOR_PLUGIN_PREFIX}"
     OUTPUT_NAME ${name}
     LIBRARY_OUTPUT_DIRECTORY ${PLENOR_PLUGIN_FOLDER}/${PLUGIN_FOLDER}
     C_VISIBILITY_PRESET hidden

@@ -21,6 +21,8 @@ set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${libraries_from_programs})
 if(WIN32)
   set(PLENOR_PLUGIN_FOLDER ${PROJECT_BINARY_DIR}/bin/plenor)
   set(PLENOR_INSTALL_PLUGINDIR ${CMAKE_INSTALL_BINDIR}/plenor)
+  # Windows knows a loaded library by its name alone, and has an opencl.dll of its own.
+  set(PLENOR_PLUGIN_PREFIX plenor_)
   add_compile_definitions(_USE_MATH_DEFINES NOMINMAX _WIN32_WINNT=0x0A00)
 else()
   set(PLENOR_PLUGIN_FOLDER ${PROJECT_BINARY_DIR}/lib/plenor)

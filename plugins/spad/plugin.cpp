@@ -26,7 +26,8 @@ bool ends_in_trailer(const plugin::FileRequest& request, const std::string& path
 Index count_frames(const plugin::FileRequest& request, const std::string& path,
                    const Layout& layout) {
   std::error_code fault;
-  const auto size = static_cast<Index>(std::filesystem::file_size(path, fault));
+  const auto size =
+      static_cast<Index>(std::filesystem::file_size(std::filesystem::u8path(path), fault));
   if (fault) fail(fault.message());
   if (size == 0) fail("the file is empty");
   if (size % layout.frame_bytes() != 0 && !ends_in_trailer(request, path, size, layout)) {
@@ -121,7 +122,7 @@ class FrameWriter : public plugin::Writer {
     block = rank == 2 ? spec.shape : layout_.shape(1);
     bytes = byte_size(DType::bit, spec.shape);
     frames_per_file_ = to_folder_ ? Layout::frames_per_file : spec.shape.volume() / block.volume();
-    if (to_folder_) std::filesystem::create_directory(request.path);
+    if (to_folder_) std::filesystem::create_directory(std::filesystem::u8path(request.path));
   }
 
   void write(const Region& region, const void* data) override {
