@@ -59,7 +59,10 @@ def start(request):
 
 
 @pytest.fixture
-def foreign(start, tmp_path):
+def foreign(start, tmp_path, request):
+    on_device = "kernels" in request.node.name or "probe" in request.node.name
+    if on_device and "qemu-aarch64" in start:
+        request.applymarker(pytest.mark.xfail(reason="PoCL aborts under qemu at its first launch"))
     return Foreign(tmp_path, start)
 
 
