@@ -1,28 +1,49 @@
 """Every kernel under Oclgrind, which reports races and accesses out of bounds.
 
-Small tiles and odd sizes take it minutes more, and are left to scripts/drivers.
+Small tiles, odd sizes and large groups take it minutes more, and are left to scripts/drivers.
 """
 
 import json
 import subprocess
 
+import numpy as np
 import pytest
 from faulty_machine import require_passed
 
 # Oclgrind 21.10 computes some optimised kernels wrongly, and cannot run some inlined functions.
-OCLGRIND = [
-    "oclgrind",
-    "--data-races",
-    "--max-wgsize",
-    "16",
-    "--build-options",
-    "-cl-opt-disable -Dalways_inline=unused",
+OPTIONS = "-cl-opt-disable -Dalways_inline=unused"
+OCLGRIND = ["oclgrind", "--data-races", "--max-wgsize", "16", "--build-options", OPTIONS]
+# These take long. Their kernels run in other operations, in the other variant, or on tiny inputs.
+LEFT_OUT = {
+    "cpu": ("cpi.live", "triangles.fit"),
+    "gpu": ("cpi.live", "triangles.fit", "cpi.depth", "cpi.views", "stereo.match"),
+}
+TINY = [
+    "triangles.fit tiny.npy --count 2 --effort 1 --iterations 1 --polish 1",
+    "stereo.match tiny.npy tiny.npy --disparities 4",
+    "stereo.match tiny.npy tiny.npy --disparities 4 --method sad --block 3",
 ]
 
+pytestmark = pytest.mark.parametrize("kernels", ["cpu", "gpu"])
 
-@pytest.mark.parametrize("kernels", ["cpu", "gpu"])
+
+def grind(plenor, *words, **flags):
+    command = [*OCLGRIND, *plenor.command(*words, **flags)]
+    return subprocess.run(command, cwd=plenor.folder, capture_output=True, text=True)
+
+
 def test_no_kernel_has_a_race_or_a_bad_access(plenor, kernels):
-    command = plenor.command("selftest", "--json", "--quick", kernels=kernels, patience=900)
-    report = json.loads(subprocess.run([*OCLGRIND, *command], capture_output=True).stdout)
+    names = [one["name"] for one in plenor.json("list")["operations"]]
+    names = [name for name in names if name not in LEFT_OUT[kernels]]
+    done = grind(plenor, "selftest", *names, "--json", "--quick", kernels=kernels, patience=900)
+    report = json.loads(done.stdout)
     assert [device["vendor"] for device in report["devices"]] == ["Oclgrind"]
     require_passed(report)
+
+
+@pytest.mark.parametrize("call", TINY)
+def test_nor_have_the_slow_ones_on_a_tiny_input(plenor, kernels, call):
+    np.save(plenor.folder / "tiny.npy", np.random.default_rng(0).integers(0, 256, (9, 19, 3), "u1"))
+    done = grind(plenor, *call.split(), "-o", "out.npy", device="opencl", kernels=kernels)
+    assert done.returncode == 0, done.stderr
+    assert "Kernel:" not in done.stderr
