@@ -131,7 +131,8 @@ const Devices& Registry::devices() const {
     }
     if (families_.empty()) {
       devices_.problems.emplace_back(
-          "the OpenCL engine is not loaded; `plenor list` shows rejected plugins");
+          "the OpenCL engine is not loaded; it is built only where OpenCL's headers are installed, "
+          "and `plenor list` shows rejected plugins");
     }
   });
   return devices_;

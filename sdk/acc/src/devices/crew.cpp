@@ -33,8 +33,12 @@ Accelerators ranked(const Devices& devices, const Wanted& wanted) {
 
 bool is_sound(const Accelerator& accelerator) { return known_fault(accelerator.device()).empty(); }
 
-/// Those with a known fault must be asked for.
-Accelerators all_usable(const Devices& devices) { return ranked(devices, is_sound); }
+/// Those with a known fault, or with another language than the engines', must be asked for.
+Accelerators all_usable(const Devices& devices) {
+  return ranked(devices, [](const Accelerator& one) {
+    return is_sound(one) && abi::text(one.device().language) == "opencl-c";
+  });
+}
 
 /// Probing a driver that hangs takes many seconds, for which a cancelled job does not wait.
 void await_probes(const Registry& registry, const Monitor& monitor) {
