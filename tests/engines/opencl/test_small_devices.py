@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 from faulty_machine import Machine, require_passed
 
@@ -23,3 +24,15 @@ def test_every_operation_works_on_inputs_beyond_the_devices_largest_buffer(pleno
     report = machine.selftest(*engines, kernels="gpu", large=large, patience=900)[1]
     # An example whose attributes describe its shape cannot grow.
     require_passed(report, may_skip=("cpi.merge", "cpi.depth", "cpi.views"))
+
+
+def test_a_pass_of_which_no_tile_fits_the_device_runs_on_the_host_where_that_is_allowed(plenor):
+    machine = Machine(plenor, f"kind=gpu memory={2 << 20}")
+    image = np.random.default_rng(0).integers(0, 256, (8, 8)).astype("f4")
+    np.save(plenor.folder / "wide.npy", np.random.default_rng(1).random((801, 801), "f4"))
+    words = ["improc.convolve", image, "--kernel", "wide.npy"]
+    expected = plenor.array(*words, device="host")
+    np.testing.assert_array_equal(plenor.array(*words, device="all", env=machine.env), expected)
+
+    words[1:2] = ["input0.npy", "-o", "out.npy"]
+    assert "too large for the memory of" in plenor.fails(1, *words, device="1", env=machine.env)

@@ -78,10 +78,32 @@ class Scheduler {
   std::atomic<bool> called_up_ = false;
 };
 
-[[noreturn]] void fail_to_fit(const Task& task, std::uint64_t needed, const Workshop& workshop) {
+/// Where the settings allow it, the host takes a task of which no tile fits the device.
+void try_the_host(const Task& task, const std::vector<Worker*>& workers, Workshop& workshop,
+                  Observer& observer, Tiling& tiling) {
+  Worker* host = &workshop.crew.host();
+  const std::vector<Worker*> allowed = workshop.crew.standing_by();
+  if (workers.front() == host || task.step.needs_device() ||
+      std::count(allowed.begin(), allowed.end(), host) == 0)
+    return;
+  Tiling on_host = choose_tiling(task, {host}, workshop);
+  if (on_host.shortfall) return;
+  observer.log(Level::warning, concat("no tile for ", task.step.node->label, " fits ",
+                                      workers.front()->device().name, ", so it runs on host"));
+  tiling = std::move(on_host);
+}
+
+[[noreturn]] void fail_to_fit(const Task& task, std::uint64_t needed, const Worker& worker,
+                              const Workshop& workshop) {
+  const std::string tile = concat("the smallest tile for ", task.step.node->label);
+  if (!worker.is_host() &&
+      static_cast<double>(needed) < 0.9 * static_cast<double>(workshop.room())) {
+    throw Error(Status::out_of_memory,
+                concat(tile, " is too large for the memory of ", worker.device().name,
+                       "; use --device host or another device"));
+  }
   throw Error(Status::out_of_memory,
-              concat("the smallest tile for ", task.step.node->label, " needs ", bytes_text(needed),
-                     ", which is more than the device or the budget of ",
+              concat(tile, " needs ", bytes_text(needed), ", which is more than the budget of ",
                      bytes_text(workshop.budget.limit()), " has left; raise --memory"));
 }
 
@@ -95,6 +117,7 @@ bool run_task(const Task& task, const std::vector<Worker*>& workers, bool must_f
   if (clustered && workshop.follows()) return follow_task(task, workers, workshop, observer);
 
   Tiling tiling = choose_tiling(task, workers, workshop);
+  if (tiling.shortfall && must_fit) try_the_host(task, workers, workshop, observer, tiling);
   std::optional<PassLog> log;
   if (computes && observer.checkpoint && (tiling.count() > 0 || tiling.shortfall)) {
     log.emplace(*observer.checkpoint, task, workshop, observer);
@@ -106,7 +129,8 @@ bool run_task(const Task& task, const std::vector<Worker*>& workers, bool must_f
       tiling.shortfall = 0;
     }
   }
-  if (tiling.shortfall && must_fit) fail_to_fit(task, *tiling.shortfall, workshop);
+  if (tiling.shortfall && must_fit)
+    fail_to_fit(task, *tiling.shortfall, *workers.front(), workshop);
 
   const Index first = log && !tiling.shortfall ? log->resume(tiling) : 0;
   const bool shared = clustered && announce_task(task, tiling, first, workshop, observer);
