@@ -148,7 +148,7 @@ Value picture_of(Job& job, const Peaks& peaks, const std::vector<float>& image,
 }
 
 Value read_stack(Job& job) {
-  const Value stack = job.input("stack");
+  Value stack = job.input("stack");
   const Shape& shape = stack.shape();
   if (shape.rank() != 3 || stack.dtype() == DType::bit || shape.volume() == 0) {
     fail(stack.origin(),

@@ -40,7 +40,8 @@ void Committer::hand_in(Index tile, Outcome outcome, std::size_t admitted) {
     shift_.changed.notify_all();
     return;
   }
-  waiting_.try_emplace(tile, std::move(outcome), admitted);
+  waiting_[tile].first = std::move(outcome);
+  waiting_[tile].second = admitted;
   if (committing_) return;
   while (!waiting_.empty() && waiting_.begin()->first == turn_) {
     auto [next, bytes] = std::move(waiting_.extract(waiting_.begin()).mapped());
