@@ -24,7 +24,7 @@ std::vector<double> read_depths(const Job& job, const Value& stack) {
     refuse(stack.origin(),
            " does not record its planes' depths: give --z, or keep stacks as HDF5 or TIFF");
   }
-  const std::vector<double> depths = found.numbers();
+  std::vector<double> depths = found.numbers();
   const auto reject = [&](const auto&... cause) {
     if (is_given) refuse("--z: ", cause...);
     fail(stack.origin(), ": ", cause...);
