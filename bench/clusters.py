@@ -60,9 +60,10 @@ def traffic_and_tiles(command: list[str]) -> tuple[float, list[int]]:
 def ranks_row(frames: Path, times: int, side: int) -> list[object]:
     results = [frames.parent / f"{ranks}.npy" for ranks in (1, 2)]
     traffic, tiles = traffic_and_tiles(job(frames, side, results[1]))
+    repeats = ROUNDS if times == 10 else 1
     rounds = [
         [on_ranks(ranks, job(frames, side, results[ranks - 1]))[0] for ranks in (1, 2)]
-        for _ in range(ROUNDS)
+        for _ in range(repeats)
     ]
     one, two = (statistics.median(seconds) for seconds in zip(*rounds, strict=True))
     alone, shared = (np.load(result) for result in results)
@@ -97,7 +98,13 @@ def main() -> None:
         write_acquisition(short, 16)
         long = repeated(short, 10)
         header = ["Per sensor", "Frames", "One rank", "Two", "Ratio", "Tiles", "Sent to rank 0"]
-        print_table(header, (ranks_row(*case) for case in [(short, 1, 128), (long, 10, 128)]))
+        print_table(
+            header,
+            (
+                ranks_row(*case)
+                for case in [(long, 10, 128), (short, 1, 256), (repeated(short, 40), 40, 128)]
+            ),
+        )
         print_table(["Per sensor", "Plain", "With a checkpoint"], [checkpoint_row(long, 128)])
 
 

@@ -1,5 +1,6 @@
 #include "analyser/tiling.hpp"
 
+#include <cmath>
 #include <numeric>
 
 #include "analyser/load.hpp"
@@ -201,9 +202,19 @@ class Planner {
       takers += worker->is_host() ? workshop_.settings.threads : 1;
     takers *= workshop_.ranks();
     const bool may_be_unequal = workers_.size() > 1 || workshop_.ranks() > 1;
-    const Index wanted = takers * (may_be_unequal ? 4 : takers == 1 || preferred ? 1 : 2);
-    while (count(tile) < wanted && load(tile).work * chunks(tile) >= 2 * least_work &&
-           halve_first(tile, [&](const Shape& smaller) { return count(smaller) > count(tile); })) {
+    // Tiles below a pass's preference cost it more in all, as they read their inputs more often.
+    const Index each = (may_be_unequal ? 2 : 1) * (takers == 1 || preferred ? 1 : 2);
+    while (count(tile) < takers * each && load(tile).work * chunks(tile) >= 2 * least_work) {
+      double least = std::numeric_limits<double>::infinity();
+      const auto more_tiles = [&](const Shape& smaller) { return count(smaller) > count(tile); };
+      for (int axis = 0; preferred && may_be_unequal && axis < tile.rank(); ++axis) {
+        const std::optional<Shape> smaller = halved(tile, axis);
+        if (smaller && more_tiles(*smaller)) least = std::min(least, load(*smaller).touched);
+      }
+      const auto helps = [&](const Shape& smaller) {
+        return more_tiles(smaller) && (std::isinf(least) || load(smaller).touched <= least);
+      };
+      if (!halve_first(tile, helps)) return;
     }
   }
 
