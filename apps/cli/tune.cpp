@@ -16,6 +16,7 @@ namespace plenor::cli {
 namespace {
 
 constexpr std::string_view mark = "plenor-tune\t";
+constexpr double light_enough = 5e-5;
 
 std::vector<Parameter> parameters() {
   using Type = Parameter::Type;
@@ -92,7 +93,7 @@ class Tuner {
   void tune(std::size_t index, const std::vector<const OperationEntry*>& operations) {
     const plenor_device& device = registry_.devices().accelerators[index]->device();
     DeviceTuning found = tuning_.on(device);
-    bool start_timed = index == 0;
+    std::optional<FixedCosts> lightest;
     for (std::size_t i = 0; i < operations.size(); ++i) {
       const OperationDescriptor& operation = operations[i]->descriptor;
       monitor_.progress(concat("tuning device ", index),
@@ -103,12 +104,12 @@ class Tuner {
         findings_.add(device, pass);
       }
       if (passes.empty()) continue;
-      // An operation of one pass shows what is fixed best.
-      if (!start_timed && (passes.size() == 1 || found.start_seconds == 0)) {
+      // The lightest example shows best what is fixed.
+      if (index > 0 && (!lightest || lightest->launch_seconds > light_enough)) {
         const FixedCosts costs = fixed_costs(operation.name, index);
-        found.start_seconds = costs.start_seconds;
-        found.launch_seconds = costs.launch_seconds;
-        start_timed = passes.size() == 1 && costs.launch_seconds < 2e-4;
+        if (!lightest || costs.launch_seconds < lightest->launch_seconds) lightest = costs;
+        found.start_seconds = lightest->start_seconds;
+        found.launch_seconds = lightest->launch_seconds;
       }
       tuning_.set(found);
       tuning_.write(path_);

@@ -1,5 +1,6 @@
 // The search behind `plenor tune`.
 #include <chrono>
+#include <utility>
 
 #include "plenor/acc/conformance.hpp"
 #include "plenor/acc/tuning.hpp"
@@ -95,8 +96,15 @@ class Search {
   void grow() {
     for (std::size_t bytes = smallest_input;
          bytes <= largest_input && last_seconds_ < enough_seconds; bytes *= 4) {
-      call_ = example_call(operation_, bytes);
-      time(untuned_, 1);
+      const Call smaller = std::exchange(call_, example_call(operation_, bytes));
+      try {
+        time(untuned_, 1);
+      } catch (const Error& error) {
+        if (error.status() == Status::cancelled) throw;
+        // An example whose attributes describe its shape cannot grow.
+        call_ = smaller;
+        return;
+      }
     }
   }
 
