@@ -11,6 +11,8 @@ namespace {
 
 /// Long enough that launches and the clock do not count, and that tiles leave the caches.
 constexpr double enough_seconds = 0.02;
+/// A shorter pass shows its fixed costs rather than its speed.
+constexpr double shortest_pass = 1e-3;
 constexpr std::size_t smallest_input = 64 << 10;
 constexpr std::size_t largest_input = 64 << 20;
 constexpr int runs = 3;
@@ -48,7 +50,7 @@ class Search {
         call_(example_call(operation)) {}
 
   std::vector<TunedPass> run() {
-    if (time(untuned_, 1).empty()) return {};
+    if (time(untuned_).empty()) return {};
     grow();
     for (const auto& [key, seconds] : time(untuned_)) best_.passes[key];
     if (device_ > 0) try_other_variant();
@@ -60,6 +62,8 @@ class Search {
     const double threads = device_ == 0 ? usable_cores() : 1;
     std::vector<TunedPass> tuned;
     for (const auto& [key, seconds] : time(best_)) {
+      // The passes of an operation that it calls are tuned with that one's own example.
+      if (key.rfind(operation_.name + ": ", 0) != 0 || last_passes_[key] < shortest_pass) continue;
       TunedPass& pass = tuned.emplace_back(TunedPass{key, best_.pass(key)});
       pass.best.seconds = seconds * threads;
       const bool changed = !pass.best.kernels.empty() || pass.best.tile_doublings != 0;
@@ -83,8 +87,10 @@ class Search {
         sums[key].first += seconds;
         sums[key].second += work;
       };
-      last_seconds_ = seconds_of_call(analyser, call_, observer);
+      const double taken = seconds_of_call(analyser, call_, observer);
+      last_seconds_ = round == 0 ? taken : std::min(last_seconds_, taken);
       for (const auto& [key, sum] : sums) {
+        last_passes_[key] = sum.first;
         if (round == 0 || sum.second <= 0) continue;
         double& seconds = best.try_emplace(key, sum.first / sum.second).first->second;
         seconds = std::min(seconds, sum.first / sum.second);
@@ -98,7 +104,7 @@ class Search {
          bytes <= largest_input && last_seconds_ < enough_seconds; bytes *= 4) {
       const Call smaller = std::exchange(call_, example_call(operation_, bytes));
       try {
-        time(untuned_, 1);
+        time(untuned_);
       } catch (const Error& error) {
         if (error.status() == Status::cancelled) throw;
         // An example whose attributes describe its shape cannot grow.
@@ -147,6 +153,7 @@ class Search {
   DeviceTuning best_;
   Call call_;
   double last_seconds_ = 0;
+  std::map<std::string, double> last_passes_;
 };
 
 }  // namespace
