@@ -1,2 +1,7 @@
-find_package(pugixml REQUIRED)
+find_package(pugixml QUIET)
+if(NOT pugixml_FOUND)
+  message(WARNING "No pugixml: parameter files cannot be written")
+  return()
+endif()
+
 plenor_add_plugin(xml LIBRARIES pugixml::pugixml)
