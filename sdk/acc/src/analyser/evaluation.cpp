@@ -250,7 +250,7 @@ bool Evaluation::run(const Task& task, bool must_fit) {
   const bool ran = run_task(task, workers, must_fit, workshop_, observer_);
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   if (const std::string key = tuning_key(step); ran && !key.empty()) {
-    observer_.on_pass(key, step.work(true) + step.work(false), taken.count());
+    observer_.on_pass(key, step.work(), taken.count());
   }
   return ran;
 }

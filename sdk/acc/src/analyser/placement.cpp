@@ -11,8 +11,6 @@ constexpr double usual_speed_up = 8;
 /// A device this much slower than the best adds little, and its last tile can hold up the job.
 constexpr double most_lag = 16;
 
-double work_of(const Step& step) { return step.work(true) + step.work(false); }
-
 const Node* heaviest(const Step& step, const Node* so_far) {
   const auto work = [](const Node& node) {
     return static_cast<double>(node.domain.volume()) * node.pass.cost;
@@ -30,7 +28,7 @@ const Node* heaviest(const Step& step, const Node* so_far) {
 double expected_seconds(const DeviceTuning& device, const Step& step) {
   if (device.passes.empty()) return 0;
   const double each = device.pass(tuning_key(step)).seconds;
-  return each == 0 ? 0 : device.launch_seconds + each * work_of(step);
+  return each == 0 ? 0 : device.launch_seconds + each * step.work();
 }
 
 }  // namespace
@@ -96,7 +94,7 @@ const DeviceTuning& Placement::tuning_of(const Worker& worker) {
 
 double Placement::seconds_on(const Worker& worker, const Step& step) {
   const double seconds = expected_seconds(tuning_of(worker), step);
-  const bool threaded = worker.is_host() && work_of(step) >= 2 * least_work;
+  const bool threaded = worker.is_host() && step.work() >= 2 * least_work;
   return threaded ? seconds / settings_.threads : seconds;
 }
 

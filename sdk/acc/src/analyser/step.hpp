@@ -34,6 +34,8 @@ struct Step {
     return sum;
   }
 
+  double work() const { return work(true) + work(false); }
+
   /// Whether any step of the chain has no host map.
   bool needs_device() const {
     return node->pass.map_host == nullptr ||

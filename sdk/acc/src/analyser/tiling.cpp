@@ -78,7 +78,7 @@ class Planner {
     const Worker& worker = *workers_.front();
     if (task_.regions.size() > 1 || node_.pass.chunk_axis >= 0 ||
         workshop_.settings.tile.rank() > 0 || node_.preferred_tile(worker.device()).rank() > 0 ||
-        task_.step.work(true) + task_.step.work(false) >= least_work) {
+        task_.step.work() >= least_work) {
       return false;
     }
     const Load whole = load_of(task_.step, probed_, worker, workshop_.crew.host(), {});

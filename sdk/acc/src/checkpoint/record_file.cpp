@@ -5,7 +5,6 @@
 #include <random>
 
 #include "plenor/acc/checkpoint.hpp"
-#include "plenor/core/checksum.hpp"
 
 namespace plenor {
 namespace {
@@ -30,6 +29,17 @@ std::uint64_t sealed(Checksum& content, std::int64_t kind, std::uint64_t offset)
 }
 
 }  // namespace
+
+Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t bytes) {
+  Checksum sum;
+  std::vector<std::byte> piece(std::min<std::uint64_t>(bytes, 1 << 20));
+  for (std::uint64_t done = 0; done < bytes; done += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(piece.size(), bytes - done));
+    file.read(start + done, piece.data(), piece.size());
+    sum.add(piece.data(), piece.size());
+  }
+  return sum;
+}
 
 RecordFile::RecordFile(std::string path) : cursor(stamp_bytes), path_(std::move(path)) {
   std::random_device random;
@@ -80,13 +90,7 @@ std::optional<RecordFile::Record> RecordFile::at(std::uint64_t offset) const {
     const std::uint64_t start = offset + head_bytes;
     if (head.bytes > size - start) return std::nullopt;
 
-    Checksum content;
-    std::vector<std::byte> piece(std::min<std::uint64_t>(head.bytes, 1 << 20));
-    for (std::uint64_t done = 0; done < head.bytes; done += piece.size()) {
-      piece.resize(std::min<std::uint64_t>(piece.size(), head.bytes - done));
-      file_->read(start + done, piece.data(), piece.size());
-      content.add(piece.data(), piece.size());
-    }
+    Checksum content = checksum_of_range(*file_, start, head.bytes);
     if (sealed(content, head.kind, offset) != head.checksum) return std::nullopt;
     return Record{static_cast<Kind>(head.kind), start, start + head.bytes};
   });

@@ -5,9 +5,12 @@
 #include <optional>
 
 #include "analyser/wire.hpp"
+#include "plenor/core/checksum.hpp"
 #include "plenor/core/file.hpp"
 
 namespace plenor {
+
+Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t bytes);
 
 /// A record counts only if its checksum holds, so a process may die at any moment.
 class RecordFile {

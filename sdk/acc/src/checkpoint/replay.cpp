@@ -22,14 +22,7 @@ enum class Identity { by_name, by_content };
 std::string checksum_of_file(const std::string& path) {
   return about(path, [&] {
     const File file(path, File::Mode::read);
-    Checksum sum;
-    std::vector<std::byte> piece(1 << 20);
-    for (std::uint64_t done = 0, size = file.size(); done < size; done += piece.size()) {
-      piece.resize(std::min<std::uint64_t>(piece.size(), size - done));
-      file.read(done, piece.data(), piece.size());
-      sum.add(piece.data(), piece.size());
-    }
-    return sum.text();
+    return checksum_of_range(file, 0, file.size()).text();
   });
 }
 
