@@ -21,6 +21,8 @@ class LayeredCanvas {
         pixels_(whole_.right * whole_.bottom),
         table_((whole_.right + 1) * whole_.bottom) {}
 
+  static constexpr Index bytes_per_pixel() { return sizeof(Pixel) + sizeof(Moments); }
+
   /// Paints all the triangles, and views them from the top, or for a sweep from the bottom.
   void repaint(const std::vector<Facet>& facets, const Colour& background, bool for_sweep) {
     for (std::size_t i = 0; i < pixels_.size(); ++i) {

@@ -1,3 +1,4 @@
+// triangles.draw: paints a saved drawing again.
 #include "operations.hpp"
 #include "outputs.hpp"
 

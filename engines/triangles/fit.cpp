@@ -1,3 +1,4 @@
+// triangles.fit: from the parameters to a fit, and from the fit to the outputs.
 #include "fitter.hpp"
 #include "operations.hpp"
 #include "outputs.hpp"

@@ -1,3 +1,4 @@
+// The operations of the triangles engine.
 #pragma once
 
 #include "plenor/plugin/operation.hpp"

@@ -88,10 +88,14 @@ struct Stretch {
 std::vector<Facet> search(plugin::Job& job, const Stretch& stretch, std::vector<Facet> facets,
                           const plugin::Value& target, const plugin::Value& goal);
 
-/// The host map of its pass. Input 0 is the target and input 1 the goal.
-void search_on_host(plugin::Tile& tile, const Stretch& stretch, std::vector<Facet>& facets);
+/// The maps of its pass, in which input 0 is the target and input 1 the goal.
+std::vector<Facet> search_on_host(plugin::Tile& tile, const Stretch& stretch,
+                                  std::vector<Facet> facets);
+void declare_host_scratch(const Stretch& stretch, plugin::Footprint& footprint);
 
-/// The bytes that search_on_host holds for each pixel.
-inline constexpr Index host_bytes_per_pixel = 72;
+std::vector<Facet> search_on_device(plugin::Tile& tile, const Stretch& stretch,
+                                    const std::vector<Facet>& facets);
+/// `total` counts the triangles at the end of the stretch.
+void declare_device_scratch(const Stretch& stretch, Index total, plugin::Footprint& footprint);
 
 }  // namespace plenor::triangles

@@ -161,10 +161,18 @@ class HostSearch {
 
 }  // namespace
 
-void search_on_host(plugin::Tile& tile, const Stretch& stretch, std::vector<Facet>& facets) {
+void declare_host_scratch(const Stretch& stretch, plugin::Footprint& footprint) {
+  const Index cells = Index{stretch.rules.width + 1} * stretch.rules.height;
+  footprint.allocates<std::byte>(cells * LayeredCanvas::bytes_per_pixel());
+  footprint.allocates<double>(cells);
+}
+
+std::vector<Facet> search_on_host(plugin::Tile& tile, const Stretch& stretch,
+                                  std::vector<Facet> facets) {
   HostSearch search(tile, stretch);
   if (stretch.placements > 0) search.place(facets);
   for (const float temperature : stretch.temperatures) search.sweep(facets, temperature);
+  return facets;
 }
 
 }  // namespace plenor::triangles

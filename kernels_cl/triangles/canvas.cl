@@ -2,7 +2,7 @@
 //
 // While triangle k is fitted, a pixel holds what lies under k, how much of that shows through the
 // triangles above k, and what the finished picture lacks. A change to k then costs only k's area.
-#include "triangles/pack.cl"
+// Include pack_cpu.cl or pack_gpu.cl first.
 
 typedef struct {
   float4 under;     // red, green, blue, and the share that shows through
@@ -33,6 +33,12 @@ INLINE float sum3(float4 v) { return v.x + v.y + v.z; }
 INLINE bool touches_row(const Facet* facet, int y) {
   const float4 ys = (float4)(facet->corner[1], facet->corner[3], facet->corner[5], 0);
   return least3(ys) < y + 1 && most3(ys) > y;
+}
+
+// With a pixel to spare.
+INLINE bool nears_columns(const Facet* facet, int first, int last) {
+  const float4 xs = (float4)(facet->corner[0], facet->corner[2], facet->corner[4], 0);
+  return least3(xs) < last + 1 && most3(xs) > first - 1;
 }
 
 // Within the columns from `first` up to `last`.
@@ -80,7 +86,7 @@ enum {
 // `pixels[0]` is column `first` of row `y`, and its neighbours are `step` apart.
 INLINE void apply(int steps, Facet facet, global Pixel* pixels, int step, int y, int first,
                   int last) {
-  if (!touches_row(&facet, y)) return;
+  if (!touches_row(&facet, y) || !nears_columns(&facet, first, last)) return;
   Span span;
   find_span(&facet, y, first, last, &span);
   const float4 colour = (float4)(facet.colour[0], facet.colour[1], facet.colour[2], 0);

@@ -30,23 +30,11 @@ INLINE float16 moments_of(float4 under, float4 residual, float weight) {
   return (float16)(weighted, residual, (float4)(weight, 0, 0, 0), (float4)(0));
 }
 
-// Fills one row of a table. `pixels` may be the row's own cells, from the second on.
-INLINE void tabulate(global float16* cells, global const Pixel* pixels, int step, int width,
-                     global const float4* target, global const float4* goal, float own_weight) {
-  float8 sums = 0;
-  float weights = 0, errors = 0;
-  for (int x = 0; x < width; ++x) {
-    const Pixel pixel = pixels[x * step];
-    const float4 lack = target[x] - pixel.under;
-    const float shows = pixel.under.w, weight = goal[x].w * shows;
-    const float4 residual = weight * pixel.residual + own_weight * lack;
-    const float16 moments = moments_of(pixel.under, residual, weight * shows + own_weight);
-    sums += moments.lo;
-    weights += moments.s8;
-    errors += weight * sum3(pixel.residual * pixel.residual);
-    cells[x + 1] = (float16)(sums, (float4)(weights, pixel.under.xyz), (float4)(lack.xyz, errors));
-  }
-  cells[0] = 0;
+// What a pixel adds to the running sums. `lack` is the target minus what lies under, and `weight`
+// that of the pixel's error, as far as it shows.
+INLINE float16 moments_in_picture(const Pixel* pixel, float4 lack, float weight, float own_weight) {
+  const float4 residual = weight * pixel->residual + own_weight * lack;
+  return moments_of(pixel->under, residual, weight * pixel->under.w + own_weight);
 }
 
 INLINE real gain_of(const real* m, const Pack* pack) {
@@ -112,7 +100,7 @@ INLINE void add_edge(Tally* tally, Table table, real xa, real ya, real xb, real 
 }
 
 // Gives each candidate its colour, alpha and gain, taking each edge at its middle in each row.
-INLINE void score(Pack* pack, Table table, Rules rules, Board board) {
+INLINE void score(Pack* pack, Table table, Rules rules, SHARED Board* board) {
   const real* c = pack->corner;
   const real area = 0.5f * ((c[2] - c[0]) * (c[5] - c[1]) - (c[4] - c[0]) * (c[3] - c[1]));
   real rim = 0;
@@ -136,13 +124,13 @@ INLINE void score(Pack* pack, Table table, Rules rules, Board board) {
 
 // Solves one triangle again from the exact coverage of its pixels, and so that it also improves
 // on those under it: see `appraise` in canvas.hpp.
-INLINE void appraise(Facet* facet, Table table, Rules rules, Board board) {
+INLINE void appraise(Facet* facet, Table table, Rules rules, SHARED Board* board) {
   float16 in_picture = 0, on_its_own = 0;
-  for (int row = WORKER; row < table.height; row += WORKERS) {
+  for (int row = PLACE_IN_CREW; row < table.height; row += CREW) {
     if (!touches_row(facet, table.y + row)) continue;
     Span span;
     find_span(facet, table.y + row, table.x, table.x + table.width, &span);
-    for (int x = span.begin; x < span.end; ++x) {
+    for (int x = span.begin + CREW_NUMBER; x < span.end; x += ABREAST) {
       global const float16* cell = table.cells + row * (table.width + 1) + x - table.x;
       const float covered = coverage(&span, x);
       const float squared = covered * (1 + rules.softness * (covered - 1));

@@ -1,9 +1,9 @@
 // Places triangles by particle swarms, and refits them by annealing. search_host.cpp states the
 // same steps in plain C++.
 //
-// A work-group flies one swarm, or refits one triangle, from start to finish: its table stays in
-// cache, and a triangle takes two launches. No group reads what another writes in the same launch,
-// and nothing is atomic, so a seed always gives the same triangles.
+// A work-group flies one swarm, or refits one triangle, from start to finish. No group reads what
+// another writes in the same launch, and nothing is atomic, so a seed always gives the same
+// triangles. search_cpu.cl and search_gpu.cl add the kernels that fill the tables.
 #include "triangles/score.cl"
 
 // As in search.hpp.
@@ -72,13 +72,7 @@ INLINE void scout(const Facet* leader, float reach, bits* random, real* corner) 
 // Random triangles around pixels that are drawn in proportion to their error.
 INLINE void sow(Pack* pack, Table table, global const float* row_errors, float error, float size,
                 bits* random) {
-  const real in_picture = error * uniform(random);
-  whole y = 0;
-  float above = 0;
-  for (int row = 0; row < table.height - 1; ++row) {
-    above += row_errors[row];
-    y = above < in_picture ? (whole)(row + 1) : y;
-  }
+  const whole y = row_reaching(row_errors, table.height, error * uniform(random));
   const whole first = y * (table.width + 1);
   const real in_row = error_before(table.cells, first + table.width) * uniform(random);
   whole x = 0;
@@ -129,93 +123,64 @@ INLINE void remember(Particles* particles, const Pack* pack) {
 
 // Each group finds one triangle to go on top.
 kernel void fly_swarms(global float16* cells, global const float* row_errors, Rules rules,
-                       Swarm swarm, Bounds bounds, float size, uint seed, global Facet* found,
-                       Board board) {
+                       Swarm swarm, Bounds bounds, float size, uint seed, global Facet* found) {
+  SHARED Board board;
+  SHARED Particles flock[MOST_PARTICLES / LANES];
   const Table table = {cells, 0, 0, rules.width, rules.height};
   bits random = start_random(seed, get_group_id(0));
-  float error = 0;
-  for (int y = 0; y < rules.height; ++y) error += row_errors[y];
+  const float error = total_error(row_errors, rules.height);
 
-  Particles particles[MOST_PARTICLES / PACK];
   Facet leader = {{0}, {0}, 0, 0};
   float bar = -MAXFLOAT;
   const int packs = (swarm.particles + PACK - 1) / PACK;
   for (int turn = -swarm.sowings * packs; turn < swarm.iterations * packs; ++turn) {
     const int number = (turn + swarm.sowings * packs) % packs;
+    SHARED Particles* kept = flock + number * ABREAST + CREW_NUMBER;
+    Particles particles;
     Pack pack;
     if (turn < 0) {
       sow(&pack, table, row_errors, error, size, &random);
     } else {
-      if (turn < packs) scatter(&particles[number], &leader, size, &random);
-      fly(&particles[number], &leader, swarm, size, &random, &pack);
+      if (turn < packs) {
+        scatter(&particles, &leader, size, &random);
+      } else {
+        particles = *kept;
+      }
+      fly(&particles, &leader, swarm, size, &random, &pack);
     }
     keep_inside(&pack, bounds);
-    score(&pack, table, rules, board);
-    if (turn >= 0) remember(&particles[number], &pack);
+    score(&pack, table, rules, &board);
+    if (PLACE_IN_CREW == 0 && turn >= 0) {
+      remember(&particles, &pack);
+      *kept = particles;
+    }
     const real key = number * PACK + CANDIDATE < swarm.particles ? pack.gain : (real)-MAXFLOAT;
-    bar = elect(&pack, key, bar, &leader, board);
+    bar = elect(&pack, key, bar, &leader, &board);
   }
-  appraise(&leader, table, rules, board);
+  appraise(&leader, table, rules, &board);
   if (WORKER == 0) found[get_group_id(0)] = leader;
 }
 
-// Paints the best find as triangle `number`, and renews its rows of the table. A work-item has a
-// row. With no finds, it fills the whole table.
-kernel void place_best(global const Facet* found, int finds, global Facet* facets, int number,
-                       global Pixel* pixels, global const float4* target, global const float4* goal,
-                       Rules rules, global float16* cells, global float* row_errors) {
-  const int y = get_global_id(0), first = y * rules.width;
-  if (y >= rules.height) return;
-  if (finds > 0) {
-    int winner = 0;
-    for (int i = 1; i < finds; ++i) winner = found[i].gain > found[winner].gain ? i : winner;
-    const Facet best = found[winner];
-    if (y == 0) facets[number] = best;
-    if (!touches_row(&best, y)) return;
-    apply(PAINT, best, pixels + first, 1, y, 0, rules.width);
-  }
-  global float16* row = cells + y * (rules.width + 1);
-  tabulate(row, pixels + first, 1, rules.width, target + first, goal + first, rules.own_weight);
-  row_errors[y] = row[rules.width].sf;
+INLINE int best_of(global const Facet* found, int finds) {
+  int best = 0;
+  for (int i = 1; i < finds; ++i) best = found[i].gain > found[best].gain ? i : best;
+  return best;
 }
 
-// Paints all the triangles. For a sweep, the canvas is then left as the first of them sees it.
-// A work-item has a run of pixels in one row.
-kernel void repaint(global const Facet* facets, int count, float4 background, int for_sweep,
-                    global const float4* goal, Rules rules, int run, global Pixel* pixels) {
-  const int y = get_global_id(1), first = get_global_id(0) * run;
-  const int last = min(first + run, rules.width);
-  if (y >= rules.height || first >= last) return;
-  pixels += y * rules.width + first;
-  goal += y * rules.width + first;
-  for (int x = 0; x < last - first; ++x) pixels[x].under = (float4)(background.xyz, 1);
-  for (int k = 0; k < count; ++k) apply(BURY | PAINT, facets[k], pixels, 1, y, first, last);
-  for (int x = 0; x < last - first; ++x) {
-    const float4 picture = pixels[x].under;
-    pixels[x].residual = (float4)(goal[x].xyz - picture.xyz, 0);
-    pixels[x].under = for_sweep ? (float4)(background.xyz, picture.w) : (float4)(picture.xyz, 1);
-  }
+// Copies the pixels from `x` to `end` as triangle `number` sees them, if those from `first` up to
+// it stand still. The copies lie in cells, which are twice their size.
+INLINE void copy_under(global const Facet* facets, int first, int number,
+                       global const Pixel* pixel_row, int y, int x, int end, global Pixel* copy) {
+  for (int i = 0; i < end - x; ++i) copy[2 * i] = pixel_row[x + i];
+  for (int k = first; k < number; ++k) apply(LIFT | PAINT, facets[k], copy, 2, y, x, end);
+  apply(LIFT, facets[number], copy, 2, y, x, end);
 }
 
-// Each group refits one triangle of the batch that starts at `first`, as if the rest stood still.
-kernel void refit(global const Facet* facets, global const Window* windows, int first,
-                  global const Pixel* pixels, global const float4* target,
-                  global const float4* goal, Rules rules, int steps, float temperature, uint seed,
-                  global float16* cells, global Facet* refitted, Board board) {
-  const int number = first + get_group_id(0);
-  const Window window = windows[number];
+// The whole group moves triangle `number` about its window, whose table is filled.
+INLINE void anneal(global const Facet* facets, int number, Window window, global float16* cells,
+                   Rules rules, int steps, float temperature, uint seed, global Facet* refitted,
+                   SHARED Board* board) {
   const Table table = {cells + window.first_cell, window.x, window.y, window.width, window.height};
-  for (int row = WORKER; row < table.height; row += WORKERS) {
-    const int y = table.y + row, start = y * rules.width + table.x, end = table.x + table.width;
-    global float16* row_cells = table.cells + row * (table.width + 1);
-    global Pixel* copy = (global Pixel*)(row_cells + 1);
-    for (int x = 0; x < table.width; ++x) copy[2 * x] = pixels[start + x];
-    for (int k = first; k < number; ++k) apply(LIFT | PAINT, facets[k], copy, 2, y, table.x, end);
-    apply(LIFT, facets[number], copy, 2, y, table.x, end);
-    tabulate(row_cells, copy, 2, table.width, target + start, goal + start, rules.own_weight);
-  }
-  wait_for_group();
-
   bits random = start_random(seed, number);
   Facet leader = facets[number];
   for (int step = 0; step < steps; ++step) {
@@ -229,9 +194,37 @@ kernel void refit(global const Facet* facets, global const Window* windows, int 
     elect(&pack, pack.gain + temperature * gumbel(&random), -MAXFLOAT, &leader, board);
   }
 
-  Facet rivals[2] = {facets[number], leader};
-  for (int i = 0; i < 2; ++i) appraise(&rivals[i], table, rules, board);
-  if (WORKER == 0) refitted[number] = rivals[rivals[1].gain + 8 * temperature > rivals[0].gain];
+  // The old triangle first, which the leader must beat.
+  Facet chosen = facets[number];
+  for (int turn = 0; turn < 2; ++turn) {
+    Facet rival = chosen;
+    if (turn == 1) rival = leader;
+    appraise(&rival, table, rules, board);
+    if (turn == 0 || rival.gain + 8 * temperature > chosen.gain) chosen = rival;
+  }
+  if (WORKER == 0) refitted[number] = chosen;
+}
+
+// Paints those from `begin` to `end` of all `count` triangles. For a sweep, the finished canvas is
+// left as the first of them sees it. A work-item has a run of pixels in one row.
+kernel void repaint(global const Facet* facets, int begin, int end, int count, float4 background,
+                    int for_sweep, global const float4* goal, Rules rules, int run,
+                    global Pixel* pixels) {
+  const int y = get_global_id(1), first = get_global_id(0) * run;
+  const int last = min(first + run, rules.width);
+  if (y >= rules.height || first >= last) return;
+  pixels += y * rules.width + first;
+  goal += y * rules.width + first;
+  if (begin == 0) {
+    for (int x = 0; x < last - first; ++x) pixels[x].under = (float4)(background.xyz, 1);
+  }
+  for (int k = begin; k < end; ++k) apply(BURY | PAINT, facets[k], pixels, 1, y, first, last);
+  if (end < count) return;
+  for (int x = 0; x < last - first; ++x) {
+    const float4 picture = pixels[x].under;
+    pixels[x].residual = (float4)(goal[x].xyz - picture.xyz, 0);
+    pixels[x].under = for_sweep ? (float4)(background.xyz, picture.w) : (float4)(picture.xyz, 1);
+  }
 }
 
 // Moves the canvas up past a batch, putting each refitted triangle in place of the old one.
