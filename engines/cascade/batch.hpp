@@ -49,6 +49,7 @@ class Batch {
                         0, 0, static_cast<int>(windows_), stacked ? rows : 0});
       rows = std::max(rows, bands_.back().first_row + height + 1);
       tallest_ = std::max(tallest_, height);
+      grid_ = {std::max(grid_.width, level.columns), std::max(grid_.height, band.rows)};
       windows_ += band.windows();
     }
     const int plane = rows * row;
@@ -75,6 +76,8 @@ class Batch {
   Index windows() const { return windows_; }
   int widest() const { return bands_.front().width; }
   int tallest() const { return tallest_; }
+  /// The most columns and rows of windows that a band has.
+  Size grid() const { return grid_; }
   int table_entries() const { return table_entries_; }
 
   /// At least the size of what `describe` makes.
@@ -136,6 +139,7 @@ class Batch {
   DeviceBatch kernel_{};
   Index windows_ = 0;
   int tallest_ = 0;
+  Size grid_;
   int table_entries_ = 0;
 };
 

@@ -1,6 +1,9 @@
+// cascade.detect: search each image, merge its windows, and list the boxes.
 #include "model_store.hpp"
 #include "operations.hpp"
+#include "outlines.hpp"
 #include "search.hpp"
+#include "trials.hpp"
 
 namespace plenor::cascade {
 namespace {
@@ -142,7 +145,7 @@ plugin::Operation detect() {
   descriptor.example = {"photo.jpg --min-size 30 -o faces.json -o picture=faces.png",
                         {Spec::array(DType::uint8, {61, 83, 3})},
                         Attributes::group({{"min_neighbors", 0}})};
-  descriptor.trials = detection_trials();
+  descriptor.trials = trials::all();
   return {descriptor, [models = std::make_shared<ModelStore>()](Job& job) { plan(job, *models); }};
 }
 

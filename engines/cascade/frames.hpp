@@ -1,9 +1,9 @@
-// An array seen as frames of 8-bit pixels, and the picture with boxes drawn on it.
+// An array seen as frames of 8-bit pixels.
 #pragma once
 
 #include <optional>
 
-#include "grouping.hpp"
+#include "model.hpp"
 #include "plenor/plugin/job.hpp"
 
 namespace plenor::cascade {
@@ -30,8 +30,7 @@ struct Frames {
 plugin::Value to_eight_bits(plugin::Job& job, const plugin::Value& image,
                             std::optional<double> white);
 
-/// The 8-bit image in RGB with outlines. `boxes` is sorted by frame.
-plugin::Value draw_boxes(plugin::Job& job, const plugin::Value& image,
-                         std::vector<Detection> boxes);
+/// The layout of a pass that gives any region of `output` on demand.
+plugin::Layout pulled_layout(const char* label, const Spec& output);
 
 }  // namespace plenor::cascade

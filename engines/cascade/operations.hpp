@@ -1,3 +1,4 @@
+// The operations of the cascade engine.
 #pragma once
 
 #include "plenor/plugin/operation.hpp"
@@ -5,6 +6,5 @@
 namespace plenor::cascade {
 
 plugin::Operation detect();
-std::vector<Trial> detection_trials();
 
 }  // namespace plenor::cascade

@@ -148,7 +148,6 @@ class Search : public plugin::Pass {
   Shape shape_;
   std::shared_ptr<const Model> model_;
   std::vector<Level> levels_;
-
   Index windows_ = 0;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "frames.hpp"
+#include "grouping.hpp"
 #include "pyramid.hpp"
 
 namespace plenor::cascade {

@@ -1,5 +1,5 @@
-// Launches the kernels, batch by batch. Every list has room for all of its batch's windows, so no
-// survivor or hit can be dropped.
+// Launches kernels_cl/cascade, batch by batch. Every list has room for all of its batch's windows,
+// so no survivor or hit can be dropped.
 #include "batch.hpp"
 #include "kernels.hpp"
 
@@ -29,14 +29,20 @@ struct Survivor {
   std::uint32_t window, place;
 };
 
-std::vector<Batch> batches_of(const SearchWork& work, const Device& device) {
+/// Batches that are queued together, and whose hits are read once the last is done.
+using Round = std::vector<Batch>;
+
+/// On a GPU a tile of the usual size is one round. A CPU's batch is long enough to be its own.
+std::vector<Round> rounds_of(const SearchWork& work, const Device& device) {
   const bool on_gpu = plugin::wants_gpu_kernels(device);
   const Index windows = on_gpu ? 1 << 22 : Index{std::clamp(device.compute_units, 2U, 16U)} << 21;
-  std::vector<Batch> batches;
-  for (std::size_t first = 0; first < work.bands.size(); first = batches.back().end()) {
-    batches.emplace_back(work, first, windows, on_gpu);
+  const std::size_t longest = on_gpu ? 8 : 1;
+  std::vector<Round> rounds;
+  for (std::size_t first = 0; first < work.bands.size(); first = rounds.back().back().end()) {
+    if (rounds.empty() || rounds.back().size() == longest) rounds.emplace_back();
+    rounds.back().emplace_back(work, first, windows, on_gpu);
   }
-  return batches;
+  return rounds;
 }
 
 /// Packing pays when the lanes' share of making a patch and of running the stage on it is less than
@@ -83,142 +89,182 @@ Index cores_for(const Batch& batch, const Device& device) {
   return std::clamp<Index>(device.compute_units, 1, batch.kernel().band_count);
 }
 
-/// One batch on the device.
-class BatchRun {
- public:
-  BatchRun(Tile& tile, const plugin::Program& program, const Model& model, const Batch& batch)
-      : tile_(tile), program_(program), model_(model), batch_(batch), shape_(batch.kernel()) {
-    std::vector<Tap> taps;
-    bands_ = tile.upload(batch.describe(taps));
-    taps_ = tile.upload(taps);
-    stages_ = tile.upload(device_stages(model));
-    counters_ = tile.upload(std::vector<std::int32_t>(counter_count));
-    hits_ = tile.allocate<std::int32_t>(batch.windows());
-  }
-
-  void run_on_cpu(BufferRef gray) {
-    const Scratch scratch = scratch_for(batch_);
-    std::vector<PlacedNode> placed = batch_.nodes();
-    place_nodes(model_, {lanes * scratch.patch_row, lanes, 0, lanes * scratch.patch_tilted},
-                placed);
-    const Buffer nodes = tile_.upload(placed);
-    const Index cores = cores_for(batch_, tile_.device());
-    const Buffer memory = tile_.allocate<std::uint32_t>(cores * scratch.size);
-    program_.launch("search", cores, 1, gray, taps_, bands_, stages_, nodes, shape_, scratch,
-                    memory, counters_, hits_);
-  }
-
-  void run_on_gpu(BufferRef gray) {
-    const Buffer nodes = tile_.upload(batch_.nodes());
-    const Buffer tables = tile_.allocate<std::uint32_t>(batch_.table_entries());
-    const Buffer verdicts = tile_.allocate<std::uint8_t>(batch_.windows());
-    Buffer from = tile_.allocate<Survivor>(batch_.windows());
-    Buffer to = tile_.allocate<Survivor>(batch_.windows());
-    integrate_on_gpu(gray, tables);
-
-    const plugin::Items windows{batch_.widest(), batch_.tallest(), shape_.band_count};
-    program_.launch("first_stage", windows, {32, 4}, bands_, stages_, nodes, shape_, tables,
-                    verdicts);
-    program_.launch("list_survivors", windows, {32, 4}, bands_, shape_, verdicts, from, counters_);
-
-    const Index groups = Index{32} * tile_.device().compute_units;
-    const int last = shape_.stage_count - 1;
-    int list = 1;
-    int stage = 1;
-    for (const int wanted_end : {2, 3, 5, 7, 10}) {
-      const int end = std::min(wanted_end, last);
-      if (end <= stage) break;
-      program_.launch("sift", groups * 64, 64, stages_, nodes, shape_, tables, from, to, counters_,
-                      list++, std::exchange(stage, end), end);
-      std::swap(from, to);
+/// The scratch that a tile's batches take turns with.
+struct Workspace {
+  Workspace(const std::vector<Round>& rounds, const Device& device) {
+    for (const Round& round : rounds) {
+      for (const Batch& batch : round) {
+        if (plugin::wants_gpu_kernels(device)) {
+          words = std::max<Index>(words, batch.table_entries());
+          windows = std::max(windows, batch.windows());
+        } else {
+          words = std::max(words, cores_for(batch, device) * scratch_for(batch).size);
+        }
+      }
     }
-    const Index team = std::min<Index>(64, program_.group_limit("finish"));
-    program_.launch("finish", groups * team, team, stages_, nodes, shape_, tables, from, hits_,
-                    counters_, list, std::min(stage, last), shared_words(team));
   }
 
-  void collect(std::vector<Hit>& hits) {
-    const std::int32_t count = tile_.download<std::int32_t>(counters_, 1).front();
-    if (count == 0) return;
-    for (const std::int32_t window : tile_.download<std::int32_t>(hits_, count)) {
-      hits.push_back(batch_.hit(window));
+  Index words = 0;    ///< of a GPU's tables, or of all the cores' scratch
+  Index windows = 1;  ///< in a GPU's verdicts, and in each of its two lists of survivors
+};
+
+/// What a batch has to itself on the device.
+struct SentBatch {
+  const Batch& batch;
+  Buffer bands, taps, nodes, counters, hits;
+};
+
+class DeviceSearch {
+ public:
+  DeviceSearch(Tile& tile, const SearchWork& work, const Workspace& workspace)
+      : tile_(tile),
+        work_(work),
+        on_gpu_(plugin::wants_gpu_kernels(tile.device())),
+        program_(tile.build(on_gpu_ ? kernels::search_gpu : kernels::search_cpu,
+                            plugin::Defines()("LBP", work.model.is_lbp))),
+        gray_(tile.input()),
+        stages_(tile.upload(device_stages(work.model))),
+        words_(tile.allocate<std::uint32_t>(workspace.words)),
+        verdicts_(tile.allocate<std::uint8_t>(workspace.windows)),
+        from_(tile.allocate<Survivor>(workspace.windows)),
+        to_(tile.allocate<Survivor>(workspace.windows)) {
+    if (work.frames.channels == 1) return;
+    gray_ = converted_ = tile.allocate<std::uint8_t>(work.pixels());
+    const int run = on_gpu_ ? 1 : 1 << 14;
+    program_.launch("to_gray", divide_up(work.pixels(), run), on_gpu_ ? 128 : 1, tile.input(),
+                    gray_, work.pixels(), work.frames.channels, run);
+  }
+
+  /// Copies wait for the kernels before them, so none comes between the launches.
+  void run(const Round& round, std::vector<Hit>& hits) {
+    std::vector<SentBatch> batches;
+    for (const Batch& batch : round) batches.push_back(send(batch));
+    for (const SentBatch& sent : batches) {
+      if (on_gpu_) {
+        integrate_on_gpu(sent);
+        classify_on_gpu(sent);
+      } else {
+        search_on_cpu(sent);
+      }
+    }
+    for (const SentBatch& sent : batches) {
+      const std::int32_t count = tile_.download<std::int32_t>(sent.counters, 1).front();
+      if (count == 0) continue;
+      for (const std::int32_t window : tile_.download<std::int32_t>(sent.hits, count)) {
+        hits.push_back(sent.batch.hit(window));
+      }
     }
   }
 
  private:
   static plugin::Local shared_words(Index count) { return {count * sizeof(std::uint32_t)}; }
 
-  void integrate_on_gpu(BufferRef gray, const Buffer& tables) {
-    const Index group = std::min<Index>(128, program_.group_limit("sum_rows"));
-    program_.launch("sum_rows", {group, batch_.tallest() + 1, shape_.band_count}, group, gray,
-                    taps_, bands_, shape_, tables, shared_words(group));
-    for (int falling = 0; model_.has_tilted && falling < 2; ++falling) {
-      program_.launch("sum_diagonals", {batch_.widest() + batch_.tallest() + 1, shape_.band_count},
-                      64, bands_, shape_, tables, falling);
+  SentBatch send(const Batch& batch) {
+    std::vector<Tap> taps;
+    const std::vector<DeviceBand> bands = batch.describe(taps);
+    std::vector<PlacedNode> nodes = batch.nodes();
+    if (!on_gpu_) {
+      const Scratch scratch = scratch_for(batch);
+      place_nodes(work_.model, {lanes * scratch.patch_row, lanes, 0, lanes * scratch.patch_tilted},
+                  nodes);
     }
-    program_.launch("sum_columns", {batch_.widest() + 1, shape_.band_count, model_.is_lbp ? 1 : 2},
-                    64, bands_, shape_, tables);
+    return {batch,
+            tile_.upload(bands),
+            tile_.upload(taps),
+            tile_.upload(nodes),
+            tile_.upload(std::vector<std::int32_t>(counter_count)),
+            tile_.allocate<std::int32_t>(batch.windows())};
+  }
+
+  void search_on_cpu(const SentBatch& sent) {
+    const auto& [batch, bands, taps, nodes, counters, hits] = sent;
+    program_.launch("search", cores_for(batch, tile_.device()), 1, gray_, taps, bands, stages_,
+                    nodes, batch.kernel(), scratch_for(batch), words_, counters, hits);
+  }
+
+  void integrate_on_gpu(const SentBatch& sent) {
+    const Batch& batch = sent.batch;
+    const DeviceBatch& shape = batch.kernel();
+    const Index group = std::min<Index>(128, program_.group_limit("sum_rows"));
+    program_.launch("sum_rows", {group, batch.tallest() + 1, shape.band_count}, group, gray_,
+                    sent.taps, sent.bands, shape, words_, shared_words(group));
+    for (int falling = 0; work_.model.has_tilted && falling < 2; ++falling) {
+      program_.launch("sum_diagonals", {batch.widest() + batch.tallest() + 1, shape.band_count}, 64,
+                      sent.bands, shape, words_, falling);
+    }
+    program_.launch("sum_columns",
+                    {batch.widest() + 1, shape.band_count, work_.model.is_lbp ? 1 : 2}, 64,
+                    sent.bands, shape, words_);
+  }
+
+  void classify_on_gpu(const SentBatch& sent) {
+    const auto& [batch, bands, taps, nodes, counters, hits] = sent;
+    const DeviceBatch& shape = batch.kernel();
+    const plugin::Items windows{batch.grid().width, batch.grid().height, shape.band_count};
+    program_.launch("first_stage", windows, {32, 4}, bands, stages_, nodes, shape, words_,
+                    verdicts_);
+    program_.launch("list_survivors", windows, {32, 4}, bands, shape, verdicts_, from_, counters);
+
+    const Index groups = Index{32} * tile_.device().compute_units;
+    const int last = shape.stage_count - 1;
+    int list = 1;
+    int stage = 1;
+    for (const int wanted_end : {2, 3, 5, 7, 10}) {
+      const int end = std::min(wanted_end, last);
+      if (end <= stage) break;
+      program_.launch("sift", groups * 64, 64, stages_, nodes, shape, words_, from_, to_, counters,
+                      list++, std::exchange(stage, end), end);
+      std::swap(from_, to_);
+    }
+    const Index team = std::min<Index>(64, program_.group_limit("finish"));
+    program_.launch("finish", groups * team, team, stages_, nodes, shape, words_, from_, hits,
+                    counters, list, std::min(stage, last), shared_words(team));
   }
 
   Tile& tile_;
-  const plugin::Program& program_;
-  const Model& model_;
-  const Batch& batch_;
-  DeviceBatch shape_;
-  Buffer bands_, taps_, stages_, counters_, hits_;
+  const SearchWork& work_;
+  bool on_gpu_;
+  plugin::Program program_;
+  BufferRef gray_;
+  Buffer converted_, stages_, words_, verdicts_, from_, to_;
 };
 
 }  // namespace
 
 void declare_device_scratch(const SearchWork& work, const Device& device,
                             plugin::Footprint& footprint) {
-  const bool on_gpu = plugin::wants_gpu_kernels(device);
-  Index windows = 0;
-  Index words = 0;
-  Index taps = 0;
-  for (const Batch& batch : batches_of(work, device)) {
-    windows = std::max(windows, batch.windows());
-    words = std::max(
-        words, on_gpu ? batch.table_entries() : cores_for(batch, device) * scratch_for(batch).size);
-    taps = std::max(taps, batch.tap_bound());
-  }
+  const std::vector<Round> rounds = rounds_of(work, device);
+  const Workspace workspace(rounds, device);
   if (work.frames.channels > 1) footprint.allocates<std::uint8_t>(work.pixels());
-  footprint.allocates<DeviceBand>(static_cast<Index>(work.bands.size()));
-  footprint.allocates<Tap>(taps);
   footprint.allocates<DeviceStage>(static_cast<Index>(work.model.stages.size()));
-  footprint.allocates<PlacedNode>(3 * static_cast<Index>(work.model.nodes.size()));
-  footprint.allocates<std::int32_t>(counter_count);
-  footprint.allocates<std::int32_t>(windows);
-  footprint.allocates<std::uint32_t>(words);
-  if (on_gpu) {
-    footprint.allocates<std::uint8_t>(windows);
-    footprint.allocates<Survivor>(windows);
-    footprint.allocates<Survivor>(windows);
+  footprint.allocates<std::uint32_t>(workspace.words);
+  footprint.allocates<std::uint8_t>(workspace.windows);
+  footprint.allocates<Survivor>(workspace.windows);
+  footprint.allocates<Survivor>(workspace.windows);
+  footprint.allocates<DeviceBand>(static_cast<Index>(work.bands.size()));
+  // The first round is the longest. Each place in it needs room for the largest batch there.
+  for (std::size_t place = 0; !rounds.empty() && place < rounds.front().size(); ++place) {
+    Index windows = 0;
+    Index taps = 0;
+    for (const Round& round : rounds) {
+      if (place >= round.size()) continue;
+      windows = std::max(windows, round[place].windows());
+      taps = std::max(taps, round[place].tap_bound());
+    }
+    footprint.allocates<Tap>(taps);
+    footprint.allocates<PlacedNode>(3 * static_cast<Index>(work.model.nodes.size()));
+    footprint.allocates<std::int32_t>(counter_count);
+    footprint.allocates<std::int32_t>(windows);
   }
 }
 
 std::vector<Hit> search_on_device(const SearchWork& work, Tile& tile) {
-  const bool on_gpu = plugin::wants_gpu_kernels(tile.device());
-  const plugin::Program program =
-      tile.build(on_gpu ? kernels::gpu : kernels::cpu, plugin::Defines()("LBP", work.model.is_lbp));
-  BufferRef gray = tile.input();
-  Buffer converted;
-  if (work.frames.channels > 1) {
-    gray = converted = tile.allocate<std::uint8_t>(work.pixels());
-    const int run = on_gpu ? 1 : 1 << 14;
-    program.launch("to_gray", divide_up(work.pixels(), run), on_gpu ? 128 : 1, tile.input(), gray,
-                   work.pixels(), work.frames.channels, run);
-  }
+  const std::vector<Round> rounds = rounds_of(work, tile.device());
+  DeviceSearch search(tile, work, Workspace(rounds, tile.device()));
   std::vector<Hit> hits;
-  for (const Batch& batch : batches_of(work, tile.device())) {
-    BatchRun run(tile, program, work.model, batch);
-    if (on_gpu) {
-      run.run_on_gpu(gray);
-    } else {
-      run.run_on_cpu(gray);
-    }
-    run.collect(hits);
-    tile.report(static_cast<double>(batch.end()) / static_cast<double>(work.bands.size()));
+  for (const Round& round : rounds) {
+    search.run(round, hits);
+    tile.report(static_cast<double>(round.back().end()) / static_cast<double>(work.bands.size()));
   }
   return hits;
 }

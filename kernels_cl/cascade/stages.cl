@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct {
   int first, end, threshold;
-  int pack_at, repack_at;  // see cpu.cl
+  int pack_at, repack_at;  // see search_cpu.cl
 } Stage;
 
 typedef struct {

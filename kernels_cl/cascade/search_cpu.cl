@@ -5,8 +5,8 @@
 // their pixels transposed into a patch of integral images with one window to a lane, and go on at
 // full width from aligned memory in the first-level cache. No step needs a gather.
 #define LANES 16
-#include "cascade/cpu_integrals.cl"
-#include "cascade/gray.cl"
+#include "cascade/integrals_cpu.cl"
+#include "common/to_gray.cl"
 #include "common/vectorised.cl"
 
 #define LANE_NUMBERS (int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15)

@@ -1,26 +1,27 @@
 // Made-up models for checks. Trained ones find nothing in noise, so they would prove nothing.
-#include "operations.hpp"
+#pragma once
 
-namespace plenor::cascade {
-namespace {
+#include "plenor/abi/descriptor.hpp"
 
-constexpr int feature_count = 12;
-constexpr int stage_count = 5;
-constexpr int trees_per_stage = 3;
+namespace plenor::cascade::trials {
 
-std::string haar_feature(int number) {
+inline constexpr int feature_count = 12;
+inline constexpr int stage_count = 5;
+inline constexpr int trees_per_stage = 3;
+
+inline std::string haar_feature(int number) {
   const bool tilted = number % 3 == 0;
   const std::string corner = concat(4 + number % 4, ' ', number / 4);
   return concat("<_><rects><_>", corner, " 4 4 -1</_><_>", corner, " 2 4 2</_></rects><tilted>",
                 tilted ? 1 : 0, "</tilted></_>");
 }
 
-std::string lbp_feature(int number) {
+inline std::string lbp_feature(int number) {
   return concat("<_><rect>", number % 4, ' ', number / 4, " 2 3</rect></_>");
 }
 
 /// Each tree is a toss of a coin, and a stage passes all but one window in eight.
-std::string stage(int number, bool lbp) {
+inline std::string stage(int number, bool lbp) {
   std::string trees;
   for (int tree = 0; tree < trees_per_stage; ++tree) {
     const std::vector<int> subset(8, 0x5a3c96e1 >> (number + tree) % 2);
@@ -32,7 +33,7 @@ std::string stage(int number, bool lbp) {
                 "</weakClassifiers></_>");
 }
 
-Attributes with_model(bool lbp) {
+inline Attributes with_model(bool lbp) {
   std::string xml =
       concat("<opencv_storage><cascade><stageType>BOOST</stageType><featureType>",
              lbp ? "LBP" : "HAAR", "</featureType><width>12</width><height>12</height><stages>");
@@ -47,12 +48,10 @@ Attributes with_model(bool lbp) {
                             {"min_neighbors", 0}});
 }
 
-}  // namespace
-
-std::vector<Trial> detection_trials() {
+inline std::vector<Trial> all() {
   const Spec image = Spec::array(DType::uint8, {29, 47});
   return {{"tilted Haar features", {image}, with_model(false)},
           {"LBP features", {image}, with_model(true)}};
 }
 
-}  // namespace plenor::cascade
+}  // namespace plenor::cascade::trials
