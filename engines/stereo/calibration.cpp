@@ -117,8 +117,8 @@ Matrix3 Calibration::rotation(const Field& field) const {
 }
 
 Lens Calibration::lens(int side) const {
-  const Field camera = of_camera(side, "M", "camera_matrix", {"K", "mtx"});
-  if (find(camera) == nullptr && find({"", {"cameramatrix", "k"}}) != nullptr) {
+  const Field camera = camera_field(side);
+  if (find(camera) == nullptr && has_lone_camera()) {
     fail(files_,
          " describes one camera: give the left one as --calib, and the right as --calib-right");
   }
@@ -199,7 +199,7 @@ Rig Calibration::rig() const {
   if (is_middlebury()) fail(files_, " describes a pair that is rectified already");
   const std::array lenses{lens(0), lens(1)};
   const Field turn{"R (the rotation between the cameras)", {"r", "rotation", "rot"}};
-  const Field shift{"T (the translation between the cameras)", {"t", "translation", "trans"}};
+  const Field shift = translation_field();
   const bool has_views = file_per_camera_ || find(projection_field(0)) != nullptr ||
                          find(projection_field(1)) != nullptr;
   if (has_views && (find(shift) == nullptr || find(rotation_field(0)) != nullptr)) {
@@ -225,15 +225,14 @@ Matrix4 Calibration::reprojection() const {
   const bool has_views =
       is_middlebury() || file_per_camera_ ||
       (find(projection_field(0)) != nullptr && find(projection_field(1)) != nullptr);
-  const bool has_lenses = find(of_camera(0, "M", "camera_matrix", {"K", "mtx"})) != nullptr ||
-                          find({"", {"cameramatrix", "k"}}) != nullptr;
+  const bool has_lenses = find(camera_field(0)) != nullptr || has_lone_camera();
   if (find(q) != nullptr || !(has_views || has_lenses)) {
     const Matrix4 matrix = Matrix4::from(numbers(q, {16}).data());
     if (!inverse(matrix)) fail(files_, ": ", q.label, " is singular");
     if (alpha_) refuse("--alpha cannot change the Q that ", files_, " already fixes");
     return matrix;
   }
-  if (has_views && (is_middlebury() || find({"", {"t"}}) == nullptr || !has_lenses)) {
+  if (has_views && (is_middlebury() || find(translation_field()) == nullptr || !has_lenses)) {
     const auto [left, right] = stored_projections();
     require_level(left, right);
     return reprojection_of(left, right);

@@ -37,8 +37,13 @@ class Calibration {
 
   Field of_camera(int side, const std::string& opencv, const std::string& ros,
                   std::vector<std::string> others) const;
+  Field camera_field(int side) const { return of_camera(side, "M", "camera_matrix", {"K", "mtx"}); }
   Field rotation_field(int side) const { return of_camera(side, "R", "rectification_matrix", {}); }
   Field projection_field(int side) const { return of_camera(side, "P", "projection_matrix", {}); }
+  static Field translation_field() {
+    return {"T (the translation between the cameras)", {"t", "translation", "trans"}};
+  }
+  bool has_lone_camera() const { return find({"", {"cameramatrix", "k"}}) != nullptr; }
 
   const std::vector<std::string>* find(const Field& field) const;
   /// `counts` are the numbers of entries that it may have.

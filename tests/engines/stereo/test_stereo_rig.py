@@ -142,6 +142,17 @@ def test_a_wall_seen_by_a_raw_rig_comes_out_at_its_distance(plenor, tmp_path):
     assert np.mean(abs(distances - 1.1)) < 0.01
 
 
+@pytest.mark.parametrize("name", ["T", "translation"])
+def test_a_cloud_takes_the_views_that_matching_takes(plenor, tmp_path, name):
+    """Without R1 and R2 the stored projections are of no use, so both go by the pose."""
+    zoomed = {key: views_of(alpha=1)[key] for key in ("P1", "P2")}
+    fields = {**LENSES, **zoomed, "R": POSE["R"], name: POSE["T"]}
+    disparity = np.full(SIZE[::-1], 20, np.float32)
+    found = plenor.array("stereo.cloud", disparity, calib=write_opencv(tmp_path / "a.yml", fields))
+    expected = cv2.reprojectImageTo3D(disparity, views_of()["Q"])
+    np.testing.assert_allclose(found, expected, atol=1e-3)
+
+
 @pytest.mark.parametrize("missing", ["M1", "D2", "R", "T"])
 def test_a_missing_field_is_named(plenor, tmp_path, missing):
     fields = {name: value for name, value in {**LENSES, **POSE}.items() if name != missing}
