@@ -71,7 +71,7 @@ Value converted(Job& job, const Value& view, double offset = 0, double gain = 1)
   if (view.dtype() == DType::uint8) {
     steps.on_device = [channels](Tile& tile, const Window& part) {
       const std::int32_t span = plugin::wants_gpu_kernels(tile.device()) ? 1 : 1024;
-      tile.build(kernels::pixels)
+      tile.build(kernels::gray)
           .launch("to_gray", divide_up(part.pixels(), span), 64, tile.input(), tile.output(),
                   part.pixels(), static_cast<std::int32_t>(channels), span);
     };

@@ -95,7 +95,7 @@ Value reproject(Job& job, const Value& disparity, const Geometry& geometry) {
     }
   };
   steps.on_device = [=](Tile& tile, const Window& part) {
-    tile.build(kernels::pixels)
+    tile.build(kernels::reproject)
         .launch("reproject", {part.columns, part.rows, part.frames}, {64, 2}, tile.input(),
                 tile.output(), part.as_int4(), q, std::int32_t{keeps_behind ? 1 : 0});
   };

@@ -4,13 +4,15 @@
 // which makes the bands independent: they run in parallel and in the cache, and the result does
 // not depend on how they are dealt out.
 #include "kernels.hpp"
-#include "sgm_band.hpp"
+#include "sgm_host.hpp"
 
 namespace plenor::stereo {
 namespace {
 
 /// Where memory forces a tile to be narrower than the picture, its paths start this far outside.
 constexpr int side_run_up = 64;
+/// A tile that was narrower still would spend nearly all its time outside itself.
+constexpr Index narrowest_tile = 128;
 
 class SgmPass : public MatchPass {
  public:
@@ -21,6 +23,7 @@ class SgmPass : public MatchPass {
     plugin::Layout layout =
         filling("matching", with_pixels(picture(), DType::uint32), 8.0 * settings().count);
     layout.grain[row_axis(picture())] = band_rows;
+    layout.grain[row_axis(picture()) + 1] = narrowest_tile;
     layout.has_device_map = true;
     return layout;
   }
@@ -32,12 +35,15 @@ class SgmPass : public MatchPass {
     picture().dtype == DType::uint16 ? on_host<std::uint16_t>(tile) : on_host<std::uint8_t>(tile);
   }
   void map_device(Tile& tile) const override {
-    runs_gpu_variant(tile.device(), path_memory()) ? on_gpu(tile) : on_cpu(tile);
+    takes_gpu_variant(tile.device()) ? on_gpu(tile) : on_cpu(tile);
   }
 
  private:
-  static constexpr Index team = 32;
-  Index path_memory() const { return gpu_group / team * 2 * (team + settings().count); }
+  /// A path's costs at two pixels. Its kernels have a few words besides.
+  Index path_memory() const { return 2 * Index{settings().count}; }
+  bool takes_gpu_variant(const Device& device) const {
+    return runs_gpu_variant(device, path_memory() + 64);
+  }
 
   static Index padded_pitch(const Search& search) {
     return round_up(search.width, 64) + round_up(search.count + 2 * search.radius, 64) + 64;
@@ -66,8 +72,9 @@ class SgmPass : public MatchPass {
       return;
     }
     footprint.allocates<Byte>(padded_bytes(search));
-    if (runs_gpu_variant(device, path_memory())) {
+    if (takes_gpu_variant(device)) {
       footprint.allocates<std::uint32_t>(feature_count(search));
+      footprint.allocates<Byte>(pixels * search.count);
       footprint.allocates<Byte>(pixels * search.count);
       footprint.allocates<std::uint16_t>(pixels);
     } else {
@@ -118,21 +125,26 @@ class SgmPass : public MatchPass {
     const Index width = search.width;
     const Buffer padded = tile.allocate<Byte>(padded_bytes(search));
     const Buffer features = tile.allocate<std::uint32_t>(feature_count(search));
+    const Buffer leftward = tile.allocate<Byte>(width * search.rows * search.count);
     const Buffer sums = tile.allocate<Byte>(width * search.rows * search.count);
     const Buffer right_index = tile.allocate<std::uint16_t>(width * search.rows);
     const plugin::Items pixels(width, search.rows);
-    const Index group = group_for(program, "sgm_paths");
-    const Index across = std::min(team, group);
-    const plugin::Items columns(across, width, divide_up(search.rows, band_rows));
+    // More candidates leave a tile fewer rows, so each of those then takes more work-items.
+    const Index row_team = std::min(search.count > 2 * gpu_group ? 4 * gpu_group : gpu_group,
+                                    program.group_limit("sgm_rows"));
+    const Index column_team = group_for(program, "sgm_columns");
+    const plugin::Items columns(width * column_team, divide_up(search.rows, band_rows));
     const plugin::Local memory{static_cast<std::size_t>(path_memory())};
     for (Index frame = 0; frame < frames_in(tile.region()); ++frame) {
       program.launch("sgm_pad", {pitch, search.height, 2}, gpu_group, tile.input(0), tile.input(1),
                      frame * width * search.height, padded, pitch, search, 1);
       program.launch("sgm_describe", {width + search.count, search.height, 2}, gpu_group, padded,
                      pitch, features, search);
-      for (const auto& [dx, dy] : {std::pair{0, 1}, {0, -1}, {1, 0}, {-1, 0}}) {
-        program.launch("sgm_paths", dy == 0 ? plugin::Items(across, search.rows) : columns,
-                       {across, group / across}, features, sums, search, dx, dy, memory);
+      program.launch("sgm_rows", {search.rows * row_team, 2}, row_team, features, leftward, sums,
+                     search, memory);
+      for (const std::int32_t dy : {1, -1}) {
+        program.launch("sgm_columns", columns, column_team, features, leftward, sums, search, dy,
+                       memory);
       }
       if (search.tolerance >= 0) {
         program.launch("right_winners", pixels, group_for(program, "right_winners"), sums,

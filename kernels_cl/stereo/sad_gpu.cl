@@ -58,7 +58,7 @@ kernel void sad_windows(global const COST* columns, global COST* volume, Search 
 
 kernel void sad_winners(global const COST* volume, global const ushort* right_index,
                         global float* output, long output_offset, Search search) {
-  local uint stage[STAGE_SIZE];
+  local COST stage[STAGE_SIZE];
   const Winner winner = scan_volume(volume, 0, stage, &search);
   const int column = (int)get_global_id(0) - search.left;
   if (column < 0 || column >= search.columns) return;

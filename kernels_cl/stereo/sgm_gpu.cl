@@ -1,11 +1,16 @@
-// Semi-global matching on a GPU. 32 work-items follow one path, and share out its candidates: the
-// sums are a (rows, width, count) volume of bytes that they touch side by side. The path's costs
-// stay in local memory, at one barrier a pixel. Matching costs are recomputed from four bytes of
-// features, which is cheaper than reading a second volume.
+// Semi-global matching on a GPU. A group follows one path, and its work-items share out the
+// candidates: the sums are a (rows, width, count) volume of bytes that they touch side by side. The
+// path's costs stay in local memory, at one barrier a pixel. Matching costs are recomputed from
+// four bytes of features, which is cheaper than reading them from a volume.
+//
+// Horizontal paths are few and long. So both directions run at once, each into a volume of its own,
+// and never wait for a read of it. The vertical paths are many and short, and do the adding up.
 #include "stereo/sgm_rules.cl"
 #include "stereo/volume.cl"
 
-#define TEAM 32
+// Of a matching cost. A path adds nothing to the candidate that led at its last pixel, so its least
+// cost is never above this either.
+#define MOST_COST (16 + LEVEL_COST_CAP)
 
 // Each view's plane is width + count wide.
 kernel void sgm_describe(global const PIXEL* padded, int pitch, global uchar4* features,
@@ -31,63 +36,71 @@ static inline uchar cost_at(global const uchar4* features, Features left, int x,
   return matching_cost(left, features_at(features, 1, x + search->count - 1 - index, y, search));
 }
 
-static inline uchar least_of_team(local const uchar* each) {
-  const uchar16 of16 = min(vload16(0, each), vload16(1, each));
-  const uchar8 of8 = min(of16.lo, of16.hi);
-  const uchar4 of4 = min(of8.lo, of8.hi);
-  return min(min(of4.x, of4.y), min(of4.z, of4.w));
-}
-
-// Dimension 1 is the row or column, and 2 the band of a vertical path. The downward paths run
-// first, and start the sums. `memory` has two halves of TEAM + count bytes for each path.
-kernel void sgm_paths(global const uchar4* features, global uchar* sums, Search search, int dx,
-                      int dy, local uchar* memory) {
-  const int line = get_global_id(1), count = search.count;
-  const bool exists = line < (dy == 0 ? search.rows : search.width);
-  const int top = search.top + (dy == 0 ? line : get_global_id(2) * BAND);
-  const int bottom = dy == 0 ? top + 1 : min(top + BAND, search.top + search.rows);
-  int x = dy != 0 ? line : dx > 0 ? 0 : search.width - 1;
-  int y = dy == 0 ? top : dy > 0 ? max(top - RUN_UP, 0) : min(bottom + RUN_UP, search.height) - 1;
-  const int steps = dy == 0 ? search.width : dy > 0 ? bottom - y : y + 1 - top;
-  const int size = TEAM + count;
-  local uchar* halves = memory + get_local_id(1) * 2 * size;
+// The whole group follows a path of `steps` pixels from `at`, of which the first few may be a
+// run-up. `costs` has two halves of a byte per candidate, for this pixel and the last. The three
+// words of `least` take turns at being read, lowered and reset.
+INLINE void follow_path(global const uchar4* features, int2 at, int2 direction, int steps,
+                        int run_up, global const uchar* leftward, global uchar* sums,
+                        local uchar* costs, local uint* least, const Search* search) {
+  const int count = search->count;
+  if (get_local_id(0) == 0) least[0] = least[2] = MOST_COST;
+  barrier(CLK_LOCAL_MEM_FENCE);
   uchar level = 0;
-  for (int step = 0; step < steps; ++step, x += dx, y += dy) {
-    local uchar* now = halves + (step & 1) * size + TEAM;
-    local const uchar* last = halves + (~step & 1) * size + TEAM;
-    if (exists) {
-      const Features left = features_at(features, 0, x, y, &search);
-      const uchar jump = jump_penalty(left.level, level, &search);
-      const uchar floor = step > 0 ? least_of_team(last - TEAM) : 0;
-      const long slot = ((long)(y - search.top) * search.width + x) * count;
-      // Where groups are small, an item stands for several members.
-      for (int member = get_local_id(0); member < TEAM; member += get_local_size(0)) {
-        uchar least = 255;
-        for (int index = member; index < count; index += TEAM) {
-          const uchar cost = cost_at(features, left, x, y, index, &search);
-          const uchar adds =
-              step == 0
-                  ? 0
-                  : carried(last[max(index - 1, 0)] - floor, last[index] - floor,
-                            last[min(index + 1, count - 1)] - floor, search.step_penalty, jump);
-          now[index] = cost + adds;
-          least = min(least, (uchar)(cost + adds));
-          if (y >= top && y < bottom) {
-            sums[slot + index] = add_saturated(dy > 0 ? cost : sums[slot + index], adds);
-          }
-        }
-        now[member - TEAM] = least;
-      }
-      level = left.level;
+  for (int step = 0; step < steps; ++step, at += direction) {
+    local uchar* now = costs + (step & 1) * count;
+    local const uchar* last = costs + (~step & 1) * count;
+    const Features left = features_at(features, 0, at.x, at.y, search);
+    const uchar jump = jump_penalty(left.level, level, search), floor = least[(step + 2) % 3];
+    const long slot = ((long)(at.y - search->top) * search->width + at.x) * count;
+    uint own_least = MOST_COST;
+    for (int index = get_local_id(0); index < count; index += get_local_size(0)) {
+      const uchar cost = cost_at(features, left, at.x, at.y, index, search);
+      const uchar adds =
+          step == 0 ? 0
+                    : carried(last[max(index - 1, 0)] - floor, last[index] - floor,
+                              last[min(index + 1, count - 1)] - floor, search->step_penalty, jump);
+      const uchar reached = cost + adds;
+      now[index] = reached;
+      own_least = min(own_least, (uint)reached);
+      if (step < run_up) continue;
+      uchar sum = direction.y > 0 ? add_saturated(leftward[slot + index], reached) : adds;
+      if (direction.y != 0) sum = add_saturated(sums[slot + index], sum);
+      sums[slot + index] = sum;
     }
+    if (own_least < MOST_COST) atomic_min(least + step % 3, own_least);
+    if (get_local_id(0) == 0) least[(step + 1) % 3] = MOST_COST;
+    level = left.level;
     barrier(CLK_LOCAL_MEM_FENCE);
   }
+}
+
+// Groups: rows, and the two directions. The rightward paths start the sums.
+kernel void sgm_rows(global const uchar4* features, global uchar* leftward, global uchar* sums,
+                     Search search, local uchar* costs) {
+  local uint least[3];
+  const bool goes_left = get_group_id(1) == 1;
+  const int2 start = (int2)(goes_left ? search.width - 1 : 0, search.top + (int)get_group_id(0));
+  follow_path(features, start, (int2)(goes_left ? -1 : 1, 0), search.width, 0, leftward,
+              goes_left ? leftward : sums, costs, least, &search);
+}
+
+// Groups: columns, and bands. The downward paths also add the matching costs and the leftward
+// paths.
+kernel void sgm_columns(global const uchar4* features, global const uchar* leftward,
+                        global uchar* sums, Search search, int dy, local uchar* costs) {
+  local uint least[3];
+  const int top = search.top + get_group_id(1) * BAND;
+  const int bottom = min(top + BAND, search.top + search.rows);
+  const int run_up = min(RUN_UP, dy > 0 ? top : search.height - bottom);
+  const int2 start = (int2)((int)get_group_id(0), dy > 0 ? top - run_up : bottom - 1 + run_up);
+  follow_path(features, start, (int2)(0, dy), run_up + bottom - top, run_up, leftward, sums, costs,
+              least, &search);
 }
 
 kernel void sgm_winners(global const uchar* sums, global const ushort* right_index,
                         global const uchar4* features, global int* output, long output_offset,
                         Search search) {
-  local uint stage[STAGE_SIZE];
+  local COST stage[STAGE_SIZE];
   Winner winner = scan_volume(sums, 0, stage, &search);
   const int x = get_global_id(0), y = search.top + get_global_id(1), index = winner.index;
   if (x < search.left || x >= search.left + search.columns) return;

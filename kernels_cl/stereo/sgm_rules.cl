@@ -1,4 +1,4 @@
-// The steps of semi-global matching that CPUs and GPUs share. engines/stereo/sgm_band.hpp states
+// The steps of semi-global matching that CPUs and GPUs share. engines/stereo/sgm_host.hpp states
 // them.
 #include "stereo/search.cl"
 

@@ -5,13 +5,13 @@
 
 #define GROUP 64  // items, at most
 #define CHUNK 32
-// An odd pitch keeps the work-items in different banks.
-#define STAGE_PITCH (CHUNK + 1)
+// An odd number of words keeps the work-items in different banks.
+#define STAGE_PITCH (CHUNK + 4 / (int)sizeof(COST))
 #define STAGE_SIZE ((GROUP + CHUNK) * STAGE_PITCH)
 
 // The whole group calls it. `skew` is 0 for the left view, and 1 for the right, whose candidates
 // lie on a diagonal of the volume.
-static inline Winner scan_volume(global const COST* volume, int skew, local uint* stage,
+static inline Winner scan_volume(global const COST* volume, int skew, local COST* stage,
                                  const Search* search) {
   const int item = get_local_id(0), size = get_local_size(0), count = search->count;
   global const COST* row = volume + get_global_id(1) * (long)search->width * count;
@@ -34,7 +34,7 @@ static inline Winner scan_volume(global const COST* volume, int skew, local uint
 }
 
 kernel void right_winners(global const COST* volume, global ushort* right_index, Search search) {
-  local uint stage[STAGE_SIZE];
+  local COST stage[STAGE_SIZE];
   const Winner winner = scan_volume(volume, 1, stage, &search);
   const int x = get_global_id(0);
   if (x < search.width) right_index[get_global_id(1) * search.width + x] = winner.index;

@@ -1,18 +1,6 @@
-// Steps that touch each pixel once, and are bound by memory. Arrays are dense, with interleaved
-// channels, and neighbouring work-items take neighbouring pixels or runs of `span` of them.
-#include "common/gray.cl"
-
+// From disparities to points. Both arrays are dense, and neighbouring work-items take neighbouring
+// pixels, so it is bound by memory.
 #pragma OPENCL FP_CONTRACT OFF
-
-kernel void to_gray(global const uchar* colour, global uchar* gray, long count, int channels,
-                    int span) {
-  long at = get_global_id(0) * (long)span;
-  const long end = min(at + span, count);
-  for (; channels == 3 && at + 16 <= end; at += 16) {
-    vstore16(gray_of_rgb16(colour + 3 * at), 0, gray + at);
-  }
-  for (; at < end; ++at) gray[at] = gray_of_pixel(colour + at * channels, channels);
-}
 
 // `q` holds the columns of the matrix that takes (x, y, disparity, 1) to a homogeneous point.
 kernel void reproject(global const float* disparities, global float* points, int4 part, float16 q,

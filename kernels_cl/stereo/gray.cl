@@ -1,0 +1,2 @@
+// Colour is matched as grey.
+#include "common/to_gray.cl"
