@@ -4,6 +4,7 @@
 #include <set>
 
 #include "common/bytes.hpp"
+#include "plenor/abi/folder.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "wildcards.hpp"
 
@@ -33,19 +34,7 @@ void append(const Paths& more, Paths& files) {
 /// Adds the sensor files below a folder. `seen` keeps links from leading into one twice.
 void walk(const fs::path& folder, std::set<fs::path>& seen, Paths& files) {
   if (!seen.insert(fs::canonical(folder)).second) return;
-  std::error_code fault;
-  const fs::directory_iterator listing(folder, fault);
-  if (fault) fail("the folder ", folder.u8string(), " cannot be listed: ", fault.message());
-  std::vector<std::pair<std::string, bool>> entries;
-  for (const fs::directory_entry& entry : listing) {
-    std::string name = entry.path().filename().u8string();
-    if (name[0] != '.' && name != "lost+found") {
-      entries.emplace_back(std::move(name), entry.is_directory(fault));
-    }
-  }
-  std::sort(entries.begin(), entries.end(),
-            [](const auto& a, const auto& b) { return natural_less(a.first, b.first); });
-  for (const auto& [name, holds_more] : entries) {
+  for (const auto& [name, holds_more] : visible_entries(folder)) {
     if (holds_more) {
       walk(folder / fs::u8path(name), seen, files);
     } else if (is_sensor_file(name)) {

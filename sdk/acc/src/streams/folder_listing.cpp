@@ -1,6 +1,7 @@
 #include "streams/folder_listing.hpp"
 
 #include "files/numbered_names.hpp"
+#include "plenor/abi/folder.hpp"
 
 namespace plenor {
 namespace {
@@ -63,20 +64,7 @@ void FolderListing::advance() {
 /// `place` is the part of the current file's path that lies in this folder, or that path's end.
 void FolderListing::collect(const Path& folder, Path::iterator place, int depth) {
   const std::string passed = place == current_.end() ? "" : place->u8string();
-  std::vector<std::pair<std::string, bool>> entries;
-  std::error_code fault;
-  fs::directory_iterator listing(root_ / folder, fault);
-  if (fault && fault != std::errc::no_such_file_or_directory) {
-    fail("the folder ", (root_ / folder).u8string(), " cannot be listed: ", fault.message());
-  }
-  for (const fs::directory_entry& entry : listing) {
-    std::string name = entry.path().filename().u8string();
-    if (name[0] == '.' || name == "lost+found" || natural_less(name, passed)) continue;
-    entries.emplace_back(std::move(name), entry.is_directory(fault));
-  }
-  std::sort(entries.begin(), entries.end(),
-            [](const auto& a, const auto& b) { return natural_less(a.first, b.first); });
-  for (const auto& [name, is_folder] : entries) {
+  for (const auto& [name, is_folder] : visible_entries(root_ / folder, passed)) {
     if (upcoming_.size() == most_upcoming) return;
     const Path path = folder / fs::u8path(name);
     if (is_folder && depth < deepest_folder) {
