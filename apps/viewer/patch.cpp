@@ -3,6 +3,7 @@
 #include <climits>
 #include <cmath>
 
+#include "plenor/acc/numbers.hpp"
 #include "plenor/math/interpolation.hpp"
 
 namespace plenor::viewer {
@@ -41,24 +42,6 @@ std::array<QRgb, 256> colour_table(const QString& name) {
     table[level] = qRgb(mix(qRed), mix(qGreen), mix(qBlue));
   }
   return table;
-}
-
-/// A block that was read, as numbers. Packed bits become zeros and ones.
-std::vector<double> numbers_of(DType dtype, const Shape& size,
-                               const std::vector<std::uint8_t>& bytes) {
-  std::vector<double> numbers(static_cast<std::size_t>(size.volume()));
-  if (dtype != DType::bit) {
-    visit_dtype(dtype, [&](auto zero) {
-      std::copy_n(reinterpret_cast<const decltype(zero)*>(bytes.data()), numbers.size(),
-                  numbers.begin());
-    });
-    return numbers;
-  }
-  const auto width = static_cast<std::size_t>(size.back());
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    numbers[i] = (bytes[i / width * ((width + 7) / 8) + i % width / 8] >> (i % width % 8)) & 1U;
-  }
-  return numbers;
 }
 
 /// Appends the rows of `patch` that lie in `band`, which spans the patch's columns and channels.
@@ -123,7 +106,7 @@ Patch read_patch(const Analyser& analyser, const Value& array, const Shape& posi
       band = band.with(axes.rows, row, std::min(row + thickness, area.bottom() + 1));
     std::vector<std::uint8_t> bytes(byte_size(array.dtype(), band.size));
     analyser.read(array, band, bytes.data(), observer);
-    append_band(patch, axes, band, numbers_of(array.dtype(), band.size, bytes));
+    append_band(patch, axes, band, to_numbers(array.dtype(), band.size, bytes.data()));
   }
   return patch;
 }

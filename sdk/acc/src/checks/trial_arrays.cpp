@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "plenor/acc/numbers.hpp"
+
 namespace plenor {
 namespace {
 
@@ -9,19 +11,7 @@ namespace {
 std::vector<double> numbers_in(const Value& array, const Region& region) {
   std::vector<std::uint8_t> bytes(byte_size(array.dtype(), region.size), 0xA5);
   array.read(region, bytes.data());
-  std::vector<double> numbers(static_cast<std::size_t>(region.volume()));
-  if (array.dtype() == DType::bit && !numbers.empty()) {
-    const auto width = static_cast<std::size_t>(region.size.back());
-    for (std::size_t i = 0; i < numbers.size(); ++i) {
-      numbers[i] = bytes[i / width * ((width + 7) / 8) + i % width / 8] >> (i % width % 8) & 1;
-    }
-  } else if (!numbers.empty()) {
-    visit_dtype(array.dtype(), [&](auto zero) {
-      std::copy_n(reinterpret_cast<const decltype(zero)*>(bytes.data()), numbers.size(),
-                  numbers.begin());
-    });
-  }
-  return numbers;
+  return to_numbers(array.dtype(), region.size, bytes.data());
 }
 
 }  // namespace
