@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 
 /// Lists what a folder was written with, so that a later run can tell it from a user's data.
 constexpr const char* manifest_name = ".plenor-output";
-constexpr const char* manifest_stamp = "plenor output folder, version 1";
+constexpr std::string_view manifest_title = "plenor output folder, version ";
+constexpr int manifest_version = 1;
 
 std::set<std::string> entries_of(const fs::path& folder) {
   std::set<std::string> entries;
@@ -27,11 +28,20 @@ std::set<std::string> entries_of(const fs::path& folder) {
   return entries;
 }
 
+void require_known_manifest(std::string_view stamp) {
+  if (stamp == concat(manifest_title, manifest_version)) return;
+  fail("its ", manifest_name, " starts with '", stamp.substr(0, 80),
+       "', and this plenor reads version ", manifest_version,
+       ", so the folder is not replaced; choose a new one");
+}
+
 void require_replaceable_folder(const fs::path& folder) {
   std::set<std::string> foreign = entries_of(folder);
   if (fs::exists(folder / manifest_name)) {
     const std::string manifest = read_text_file((folder / manifest_name).u8string());
-    for (const std::string_view entry : split(manifest, "\n")) foreign.erase(std::string(entry));
+    const std::vector<std::string_view> lines = split(manifest, "\n");
+    require_known_manifest(lines.front());
+    for (const std::string_view entry : lines) foreign.erase(std::string(entry));
   }
   if (!foreign.empty()) {
     fail("the folder holds '", *foreign.begin(),
@@ -55,7 +65,8 @@ void require_replaceable(const fs::path& target, PendingFile::Type type) {
 }
 
 void replace_folder(const fs::path& from, const fs::path& to) {
-  const std::string manifest = concat(manifest_stamp, '\n', join(entries_of(from), "\n"), '\n');
+  const std::string manifest =
+      concat(manifest_title, manifest_version, '\n', join(entries_of(from), "\n"), '\n');
   File((from / manifest_name).u8string(), File::Mode::create)
       .write(0, manifest.data(), manifest.size());
   if (!fs::exists(to)) return fs::rename(from, to);
