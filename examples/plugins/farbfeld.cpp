@@ -49,7 +49,7 @@ struct FarbfeldWriter : Writer {
       : file(request.file(File::Mode::create)), whole(Region::whole(spec.shape)) {
     if (spec.dtype != DType::uint16 || spec.axes != "YXC" || spec.shape[2] != 4 ||
         std::max(spec.shape[0], spec.shape[1]) > UINT32_MAX) {
-      fail("farbfeld holds uint16 RGBA, not a ", spec);
+      refuse("farbfeld holds uint16 RGBA, not a ", spec);
     }
     Header header{};
     std::copy(signature.begin(), signature.end(), header.begin());

@@ -72,12 +72,7 @@ class CloudReader : public plugin::Reader {
     });
     spec = Spec::array(narrow ? DType::float32 : DType::float64, shape,
                        shape.rank() == 3 ? "YXC" : "XC");
-    for (const std::string& line : header.lines) {
-      const Words words = words_of(line);
-      if (line.find("plenor cloud 1, unit ") != std::string::npos) {
-        spec.attributes.set("unit", std::string(words.back()));
-      }
-    }
+    for (const std::string& line : header.lines) read_comment(line);
     block = shape;
     block[0] = std::max<Index>(1, (Index{1} << 18) / std::max<Index>(shape.strides()[0], 1));
   }
@@ -122,6 +117,20 @@ class CloudReader : public plugin::Reader {
   }
 
  private:
+  /// As cloud_comment() writes it: "plenor cloud 1, unit mm".
+  void read_comment(std::string_view line) {
+    constexpr std::string_view title = "plenor cloud ";
+    const std::size_t start = line.find(title);
+    if (start == std::string_view::npos) return;
+    const Words parts = split(line.substr(start + title.size()), ",");
+    if (parts[0] != "1") {
+      request_.warn(concat("plenor's comment in it is of version '", parts[0],
+                           "', and is left out: this plenor reads version 1"));
+    } else if (starts_with(parts.back(), "unit ")) {
+      spec.attributes.set("unit", std::string(words_of(parts.back()).back()));
+    }
+  }
+
   void pick_properties() {
     std::vector<std::string> unused;
     const auto place_of = [&](std::string_view name) -> std::optional<std::size_t> {

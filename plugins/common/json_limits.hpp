@@ -9,7 +9,8 @@
 namespace plenor::formats {
 
 /// Throws Error beyond a limit. Whether the text is JSON at all is left to the parser.
-inline void require_json_limits(std::string_view text, std::size_t most_values) {
+inline void require_json_limits(std::string_view text) {
+  constexpr std::size_t most_values = std::size_t{1} << 25U;
   constexpr std::size_t deepest = 60;
   // Names are looked up one by one, so an object costs the square of its members.
   constexpr std::size_t most_members = 16384;

@@ -36,10 +36,9 @@ Attributes typed_array(const Json& items, RealOf real_of) {
   return texts;
 }
 
-/// Counts into `nodes`, where an array of numbers or of texts is one. Throws Error beyond the
-/// limit. The text must have passed require_json_limits(), which bounds the depth.
+/// Counts into `nodes`, where an array of numbers or of texts is one.
 template <class RealOf>
-Attributes to_tree(const Json& value, RealOf real_of, std::size_t& nodes) {
+Attributes counted_tree(const Json& value, RealOf real_of, std::size_t& nodes) {
   constexpr std::size_t most_nodes = std::size_t{1} << 20U;
   if (++nodes > most_nodes) {
     fail("it is no table, and beyond the limit of ", most_nodes, " nodes for a tree");
@@ -52,16 +51,24 @@ Attributes to_tree(const Json& value, RealOf real_of, std::size_t& nodes) {
   if (value.is_object()) {
     Attributes group = Attributes::group();
     for (const auto& member : value.items()) {
-      group.set(checked_text(member.key()), to_tree(member.value(), real_of, nodes));
+      group.set(checked_text(member.key()), counted_tree(member.value(), real_of, nodes));
     }
     return group;
   }
   if (value.empty()) return Attributes::list();
   Attributes items = typed_array(value, real_of);
   if (items.is_none()) {
-    for (const Json& item : value) items.push_back(to_tree(item, real_of, nodes));
+    for (const Json& item : value) items.push_back(counted_tree(item, real_of, nodes));
   }
   return items;
+}
+
+/// Throws Error beyond the limit of nodes. The text must have passed require_json_limits(), which
+/// bounds the depth.
+template <class RealOf>
+Attributes to_tree(const Json& value, RealOf real_of) {
+  std::size_t nodes = 0;
+  return counted_tree(value, real_of, nodes);
 }
 
 }  // namespace plenor::formats

@@ -9,7 +9,6 @@ namespace plenor::formats {
 namespace {
 
 constexpr int stamp_version = 1;
-constexpr std::size_t most_values = std::size_t{1} << 21U;
 
 Json encode_real(double real) {
   return std::isfinite(real) ? Json(real) : Json::object({{"real", to_text(real)}});
@@ -28,15 +27,17 @@ std::vector<std::int64_t> extents(const Shape& shape) { return {shape.begin(), s
 }  // namespace
 
 std::string to_json(const Attributes& value) {
-  return encode_json(value, encode_real).dump(-1, ' ', true, Json::error_handler_t::replace);
+  std::string text =
+      encode_json(value, encode_real).dump(-1, ' ', true, Json::error_handler_t::replace);
+  about("its metadata could not be read back", [&] { require_json_limits(text); });
+  return text;
 }
 
 Attributes from_json(std::string_view text) {
   if (trim(text).find_first_of("{[") != 0) return {};
   return about("its metadata", [&] {
-    require_json_limits(text, most_values);
-    std::size_t nodes = 0;
-    return to_tree(Json::parse(text, nullptr, false), decode_real, nodes);
+    require_json_limits(text);
+    return to_tree(Json::parse(text, nullptr, false), decode_real);
   });
 }
 

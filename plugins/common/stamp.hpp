@@ -9,6 +9,7 @@
 namespace plenor::formats {
 
 /// One line of ASCII. Reals that are not finite become {"real": "nan"} and the like.
+/// Throws Error beyond the limits of from_json.
 std::string to_json(const Attributes& value);
 
 /// A value of type none unless `text` is a JSON object or list. Throws Error beyond the limits.

@@ -1,11 +1,10 @@
 // CSV and its relatives: one table, with the column names in the first row.
-#include <cmath>
-#include <filesystem>
-
-#include "cells.hpp"
+#include "common/bytes.hpp"
+#include "common/text_writer.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/plugin/entry.hpp"
 #include "table.hpp"
+#include "writer.hpp"
 
 namespace plenor::csv {
 namespace {
@@ -24,60 +23,6 @@ char chosen_mark(const plugin::FileRequest& request, std::string_view option) {
   return 0;
 }
 
-class CsvWriter : public plugin::Writer {
- public:
-  explicit CsvWriter(const plugin::FileRequest& request)
-      : file_(request.file(plugin::File::Mode::create)),
-        delimiter_(chosen_mark(request, "csv_delimiter")),
-        decimal_(chosen_mark(request, "csv_decimal") == ',' ? ',' : '.') {
-    const std::string extension = std::filesystem::u8path(request.name).extension().u8string();
-    if (delimiter_ == 0 && lower_case(extension) == ".tsv") delimiter_ = '\t';
-    if (delimiter_ == 0) delimiter_ = decimal_ == ',' ? ';' : ',';
-  }
-
-  void write_content(const Attributes& table) override {
-    std::string text;
-    const auto add_row = [&](auto&& cell_of) {
-      for (const Attributes::Member& column : table.members()) text += cell_of(column) + delimiter_;
-      if (!text.empty()) text.back() = '\n';
-    };
-    add_row([](const Attributes::Member& column) { return text_cell(column.name); });
-    for (std::size_t row = 0; row < table.rows(); ++row) {
-      add_row([&](const Attributes::Member& column) { return cell(column.value, row); });
-    }
-    file_.write(0, text.data(), text.size());
-  }
-
- private:
-  /// Quoted if any program might split it, whichever separator that program expects.
-  static std::string text_cell(const std::string& text) {
-    std::string cell = guarded(text);
-    if (!cell.empty() && cell.find_first_of(",;|\t\"\r\n ") == std::string::npos) return cell;
-    std::string quoted = "\"";
-    for (const char letter : cell) quoted.append(letter == '"' ? 2 : 1, letter);
-    return quoted + '"';
-  }
-
-  std::string real_cell(double real) const {
-    if (std::isnan(real)) return "NaN";
-    std::string cell = to_text(real);
-    // A whole real keeps a fraction, so that its column reads back as reals.
-    if (cell.find_first_not_of("-0123456789") == std::string::npos) cell += ".0";
-    std::replace(cell.begin(), cell.end(), '.', decimal_);
-    return delimiter_ == decimal_ ? '"' + cell + '"' : cell;
-  }
-
-  std::string cell(const Attributes& column, std::size_t row) const {
-    if (column.type() == Attributes::Type::integers) return to_text(column.integers()[row]);
-    if (column.type() == Attributes::Type::reals) return real_cell(column.reals()[row]);
-    return text_cell(column.texts()[row]);
-  }
-
-  plugin::File file_;
-  char delimiter_;
-  char decimal_;
-};
-
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   auto reader = std::make_unique<plugin::Reader>();
   reader->spec = Spec::table();
@@ -90,7 +35,12 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
 
 std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec) {
   if (spec.kind != Kind::table) refuse("CSV holds a table, not a ", spec);
-  return std::make_unique<CsvWriter>(request);
+  const char decimal = chosen_mark(request, "csv_decimal") == ',' ? ',' : '.';
+  char delimiter = chosen_mark(request, "csv_delimiter");
+  if (delimiter == 0 && formats::ends_with(lower_case(request.name), ".tsv")) delimiter = '\t';
+  if (delimiter == 0) delimiter = decimal == ',' ? ';' : ',';
+  return std::make_unique<formats::TextWriter>(
+      request, [=](const Attributes& table) { return table_text(table, delimiter, decimal); });
 }
 
 plugin::Format format() {

@@ -3,7 +3,7 @@
 #include <exception>
 
 #include "codec.hpp"
-#include "common/dense.hpp"
+#include "common/row_stream.hpp"
 
 namespace plenor::gif {
 namespace {
@@ -131,9 +131,7 @@ class GifReader : public plugin::Reader {
       cleared = disposal == DISPOSE_BACKGROUND || (cleared && disposal == DISPOSE_PREVIOUS);
     }
     if (frames == 0 || width_ * height_ == 0) fail("the GIF holds no picture");
-    if (const std::uint64_t held = 2 * width_ * height_ * channels(); held > request.memory) {
-      fail("its frames of ", width_, 'x', height_, " need ", bytes_text(held), "; raise --memory");
-    }
+    formats::require_memory(request, 2 * width_ * height_ * channels(), "painting its frames");
     Shape shape = frames > 1 ? Shape{frames, height_, width_} : Shape{height_, width_};
     if (channels() > 1) shape.push_back(channels());
     spec = Spec::array(DType::uint8, shape,

@@ -48,7 +48,7 @@ class GifWriter : public plugin::Writer {
         delay_(request.options["gif_delay"].real()),
         hold_(request.options["gif_hold"].real()) {
     block = spec.shape;
-    block[0] = film_.frames == spec.shape[0] && film_.frames > 1 ? 1 : block[0];
+    if (film_.frames > 1) block[0] = 1;
     int code = 0;
     gif_.reset(EGifOpen(this, &collect, &code));
     if (!gif_) fail("giflib cannot start: ", reason(code));

@@ -75,6 +75,12 @@ Handle file_access() {
   return access;
 }
 
+Handle undated(hid_t kind) {
+  Handle creation = H5Pcreate(kind);
+  check(H5Pset_obj_track_times(creation, false));
+  return creation;
+}
+
 hid_t native_type(DType dtype) {
   const std::array types{H5T_NATIVE_UINT8, H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,  H5T_NATIVE_UINT16,
                          H5T_NATIVE_INT16, H5T_NATIVE_UINT32, H5T_NATIVE_INT32, H5T_NATIVE_UINT64,

@@ -53,6 +53,9 @@ class Handle {
 
 /// Settings that work on file systems without locks, and on files that another program has open.
 Handle file_access();
+/// Settings for making a file or a dataset without time stamps, so that equal results give equal
+/// files.
+Handle undated(hid_t kind);
 hid_t native_type(DType dtype);
 Handle make_space(const Shape& shape);
 Shape shape_of(hid_t space);
@@ -60,5 +63,6 @@ Shape shape_of(hid_t space);
 Handle select(hid_t dataset, const Region& region);
 
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request);
+std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec);
 
 }  // namespace plenor::hdf5

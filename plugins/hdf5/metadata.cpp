@@ -17,6 +17,10 @@ constexpr Index longest_attribute = 1 << 20;
 
 std::string letter_of(const Spec& spec, int axis) { return lower_case(spec.axes.substr(axis, 1)); }
 
+bool is_numbers(const Attributes& value) {
+  return value.type() == Type::reals || value.type() == Type::integers;
+}
+
 Handle text_type(H5T_cset_t characters) {
   Handle type = H5Tcopy(H5T_C_S1);
   check(H5Tset_size(type, H5T_VARIABLE));
@@ -110,17 +114,16 @@ std::vector<double> read_scale(hid_t dataset, int axis, Index extent) {
     const hid_t space = H5Dget_space(scale);
     const bool fits = H5Sget_simple_extent_npoints(space) == static_cast<hssize_t>(into.size());
     H5Sclose(space);
-    return fits && H5Dread(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, into.data()) >=
-                       0
-               ? 1
-               : 0;
+    if (!fits) return 0;
+    return H5Dread(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, into.data()) < 0 ? 0
+                                                                                             : 1;
   };
   if (H5DSiterate_scales(dataset, axis, nullptr, read, &values) != 1) values.clear();
   return values;
 }
 
 Attributes pixel_size_from(const Attributes& voxel) {
-  if (voxel.type() != Type::reals && voxel.type() != Type::integers) return {};
+  if (!is_numbers(voxel)) return {};
   const std::vector<double> sizes = voxel.numbers();
   if (sizes.size() != 2 && sizes.size() != 3) return {};
   Attributes pixel_size = Attributes::group({{"x", sizes.back()}, {"y", sizes[sizes.size() - 2]}});
@@ -163,18 +166,23 @@ void write_attribute(hid_t object, const std::string& name, const Attributes& va
   }
 }
 
+Handle write_reals(hid_t file, const std::string& name, const Shape& shape,
+                   const Attributes& values) {
+  Handle dataset = H5Dcreate2(file, name.c_str(), H5T_NATIVE_DOUBLE, make_space(shape), H5P_DEFAULT,
+                              undated(H5P_DATASET_CREATE), H5P_DEFAULT);
+  check(
+      H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.numbers().data()));
+  return dataset;
+}
+
 void write_scale(hid_t file, hid_t dataset, const Spec& spec, int axis) {
   const std::string letter = letter_of(spec, axis);
   const Attributes& coordinates = spec.attributes["coordinates"][letter];
-  if (coordinates.type() != Type::reals && coordinates.type() != Type::integers) return;
+  if (!is_numbers(coordinates)) return;
   if (static_cast<Index>(coordinates.size()) != spec.shape[axis] || coordinates.size() == 0) return;
   std::string name = letter;
   while (H5Lexists(file, name.c_str(), H5P_DEFAULT) > 0) name += '_';
-  const Handle scale =
-      H5Dcreate2(file, name.c_str(), H5T_NATIVE_DOUBLE, make_space({spec.shape[axis]}), H5P_DEFAULT,
-                 H5P_DEFAULT, H5P_DEFAULT);
-  check(H5Dwrite(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                 coordinates.numbers().data()));
+  const Handle scale = write_reals(file, name, {spec.shape[axis]}, coordinates);
   check(H5DSset_scale(scale, letter.c_str()));
   check(H5DSattach_scale(dataset, scale, axis));
 }
@@ -193,8 +201,7 @@ void write_arrays(hid_t file, const Attributes& arrays) {
   for (const auto& [name, array] : arrays.members()) {
     const Attributes& values = array["values"];
     if (array["shape"].type() != Type::integers || array["shape"].size() != 2 ||
-        (values.type() != Type::reals && values.type() != Type::integers) || name.empty() ||
-        name.find_first_of("/.") != std::string::npos ||
+        !is_numbers(values) || name.empty() || name.find_first_of("/.") != std::string::npos ||
         H5Lexists(file, name.c_str(), H5P_DEFAULT) != 0) {
       continue;
     }
@@ -204,13 +211,7 @@ void write_arrays(hid_t file, const Attributes& arrays) {
         shape.volume() != count) {
       continue;
     }
-    const Handle creation = H5Pcreate(H5P_DATASET_CREATE);
-    check(H5Pset_obj_track_times(creation, false));
-    const Handle dataset = H5Dcreate2(file, name.c_str(), H5T_NATIVE_DOUBLE, make_space(shape),
-                                      H5P_DEFAULT, creation, H5P_DEFAULT);
-    check(H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT,
-                   values.numbers().data()));
-    write_attribute(dataset, companion_name, 1);
+    write_attribute(write_reals(file, name, shape, values), companion_name, 1);
   }
 }
 

@@ -13,6 +13,7 @@
 namespace plenor::jpeg {
 
 inline constexpr std::string_view signature = "\xFF\xD8\xFF";
+inline constexpr int usual_quality = 95;
 
 /// libjpeg only warns of damaged data, and makes the pixels up. Here that is an error.
 struct Errors : jpeg_error_mgr {
@@ -50,5 +51,6 @@ struct Owned : Codec {
 };
 
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request);
+std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec);
 
 }  // namespace plenor::jpeg

@@ -1,6 +1,2 @@
-find_package(nlohmann_json 3.9 QUIET)
-if(nlohmann_json_FOUND)
-  plenor_add_plugin(json LIBRARIES plenor_format_headers nlohmann_json::nlohmann_json)
-else()
-  message(WARNING "nlohmann/json was not found, so JSON files will not be supported")
-endif()
+find_package(nlohmann_json 3.9 REQUIRED)
+plenor_add_plugin(json LIBRARIES plenor_format_headers nlohmann_json::nlohmann_json)

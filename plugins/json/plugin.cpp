@@ -6,13 +6,13 @@
 
 #include "common/json_limits.hpp"
 #include "common/json_tree.hpp"
+#include "common/text_writer.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/plugin/entry.hpp"
 
 namespace plenor::json {
 namespace {
 
-constexpr std::size_t most_values = std::size_t{1} << 25U;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Respells the bare NaN and Infinity that Python writes.
@@ -43,7 +43,7 @@ std::string standard_json(std::string_view text) {
 }
 
 Json parse(const std::string& text) {
-  formats::require_json_limits(text, most_values);
+  formats::require_json_limits(text);
   try {
     return Json::parse(standard_json(text));
   } catch (const Json::exception& fault) {
@@ -115,38 +115,24 @@ std::string table_text(const Attributes& table) {
     }
     text += concat(row == 0 ? "" : ",", "\n  {", join(cells, ", "), '}');
   }
-  return text + (table.rows() == 0 ? "]" : "\n]");
+  return text + (table.rows() == 0 ? "]\n" : "\n]\n");
 }
 
-class JsonWriter : public plugin::Writer {
- public:
-  JsonWriter(const plugin::FileRequest& request, Kind kind)
-      : file_(request.file(plugin::File::Mode::create)), kind_(kind) {}
-
-  void write_content(const Attributes& content) override {
-    const std::string text =
-        (kind_ == Kind::table ? table_text(content) : text_of(encode(content), 2)) + '\n';
-    file_.write(0, text.data(), text.size());
-  }
-
- private:
-  plugin::File file_;
-  Kind kind_;
-};
+std::string tree_text(const Attributes& tree) { return text_of(encode(tree), 2) + '\n'; }
 
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   const Json document = parse(read_text_file(request.path));
   auto reader = std::make_unique<plugin::Reader>();
   reader->content = to_table(document);
   reader->spec = reader->content.is_none() ? Spec::tree() : Spec::table();
-  std::size_t nodes = 0;
-  if (reader->content.is_none()) reader->content = formats::to_tree(document, real_of, nodes);
+  if (reader->content.is_none()) reader->content = formats::to_tree(document, real_of);
   return reader;
 }
 
 std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec) {
   if (spec.kind == Kind::array) refuse("JSON holds tables and trees, not a ", spec);
-  return std::make_unique<JsonWriter>(request, spec.kind);
+  return std::make_unique<formats::TextWriter>(request,
+                                               spec.kind == Kind::table ? table_text : tree_text);
 }
 
 plugin::Format format() {

@@ -3,6 +3,7 @@
 
 #include "common/cloud_reader.hpp"
 #include "common/cloud_writer.hpp"
+#include "common/row_stream.hpp"
 #include "plenor/plugin/entry.hpp"
 
 #ifdef PLENOR_WITH_LZF
@@ -83,9 +84,7 @@ formats::Bytes decompress([[maybe_unused]] const plugin::FileRequest& request,
   if (static_cast<double>(whole) != expected || whole / best_ratio > stored) {
     fail("its compressed data does not fit its header");
   }
-  if (stored + whole > request.memory) {
-    fail("unpacking it takes ", bytes_text(stored + whole), ": raise --memory");
-  }
+  formats::require_memory(request, stored + whole, "unpacking it");
   formats::Bytes packed(stored);
   formats::Bytes columns(whole);
   file.read(offset + sizes.size(), packed.data(), stored);

@@ -19,6 +19,8 @@ class Encoder : public formats::RowEncoder {
     Spec stored =
         formats::picture_spec(picture.dtype, picture.height, picture.width, picture.channels);
     stored.attributes = source.attributes;
+    // As text they would be many times the picture, and beyond what libpng lets a chunk hold.
+    stored.attributes.erase("arrays");
     std::string keyword(stamp_keyword);
     std::string stamp = formats::to_json(formats::make_stamp(stored));
     png_text text{};
@@ -39,7 +41,7 @@ class Encoder : public formats::RowEncoder {
       png_set_compression_level(png, 2);
       png_set_filter(png, 0, PNG_FILTER_SUB | PNG_FILTER_UP);
       png_set_compression_buffer_size(png, 128 << 10);
-      if (source.attributes.size() > 0) png_set_text(png, info, &text, 1);
+      if (stored.attributes.size() > 0) png_set_text(png, info, &text, 1);
       png_write_info(png, info);
       png_set_packing(png);
       if (!formats::machine_is_big_endian()) png_set_swap(png);

@@ -1,4 +1,5 @@
 // SVG: writes a drawing as polygons. Only numbers and colours reach the file, never a user's text.
+#include "common/text_writer.hpp"
 #include "plenor/plugin/drawing.hpp"
 #include "plenor/plugin/entry.hpp"
 
@@ -12,7 +13,8 @@ std::string polygon(const Triangle& triangle) {
                 "\"/>\n");
 }
 
-std::string document(const Drawing& drawing) {
+std::string document(const Attributes& tree) {
+  const Drawing drawing = about("the value for SVG", [&] { return read_drawing(tree); });
   const std::string size = concat("width=\"", drawing.width, "\" height=\"", drawing.height, '"');
   // The inner element clips the corners that stick out, also in a window of another shape.
   std::string text = concat("<svg xmlns=\"http://www.w3.org/2000/svg\" ", size, " viewBox=\"0 0 ",
@@ -22,26 +24,11 @@ std::string document(const Drawing& drawing) {
   return text + "</svg>\n</svg>\n";
 }
 
-class SvgWriter : public plugin::Writer {
- public:
-  explicit SvgWriter(const plugin::FileRequest& request)
-      : file_(request.file(plugin::File::Mode::create)) {}
-
-  void write_content(const Attributes& content) override {
-    const std::string text =
-        document(about("the value for SVG", [&] { return read_drawing(content); }));
-    file_.write(0, text.data(), text.size());
-  }
-
- private:
-  plugin::File file_;
-};
-
 std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec) {
   if (spec.kind != Kind::tree) {
     refuse("SVG holds drawings, not a ", spec, "; triangles.fit makes one from a picture");
   }
-  return std::make_unique<SvgWriter>(request);
+  return std::make_unique<formats::TextWriter>(request, document);
 }
 
 plugin::Format format() {

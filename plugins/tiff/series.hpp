@@ -32,7 +32,8 @@ struct Series {
 /// Fails, listing the choices, if the file holds several arrays and the request names none.
 Series find_series(const plugin::FileRequest& request);
 
-/// Nothing if the description is not OME-XML, or if the pages lie in other files too.
+/// Nothing if the description is not OME-XML. If its planes lie in other files too, only the
+/// calibration.
 std::optional<Arrangement> arrange_ome(const plugin::FileRequest& request,
                                        const Contents& contents);
 

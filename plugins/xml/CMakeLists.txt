@@ -1,7 +1,6 @@
 find_package(pugixml QUIET)
 if(NOT pugixml_FOUND)
-  message(WARNING "No pugixml: parameter files cannot be written")
+  message(WARNING "pugixml is missing (Debian: libpugixml-dev), so the xml plugin is skipped")
   return()
 endif()
-
-plenor_add_plugin(xml LIBRARIES pugixml::pugixml)
+plenor_add_plugin(xml LIBRARIES plenor_format_headers pugixml::pugixml)

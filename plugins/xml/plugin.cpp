@@ -2,6 +2,7 @@
 #include <pugixml.hpp>
 #include <sstream>
 
+#include "common/text_writer.hpp"
 #include "plenor/plugin/entry.hpp"
 
 namespace plenor::xml {
@@ -31,23 +32,9 @@ std::string document(const Attributes& parameters) {
   return text.str();
 }
 
-class XmlWriter : public plugin::Writer {
- public:
-  explicit XmlWriter(const plugin::FileRequest& request)
-      : file_(request.file(plugin::File::Mode::create)) {}
-
-  void write_content(const Attributes& content) override {
-    const std::string text = document(content);
-    file_.write(0, text.data(), text.size());
-  }
-
- private:
-  plugin::File file_;
-};
-
 std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec) {
   if (spec.kind != Kind::tree) refuse("XML holds parameters, not a ", spec);
-  return std::make_unique<XmlWriter>(request);
+  return std::make_unique<formats::TextWriter>(request, document);
 }
 
 plugin::Format format() {

@@ -1,4 +1,5 @@
 import fcntl
+import json
 
 import h5py
 import numpy as np
@@ -119,3 +120,25 @@ def test_metadata_of_a_later_version_is_left_out_with_a_warning(plenor):
         attributes["plenor"] = attributes["plenor"].replace('"version":1', '"version":2')
     assert "version '2'" in plenor("info", "a.h5").stderr
     assert_same(read(plenor, "a.h5"), STACK)
+
+
+def with_attributes(plenor, attributes):
+    stamp = {"version": 1, "shape": [2, 3, 5], "axes": "ZYX", "attributes": attributes}
+    with h5py.File(plenor.folder / "a.h5", "w") as file:
+        file.create_dataset("data", (2, 3, 5), "u1").attrs["plenor"] = json.dumps(stamp)
+
+
+def test_a_file_holds_no_time_of_writing(plenor):
+    mean = {"shape": [1, 2], "values": [0.5, 1.5]}
+    with_attributes(plenor, {"coordinates": {"z": [1.5, 2.5]}, "arrays": {"mean": mean}})
+    plenor("convert", "a.h5", "-o", "b.h5")
+    with h5py.File(plenor.folder / "b.h5") as file:
+        times = {h5py.h5o.get_info(file[name].id).ctime for name in ("/", "data", "z", "mean")}
+    assert times == {0}
+
+
+def test_the_mean_image_of_a_large_camera_reads_back_and_stays_out_of_a_png(plenor):
+    mean = {"shape": [1500, 1400], "values": [1] * (1500 * 1400)}
+    with_attributes(plenor, {"frames": 7, "arrays": {"mean": mean}})
+    plenor("convert", "a.h5", "-o", "b.png", select="z=0")
+    assert plenor.json("info", "b.png")["attributes"] == {"frames": 7}

@@ -118,6 +118,12 @@ def test_numbers_keep_their_values_and_types(plenor, target, flags):
     assert repr(json.loads(convert(plenor, written, target, "back.json"))) == repr(table)
 
 
+def test_a_lone_column_with_decimal_commas_reads_back(plenor):
+    table = [{"z": 1.5}, {"z": -0.25}]
+    written = convert(plenor, json.dumps(table), "in.json", "out.csv", csv_decimal="comma")
+    assert json.loads(convert(plenor, written, "out.csv", "back.json")) == table
+
+
 def test_a_tree_keeps_its_values_and_order(plenor):
     tree = {"z": [1, 2], "a": {"on": True, "off": None, "é\n": [0.5, 1e300]}, "l": [[], {}, "x", 1]}
     assert repr(json.loads(convert(plenor, json.dumps(tree), "in.json", "out.json"))) == repr(tree)
