@@ -134,11 +134,7 @@ class Interface:
 
     def docstring(self) -> str:
         about = self.descriptor
-        arguments = [
-            _item(word, ("optional " if port["use"] in ("optional", "named") else "") + kind, port)
-            for word, port in self.inputs.items()
-            for kind in [port["kind"] + " or path"]
-        ]
+        arguments = [_item(word, _takes(port), port) for word, port in self.inputs.items()]
         arguments += [_item(word, _rules(entry), entry) for word, entry in self.parameters.items()]
         outputs = [
             _item(port["name"], RESULT_TYPES[port["kind"]] + (", on request" if i else ""), port)
@@ -169,6 +165,10 @@ def _paragraphs(text: str, indent: str = "") -> str:
 
 def _item(name: str, kind: str, described: Descriptor) -> str:
     return f"{name} : {kind}\n{_paragraphs(described['summary'], '    ')}"
+
+
+def _takes(port: Descriptor) -> str:
+    return f"{'optional ' if port['use'] in ('optional', 'named') else ''}{port['kind']} or path"
 
 
 def _rules(parameter: Descriptor) -> str:

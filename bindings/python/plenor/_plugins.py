@@ -36,25 +36,25 @@ def devices() -> list[Device]:
 
 def operations() -> dict[str, Descriptor]:
     """Each operation's descriptor by its name, as `plenor list --json` prints it."""
-    return {descriptor["name"]: descriptor for descriptor in runtime.operations()}
+    return {descriptor["name"]: descriptor for descriptor in runtime.describe()["operations"]}
 
 
 def formats() -> dict[str, Descriptor]:
     """Each file format's descriptor, with its extensions and options, by its name."""
-    return {descriptor["name"]: descriptor for descriptor in runtime.formats()}
+    return {descriptor["name"]: descriptor for descriptor in runtime.describe()["formats"]}
 
 
 def rejected() -> dict[str, str]:
     """Why each plugin that could not be used was rejected, by its path."""
-    return dict(runtime.rejected())
+    return {plugin["path"]: plugin["reason"] for plugin in runtime.describe()["rejected"]}
 
 
 def load_plugin(path: "Path") -> None:
     """Loads a plugin that is not in PLENOR_PATH. Its operations become functions too."""
     library = os.path.realpath(path)
     runtime.load(library)
-    if library in rejected():
-        raise Error(f"{os.fsdecode(path)}: {rejected()[library]}")
+    if (reason := rejected().get(library)) is not None:
+        raise Error(f"{os.fsdecode(path)}: {reason}")
     publish()
 
 
@@ -72,7 +72,7 @@ def _no_such_operation(module: ModuleType, name: str) -> Any:
 
 def publish() -> None:
     """Makes `plenor.ENGINE.OPERATION` for each operation that has no function yet."""
-    for engine, descriptors in by_engine(runtime.operations()).items():
+    for engine, descriptors in by_engine(runtime.describe()["operations"]).items():
         name = f"plenor.{engine}"
         module = sys.modules.setdefault(name, ModuleType(name))
         members = vars(module)

@@ -1,6 +1,6 @@
 // plenor._native: ACC for the package's Python code, which is all that users see.
-#include "plenor/abi/descriptor_tree.hpp"
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/catalogue.hpp"
 #include "plenor/acc/checkpoint.hpp"
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/system.hpp"
@@ -21,23 +21,6 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
             .attr("error_of")(static_cast<int>(error.status()), str_of(error.what()));
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
-}
-
-template <class Entries>
-nb::object descriptors(const Entries& entries) {
-  Attributes trees = Attributes::list();
-  for (const auto& entry : entries) {
-    trees.push_back(abi::to_tree(entry.descriptor).set("engine", entry.plugin));
-  }
-  return from_attributes(trees);
-}
-
-nb::list rejections(const Runtime& runtime) {
-  nb::list rejected;
-  for (const auto& [path, reason] : runtime.registry.rejected()) {
-    rejected.append(nb::make_tuple(str_of(path), str_of(reason)));
-  }
-  return rejected;
 }
 
 nb::list devices(Runtime& runtime) {
@@ -88,11 +71,8 @@ void bind_runtime(nb::module_& module) {
       // Never destroyed: values that refer to its formats may outlive the interpreter's clean-up.
       .def_static(
           "start", [] { return new Runtime(); }, nb::rv_policy::reference)
-      .def("operations",
-           [](const Runtime& self) { return descriptors(self.registry.operations()); })
-      .def("formats", [](const Runtime& self) { return descriptors(self.registry.formats()); })
+      .def("describe", [](const Runtime& self) { return from_attributes(describe(self.registry)); })
       .def("format_options", &format_options)
-      .def("rejected", &rejections)
       .def("devices", &devices)
       .def("targets", &targets)
       .def("load", &load_plugin)
