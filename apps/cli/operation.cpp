@@ -146,6 +146,7 @@ Words call_for_viewer(const Invocation& invocation, const OperationDescriptor& o
   Words words{"--run", operation.name, session.option("device").text()};
   Attributes given = session.parameters();
   for (const Source& source : bind_sources(operation, find_sources(operation, session))) {
+    if (!source.label.empty()) refuse("the viewer takes no label like '", source.label, "='");
     words.insert(words.end(), {"input", source.input, source.from});
     if (find_input(operation, source.input).use == Input::Use::named) given.erase(source.input);
   }

@@ -19,9 +19,10 @@ QString place_along(const Spec& spec, int axis, Index index) {
   QString text = qt(concat(index + 1, " / ", spec.shape[axis]));
   const std::string letter = lower_case(spec.axes.substr(axis, 1));
   const Attributes& coordinates = spec.attributes["coordinates"][letter];
-  if (coordinates.type() == Attributes::Type::reals &&
-      static_cast<Index>(coordinates.size()) > index) {
-    text += QString("   %1 = %2").arg(qt(letter)).arg(coordinates.reals()[index]);
+  const bool numeric = coordinates.type() == Attributes::Type::reals ||
+                       coordinates.type() == Attributes::Type::integers;
+  if (numeric && static_cast<Index>(coordinates.size()) > index) {
+    text += QString("   %1 = %2").arg(qt(letter)).arg(coordinates.numbers()[index]);
   }
   return text;
 }

@@ -27,6 +27,14 @@ void add_row(QFormLayout& form, const std::string& name, const std::string& summ
   form.addRow(qt(flag_of(name).substr(2)), named(qt(name), control));
 }
 
+/// An input may have the name of a parameter, as CPI's `frames` do.
+std::string control_name(const std::string& input) { return "input " + input; }
+
+void add_input_row(QFormLayout& form, const Input& input, const char* hint, QWidget* control) {
+  add_row(form, input.name, input.summary + hint, control);
+  control->setObjectName(qt(control_name(input.name)));
+}
+
 void add_chooser(QLineEdit* field, bool of_folders) {
   const QIcon icon = field->style()->standardIcon(QStyle::SP_DialogOpenButton);
   QObject::connect(field->addAction(icon, QLineEdit::TrailingPosition), &QAction::triggered, field,
@@ -114,13 +122,12 @@ void OperationForm::add_input(QFormLayout& form, const Input& input) {
   const auto chosen_by_hand = [this, first = inputs_.empty()] { first_input_chosen_ |= first; };
   InputRow row{&input, nullptr, nullptr};
   if (input.use == Input::Use::repeated) {
-    add_row(form, input.name, input.summary + " (select one or more)",
-            row.several = new QListWidget);
+    add_input_row(form, input, " (select one or more)", row.several = new QListWidget);
     row.several->setSelectionMode(QAbstractItemView::MultiSelection);
     row.several->setMaximumHeight(90);
     connect(row.several, &QListWidget::itemClicked, this, chosen_by_hand);
   } else {
-    add_row(form, input.name, input.summary, row.choice = new QComboBox);
+    add_input_row(form, input, "", row.choice = new QComboBox);
     row.choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     connect(row.choice, &QComboBox::activated, this, chosen_by_hand);
   }
@@ -140,7 +147,7 @@ void OperationForm::add_stream(QFormLayout& form, const Input& input) {
   field->setPlaceholderText(input.use == Input::Use::required ? "a folder, or shm:NAME"
                                                               : "(optional)");
   add_chooser(field, true);
-  add_row(form, input.name, input.summary, field);
+  add_input_row(form, input, "", field);
   controls_.emplace_back([this, field, &input](Call& call) {
     if (field->text().isEmpty()) return;
     call.arguments.push_back({input.name, stream_at(field->text().toStdString(), stream_options_)});
@@ -220,11 +227,11 @@ void OperationForm::fill(const Request& request) {
   const OperationDescriptor& operation = registry_.operation(request.operation).descriptor;
   for (const Source& source : request.sources) {
     if (find_input(operation, source.input).kind == Kind::stream) {
-      set(source.input, qt(source.from));
+      set(control_name(source.input), qt(source.from));
       continue;
     }
     for (const Document& document : documents_) {
-      if (document.value.origin() == source.from) set(source.input, document.title);
+      if (document.value.origin() == source.from) set(control_name(source.input), document.title);
     }
   }
 }

@@ -55,8 +55,10 @@ class TableModel : public QAbstractTableModel {
       names.push_back(path);
       texts.push_back(to_string(tree));
     }
+    std::size_t number = 0;
     for (const auto& [name, member] : tree.members()) {
-      add_leaves(member, path.empty() ? name : concat(path, '.', name), names, texts);
+      const std::string step = tree.is_group() ? name : to_text(number++);
+      add_leaves(member, path.empty() ? step : concat(path, '.', step), names, texts);
     }
   }
 

@@ -218,3 +218,8 @@ def test_the_viewer_says_that_it_needs_a_display(plenor):
 def test_a_call_for_the_viewer_is_checked_before_a_window_opens(plenor):
     assert "--window" in plenor.fails(2, "view", "cpi.live", "run", window=0)
     assert "--tile" in plenor.fails(2, "view", "cpi.live", "run", tile=3)
+
+
+def test_the_viewer_refuses_labels_that_it_would_drop(plenor):
+    call = ["view", "improc.expression", "b=first.npy", "a=second.npy", "--formula", "a-b"]
+    assert "'b='" in plenor.fails(2, *call)

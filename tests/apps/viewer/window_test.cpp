@@ -157,6 +157,32 @@ TEST_F(Viewer, ShowsAWrongParameterAndABadFileAndCarriesOn) {
   EXPECT_EQ(documents(), 1);
 }
 
+TEST_F(Viewer, ACallFromTheShellKeepsAParameterThatIsNamedLikeAnInput) {
+  // The two pixels fire together in every other frame of the first four, and then never.
+  const std::string frames = folder_.write("0.bin", std::string("\xFF\0\xFF\0\0\0\0\0", 8));
+  const Attributes parameters =
+      Attributes::group({{"roi_a", "0,0,1,1"}, {"roi_b", "4,0,1,1"}, {"frames", "0:4"}});
+  window_.run({"cpi.correlate",
+               {{"frames", frames}},
+               parameters,
+               Attributes::group({{"frame_size", "8x1"}}),
+               "host"});
+  ASSERT_TRUE(eventually([&] { return documents() > 1; })) << text_of("message");
+  finish();
+  window_.save_current(QString::fromStdString(folder_ / "gamma.npy"));
+  finish();
+  Observer observer;
+  const Value saved = Analyser(registry()).files().open(folder_ / "gamma.npy", {}, observer).value;
+  EXPECT_EQ(elements_of<float>(saved).front(), 0.25F);
+}
+
+TEST_F(Viewer, TheItemsOfATreeAreNumbered) {
+  open(folder_.write("tree.json", R"({"runs": [{"lag": 3}, {"lag": 4}]})"));
+  const QAbstractItemModel& rows = *find<QTableView>("table").model();
+  EXPECT_EQ(rows.index(1, 0).data().toString().toStdString(), "runs.1.lag");
+  EXPECT_EQ(rows.index(1, 1).data().toString().toStdString(), "4");
+}
+
 TEST_F(Viewer, TrianglesAppearWithTheirCurveAndStayAfterACancel) {
   open(random_array(Spec::array(DType::uint8, {48, 64, 3})));
   run("triangles.fit", {{"count", "50000"}});
