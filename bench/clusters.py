@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from cpi import FILES, FRAMES_PER_FILE, focus, regions, write_acquisition
-from harness import PROGRAM, print_machine, print_table, run
+from harness import command, print_machine, print_table, run
 
 ROUNDS = 3
 PLANES = 100
@@ -30,15 +30,15 @@ def repeated(folder: Path, times: int) -> Path:
 
 def job(frames: Path, side: int, result: Path) -> list[str]:
     words = ["cpi.reconstruct", frames, *regions(side), *focus(PLANES), "-o", result]
-    return [str(word) for word in (PROGRAM, *words, "--device", "opencl", "--timing")]
+    return command(*words, "--device", "opencl", "--timing")
 
 
-def on_ranks(ranks: int, command: list[str], *options: str) -> tuple[float, str]:
+def on_ranks(ranks: int, call: list[str], *options: str) -> tuple[float, str]:
     """The whole of mpirun's time, with one core for each rank, and what it printed."""
     launcher = ["mpirun", "-n", str(ranks), "--map-by", "core", "--bind-to", "core", *options]
     start = time.perf_counter()
     done = subprocess.run(
-        [*launcher, *command],
+        [*launcher, *call],
         env={**os.environ, **ONE_CORE, **AS_ROOT},
         capture_output=True,
         text=True,
@@ -47,10 +47,10 @@ def on_ranks(ranks: int, command: list[str], *options: str) -> tuple[float, str]
     return time.perf_counter() - start, done.stdout + done.stderr
 
 
-def traffic_and_tiles(command: list[str]) -> tuple[float, list[int]]:
+def traffic_and_tiles(call: list[str]) -> tuple[float, list[int]]:
     """MiB that rank 1 sends to rank 0, by Open MPI's own count, and each rank's tiles."""
     counting = ["--mca", "pml_monitoring_enable", "2", "--mca", "pml_monitoring_enable_output", "1"]
-    _, printed = on_ranks(2, command, *counting)
+    _, printed = on_ranks(2, call, *counting)
     sent = re.search(r"^E\t1\t0\t(\d+) bytes", printed, re.MULTILINE)
     timing = re.search(r'\{"wall".*\}', printed)
     assert sent and timing, printed
@@ -82,9 +82,9 @@ def ranks_row(frames: Path, times: int, side: int) -> list[object]:
 
 
 def checkpoint_row(frames: Path, side: int) -> list[object]:
-    command = job(frames, side, frames.parent / "stack.npy")
-    checkpointed = [*command, "--checkpoint", str(frames.parent / "job.checkpoint")]
-    rounds = [(run(command)[1], run(checkpointed)[1]) for _ in range(ROUNDS)]
+    call = job(frames, side, frames.parent / "stack.npy")
+    checkpointed = [*call, "--checkpoint", str(frames.parent / "job.checkpoint")]
+    rounds = [(run(call)[1], run(checkpointed)[1]) for _ in range(ROUNDS)]
     return [
         f"{side}²",
         *(f"{statistics.median(seconds):.2f} s" for seconds in zip(*rounds, strict=True)),

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("PLENOR_PROGRAM", ROOT / "build/bin/plenor"))
@@ -35,10 +36,10 @@ class Run:
     memory: float
 
 
-def run(command: Sequence[object]) -> tuple[str, float, float]:
+def run(words: Sequence[object]) -> tuple[str, float, float]:
     """Run any command to its end. Returns its stderr, wall seconds and peak resident MiB."""
     with tempfile.NamedTemporaryFile("r") as report:
-        timed = ["/usr/bin/time", "-f", "%M", "-o", report.name, *map(str, command)]
+        timed = ["/usr/bin/time", "-f", "%M", "-o", report.name, *map(str, words)]
         start = time.perf_counter()
         done = subprocess.run(timed, capture_output=True, text=True)
         wall = time.perf_counter() - start
@@ -47,10 +48,29 @@ def run(command: Sequence[object]) -> tuple[str, float, float]:
         return done.stderr, wall, int(report.read()) / 1024
 
 
+def command(*words: object) -> list[str]:
+    return [str(word) for word in (PROGRAM, *words)]
+
+
+def ask(*words: object) -> Any:
+    """What a plenor command prints with `--json`."""
+    return json.loads(subprocess.check_output(command(*words, "--json")))
+
+
+def usable_devices() -> list[dict[str, Any]]:
+    """The rows of `plenor devices`, without the host."""
+    return [device for device in ask("devices") if device["usable"] and device["kind"] != "host"]
+
+
+def timing_in(messages: str) -> dict[str, Any]:
+    """From what a command with `--timing` wrote to stderr."""
+    return json.loads(messages.splitlines()[-1])
+
+
 def plenor(*words: object, repeat: int = 1) -> Run:
     """Run a plenor command. With `repeat`, `compute` is the median of that many."""
-    messages, _, memory = run([PROGRAM, *words, "--timing", "--repeat", repeat])
-    timing = json.loads(messages.splitlines()[-1])
+    messages, _, memory = run(command(*words, "--timing", "--repeat", repeat))
+    timing = timing_in(messages)
     return Run(timing["wall"], timing["cpu"], timing["compute"], memory)
 
 
@@ -65,9 +85,7 @@ def median_seconds(work: Callable[[], object], repeat: int) -> float:
 
 
 def print_machine() -> None:
-    listed = subprocess.run([PROGRAM, "devices", "--json"], capture_output=True, check=True)
-    devices = [d for d in json.loads(listed.stdout) if d["kind"] != "host"]
-    names = "; ".join(f"{d['name']} ({d['platform']})" for d in devices)
+    names = "; ".join(f"{d['name']} ({d['platform']})" for d in usable_devices())
     print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores. OpenCL: {names}\n")
 
 

@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import tifffile
-from harness import PROGRAM, print_machine, print_table
+from harness import ask, command, print_machine, print_table
 
 ELEMENTS = 1 << 24
 DEAREST: dict[str, dict[str, object]] = {
@@ -42,8 +42,7 @@ class Ending:
 
 
 def operations() -> list[Any]:
-    listed = subprocess.run([PROGRAM, "list", "--json"], capture_output=True, check=True)
-    everything = json.loads(listed.stdout)["operations"]
+    everything = ask("list")["operations"]
     # For a stream, Ctrl-C is the ordinary end.
     return [one for one in everything if all(each["kind"] != "stream" for each in one["inputs"])]
 
@@ -97,9 +96,8 @@ def is_at_work(process: int, seconds: float) -> bool:
 
 def interrupt(words: Sequence[object], folder: Path, after: float, **variables: str) -> Ending:
     """Sends Ctrl-C once the command has used `after` seconds of processor time."""
-    command = [str(word) for word in (PROGRAM, *words)]
     environment = {**os.environ, **variables}
-    process = subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.PIPE)
+    process = subprocess.Popen(command(*words), cwd=folder, env=environment, stderr=subprocess.PIPE)
     try:
         while process.poll() is None and not is_at_work(process.pid, after):
             time.sleep(0.01)

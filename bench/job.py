@@ -1,7 +1,6 @@
 """A job of the benchmark suite, and how it is measured beside its peers."""
 
 import csv
-import json
 import shutil
 import statistics
 import time
@@ -135,8 +134,7 @@ def time_plenor(stage: Stage, command: list[object], trial: Trial, warm: bool) -
         shutil.rmtree(stage.folder / "output", ignore_errors=True)
         (stage.folder / "output").mkdir()
         messages, wall, memory = harness.run([harness.PROGRAM, *command, "--timing", *flags])
-        timing = json.loads(messages.splitlines()[-1])
-        return {"kernel": timing["compute"], "whole": wall, "memory": memory}
+        return {"kernel": harness.timing_in(messages)["compute"], "whole": wall, "memory": memory}
 
     runs = [run()]
     if not warm:

@@ -4,7 +4,6 @@ The producer shares the machine's cores, and sends whole SwissSPAD2 frames of 16
 """
 
 import argparse
-import json
 import os
 import resource
 import shutil
@@ -20,6 +19,7 @@ import h5py
 import harness
 import numpy as np
 from cpi import FILES, FRAMES_PER_FILE, focus, regions, write_acquisition
+from harness import command
 
 SENSOR_RATE = 100_000
 LAP = FILES * FRAMES_PER_FILE
@@ -33,10 +33,6 @@ class Outcome:
     dropped: int
     updates: int
     seconds: float  # from the first frame to the last stack
-
-
-def command(*words: object) -> list[str]:
-    return [str(word) for word in (harness.PROGRAM, *words)]
 
 
 def stream(
@@ -61,8 +57,7 @@ def stream(
     shutil.rmtree(folder, ignore_errors=True)
     if reader.returncode != 0:
         sys.exit(messages.decode())
-    info = json.loads(subprocess.check_output(command("info", scratch / "live.h5", "--json")))
-    record = info["attributes"]["live"]
+    record = harness.ask("info", scratch / "live.h5")["attributes"]["live"]
     counts = (record[name] for name in ("received", "dropped", "updates", "seconds"))
     return Outcome(*counts)
 

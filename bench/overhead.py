@@ -7,7 +7,6 @@ import json
 import statistics
 import subprocess
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
@@ -54,12 +53,9 @@ def one_round() -> dict[str, float]:
 
 
 def milliseconds_to_run(*command: object) -> str:
-    times = []
-    for _ in range(15):
-        start = time.perf_counter()
-        subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL, cwd=BUILD)
-        times.append(1e3 * (time.perf_counter() - start))
-    return f"{statistics.median(times):.0f}"
+    words = list(map(str, command))
+    run = partial(subprocess.run, words, check=True, stdout=subprocess.DEVNULL, cwd=BUILD)
+    return f"{1e3 * harness.median_seconds(run, 15):.0f}"
 
 
 def main() -> None:

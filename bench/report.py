@@ -30,13 +30,8 @@ def save(record: dict[str, Any], path: Path) -> None:
 
 
 def digits(number: float) -> str:
-    return (
-        f"{number:,.0f}"
-        if number >= 99.95
-        else f"{number:.1f}"
-        if number >= 9.995
-        else f"{number:.2f}"
-    )
+    decimals = 0 if number >= 99.95 else 1 if number >= 9.995 else 2
+    return f"{number:,.{decimals}f}"
 
 
 def times(ratio: float) -> str:

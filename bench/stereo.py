@@ -1,7 +1,6 @@
 """The suite's stereo jobs. Run by itself, it gives accuracy and compares threads and devices."""
 
 import json
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from functools import cache, partial
@@ -44,14 +43,8 @@ def scenes(room: Scene) -> Iterator[tuple[str, Scene]]:
                 np.asarray(cv2.imread(str(folder / f"{part}.png")))
                 for part in ("im2", "im6", "disp2")
             )
-            yield (
-                name,
-                (
-                    left[..., ::-1].copy(),
-                    right[..., ::-1].copy(),
-                    np.where(truth[..., 0] > 0, truth[..., 0] / 4, np.nan),
-                ),
-            )
+            disparity = np.where(truth[..., 0] > 0, truth[..., 0] / 4, np.nan)
+            yield name, (left[..., ::-1].copy(), right[..., ::-1].copy(), disparity)
     yield "motorcycle", skimage.data.stereo_motorcycle()
     yield "room", room
 
@@ -130,11 +123,9 @@ def jobs() -> Iterator[Job]:
 
 def ways_to_run(bench: Bench) -> Iterator[list[str]]:
     """The CPU time of one match is what more repeats add to the command's."""
-    listed = subprocess.run([harness.PROGRAM, "devices", "--json"], capture_output=True, check=True)
     ways = {"host, one thread": "host --threads 1", "host, all threads": "host"}
-    for device in json.loads(listed.stdout):
-        if device["kind"] != "host" and device["usable"]:
-            ways[f"OpenCL, {device['name']}"] = str(device["index"])
+    for each in harness.usable_devices():
+        ways[f"OpenCL, {each['name']}"] = str(each["index"])
     for name, device in ways.items():
         flags = f"--method sad --raw --block 15 --disparities 50 --device {device}".split()
         more = REPEAT if "host" in device else 10 * REPEAT

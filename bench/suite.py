@@ -36,16 +36,8 @@ def all_jobs() -> list[Job]:
     return [job for module in modules for job in module.jobs()]
 
 
-def output_of(*command: object) -> str:
-    return subprocess.run(
-        list(map(str, command)), stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
-
-
 def choose_device(index: int | None) -> dict[str, Any]:
-    listed = json.loads(output_of(harness.PROGRAM, "devices", "--json"))
-    usable = [each for each in listed if each["usable"] and each["kind"] != "host"]
-    chosen = [each for each in usable if index in (None, each["index"])]
+    chosen = [each for each in harness.usable_devices() if index in (None, each["index"])]
     if not chosen:
         sys.exit("there is no such usable OpenCL device: see `plenor devices`")
     return min(chosen, key=lambda each: each["kind"] != "gpu")
@@ -124,7 +116,7 @@ def main() -> None:
     record["peers"] = peer_versions()
     if "limits" not in record or "limits" in options.words:
         gauge = harness.PROGRAM.with_name("plenor-limits")
-        record["limits"] = json.loads(output_of(gauge, device["index"]))
+        record["limits"] = json.loads(subprocess.check_output([gauge, str(device["index"])]))
 
     failures = []
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
