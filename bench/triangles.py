@@ -1,6 +1,6 @@
 """Fits every picture of a folder at several efforts, and plots the PSNR per triangle.
 
-    bench/triangles.py [FOLDER] [--plot convergence.png] [--primitive PROGRAM]
+    python bench/triangles.py [FOLDER] [--plot convergence.png] [--primitive PROGRAM]
 
 Each of plenor's SVGs is drawn by rsvg-convert, and must match the PSNR that was reported.
 PROGRAM is a build of github.com/fogleman/primitive, which is then run on the same pictures.
