@@ -5,12 +5,11 @@
 // C stops at 16 lanes, a quarter of an AVX-512 register of bytes; clang goes further where it
 // compiles straight for the processor, and any other compiler gets 16.
 
-#define PASTE_NOW(a, b) a##b
-#define PASTE(a, b) PASTE_NOW(a, b)
-#define VECTOR(T) PASTE(T, _vector)
-#define INLINE static inline __attribute__((always_inline))
+#include "common/unaligned.cl"
 
-#if LANE_BYTES > 0 && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define VECTOR(T) PASTE(T, _vector)
+
+#if LANE_BYTES > 0 && NATIVE_CLANG
 
 // Vectors wider than a register are passed only between functions that are inlined.
 #pragma clang diagnostic ignored "-Wpsabi"
@@ -20,13 +19,11 @@
 #else
 #define LANES (32 / LANE_BYTES)
 #endif
-#define DECLARE_VECTOR(T)                                       \
-  typedef T T##_vector __attribute__((ext_vector_type(LANES))); \
-  typedef T##_vector T##_unaligned __attribute__((aligned(1), may_alias));
+#define DECLARE_VECTOR(T) typedef T T##_vector __attribute__((ext_vector_type(LANES)));
 #define CONVERT(T, v) __builtin_convertvector(v, VECTOR(T))
 #define REINTERPRET(T, v) __builtin_astype(v, VECTOR(T))
-#define LOAD(T, from) (*(global const PASTE(T, _unaligned)*)(from))
-#define STORE(T, to, v) (*(global PASTE(T, _unaligned)*)(to) = (v))
+#define LOAD(T, from) UNALIGNED(VECTOR(T), from)
+#define STORE(T, to, v) (UNALIGNED(VECTOR(T), to) = (v))
 #define PREFETCH(from) __builtin_prefetch(from)
 // Past the caches, to an address aligned to the vector. The empty statements keep the compiler from
 // merging it with a plain store in another branch.
