@@ -6,13 +6,20 @@
 
 #include "improc/filter_patches.cl"
 
-#define ROWS 4
-#define PAIR 2   // vectors side by side, down the columns
-#define BLOCK 8  // vectors side by side, along a row
+#if NATIVE_CLANG && defined(__AVX512F__)
+#define AVX512 1
+#else
+#define AVX512 0
+#endif
 
+#define ROWS 4
+#define ABREAST (AVX512 ? 4 : 2)  // vectors side by side down the columns, as the registers allow
+#define BLOCK 8                   // vectors side by side, along a row
+
+#define FOR_EACH_IN_BLOCK(v) _Pragma("unroll") for (int v = 0; v < BLOCK; ++v)
 #define FOR_EACH_SUM(row, v)                             \
   _Pragma("unroll") for (int row = 0; row < ROWS; ++row) \
-      _Pragma("unroll") for (int v = 0; v < PAIR; ++v)
+      _Pragma("unroll") for (int v = 0; v < ABREAST; ++v)
 
 typedef struct {
   long at;  // the offset of a line
@@ -27,14 +34,14 @@ INLINE long take_line(Ring* ring) {
 }
 
 // Adds one column of weights, whose first tap is on the ring's current line.
-INLINE void add_column(Work sums[ROWS][PAIR], global const WORK* lines, Ring ring,
+INLINE void add_column(Work sums[ROWS][ABREAST], global const WORK* lines, Ring ring,
                        global const WORK* weights, int taps) {
-  Work held[ROWS][PAIR];
+  Work held[ROWS][ABREAST];
 #pragma unroll
   for (int row = 1; row < ROWS; ++row) {
     global const WORK* line = lines + take_line(&ring);
 #pragma unroll
-    for (int v = 0; v < PAIR; ++v) held[row][v] = LOAD(WORK, line + v * LANES);
+    for (int v = 0; v < ABREAST; ++v) held[row][v] = LOAD(WORK, line + v * LANES);
   }
 #pragma unroll 1
   for (int tap = 0; tap < taps; ++tap) {
@@ -46,25 +53,60 @@ INLINE void add_column(Work sums[ROWS][PAIR], global const WORK* lines, Ring rin
   }
 }
 
+#if AVX512 && LANES == 16
+// A vector as wide as a cache line straddles two at any offset, and then takes twice as long to
+// load. So where taps are neighbours, most vectors are shifted out of aligned ones instead. A third
+// are still loaded, since shifts compete with the multiply-adds.
+#define FOUR_FROM(i) i, i + 1, i + 2, i + 3
+#define SHIFTED(low, high, by)                                                            \
+  __builtin_shufflevector(low, high, FOUR_FROM(by), FOUR_FROM(by + 4), FOUR_FROM(by + 8), \
+                          FOUR_FROM(by + 12))
+#define ADD_TAP(tap)                                                                              \
+  if (tap == taps) return;                                                                        \
+  FOR_EACH_IN_BLOCK(v) {                                                                          \
+    sums[v] += weights[tap] * (tap > 0 && v % 3 == 1 ? LOAD(WORK, from + v * LANES + tap)         \
+                                                     : SHIFTED(aligned[v], aligned[v + 1], tap)); \
+  }
+#define ADD_FOUR_TAPS(tap) ADD_TAP(tap) ADD_TAP(tap + 1) ADD_TAP(tap + 2) ADD_TAP(tap + 3)
+
+INLINE void add_neighbours(Work sums[BLOCK], global const WORK* from, global const WORK* weights,
+                           int taps) {
+#pragma unroll 1
+  for (;; from += LANES, weights += LANES, taps -= LANES) {
+    Work aligned[BLOCK + 1];
+    FOR_EACH_IN_BLOCK(v) aligned[v] = LOAD(WORK, from + v * LANES);
+    aligned[BLOCK] = LOAD(WORK, from + BLOCK * LANES);
+    ADD_FOUR_TAPS(0) ADD_FOUR_TAPS(4) ADD_FOUR_TAPS(8) ADD_FOUR_TAPS(12)
+  }
+}
+#endif
+
+INLINE void add_row(Work sums[BLOCK], global const WORK* from, int step, global const WORK* weights,
+                    int taps) {
+#ifdef SHIFTED
+  if (step == 1) {
+    add_neighbours(sums, from, weights, taps);
+    return;
+  }
+#endif
+#pragma unroll 1
+  for (int tap = 0; tap < taps; ++tap, from += step) {
+    FOR_EACH_IN_BLOCK(v) sums[v] += weights[tap] * LOAD(WORK, from + v * LANES);
+  }
+}
+
 INLINE void sum_along_row(global OUT* to, global const WORK* line, const Stencil* s, int width,
                           global const WORK* weights, bool streaming, global const IN* ahead) {
   for (int x = 0; x < width; x += BLOCK * LANES) {
     Work sums[BLOCK];
-#pragma unroll
-    for (int v = 0; v < BLOCK; ++v) {
+    FOR_EACH_IN_BLOCK(v) {
       sums[v] = 0;
       if (v * LANES * sizeof(IN) % 64 == 0) PREFETCH(ahead + x + v * LANES);
     }
-    global const WORK* from = line + x;
-#pragma unroll 1
-    for (int tap = 0; tap < s->x.window; ++tap, from += s->channels) {
-#pragma unroll
-      for (int v = 0; v < BLOCK; ++v) sums[v] += weights[tap] * LOAD(WORK, from + v * LANES);
-    }
-#pragma unroll
-    for (int v = 0; v < BLOCK; ++v) {
-      store_out(to + x + v * LANES, round_to_out(sums[v]), width - x - v * LANES, streaming);
-    }
+    add_row(sums, line + x, s->channels, weights, s->x.window);
+    Out pixels[BLOCK];
+    FOR_EACH_IN_BLOCK(v) pixels[v] = round_to_out(sums[v]);
+    store_block(to + x, pixels, BLOCK, width - x, streaming);
   }
 }
 
@@ -96,8 +138,8 @@ kernel void separable(global const IN* in, global OUT* out, Stencil s, Patches p
         load_across_planes(lines + take_line(&ring), columns, in, &s, &patch, loaded,
                            weights + s.x.window + s.y.window);
       }
-      for (int x = 0; x < patch.padded; x += PAIR * LANES) {
-        Work sums[ROWS][PAIR];
+      for (int x = 0; x < patch.padded; x += ABREAST * LANES) {
+        Work sums[ROWS][ABREAST];
         FOR_EACH_SUM(row, v) sums[row][v] = 0;
         add_column(sums, lines + x, ring, weights + s.x.window, s.y.window);
         FOR_EACH_SUM(row, v)
@@ -131,8 +173,8 @@ kernel void dense(global const IN* in, global OUT* out, Stencil s, Patches patch
       const int width = stencil_width(&s);
       const bool streaming = can_stream(&patches, to) && can_stream(&patches, to + width);
       global const IN* ahead = row_ahead(in, &s, &patch, loaded);
-      for (int x = 0; x < patch.width; x += PAIR * LANES) {
-        Work sums[ROWS][PAIR];
+      for (int x = 0; x < patch.width; x += ABREAST * LANES) {
+        Work sums[ROWS][ABREAST];
         FOR_EACH_SUM(row, v) {
           sums[row][v] = 0;
           if (v * LANES * sizeof(IN) % 64 == 0) {

@@ -98,3 +98,18 @@ INLINE void store_out(global OUT* to, Out pixels, int count, bool streaming) {
     STORE(OUT, to, pixels);
   }
 }
+
+// The same for `vectors` side by side, with one decision for them all.
+INLINE void store_block(global OUT* to, const Out* pixels, int vectors, int count, bool streaming) {
+  if (count < vectors * LANES) {
+#pragma unroll
+    for (int v = 0; v < vectors; ++v)
+      store_out(to + v * LANES, pixels[v], count - v * LANES, false);
+  } else if (streaming) {
+#pragma unroll
+    for (int v = 0; v < vectors; ++v) STREAM(OUT, to + v * LANES, pixels[v]);
+  } else {
+#pragma unroll
+    for (int v = 0; v < vectors; ++v) STORE(OUT, to + v * LANES, pixels[v]);
+  }
+}

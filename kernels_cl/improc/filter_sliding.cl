@@ -112,14 +112,18 @@ INLINE void fold_runs(global OUT* to, global const WORK* lines, const Runs* runs
 #pragma unroll
       for (int v = 0; v < BLOCK; ++v) folded[v] = fold(folded[v], AT(from + v * LANES));
     }
-#pragma unroll
-    for (int v = 0; v < BLOCK; ++v) {
-      const int at = x + v * LANES;
+    Out pixels[BLOCK];
 #if FOLD != FOLD_MEAN
-      if (merge) folded[v] = fold(folded[v], load_some(to + at, width - at));
-#endif
-      store_out(to + at, finish(folded[v], s), width - at, streaming);
+    if (merge) {
+#pragma unroll
+      for (int v = 0; v < BLOCK; ++v) {
+        folded[v] = fold(folded[v], load_some(to + x + v * LANES, width - x - v * LANES));
+      }
     }
+#endif
+#pragma unroll
+    for (int v = 0; v < BLOCK; ++v) pixels[v] = finish(folded[v], s);
+    store_block(to + x, pixels, BLOCK, width - x, streaming);
   }
 }
 
@@ -141,7 +145,12 @@ kernel void sliding(global const IN* in, global OUT* out, Stencil s, Patches pat
                          y + window - 1);
       if (window > FEW_ROWS) fold_blocks(columns, ring, start, slot, window, &patch, patches.pitch);
       if (y < 0) continue;
-      if (window <= FEW_ROWS) fold_few_rows(columns, ring, slot, window, &patch, patches.pitch);
+      // A constant count leaves no branch in the usual case's loop.
+      if (window == 3) {
+        fold_few_rows(columns, ring, slot, 3, &patch, patches.pitch);
+      } else if (window <= FEW_ROWS) {
+        fold_few_rows(columns, ring, slot, window, &patch, patches.pitch);
+      }
       build_runs(columns, runs.levels, s.channels, &patch, patches.pitch);
       global OUT* to = output_row(out, &s, &patch, y);
       fold_runs(to, columns, &runs, &s, patch.width, merge, can_stream(&patches, to),
