@@ -5,7 +5,8 @@
 #include "kernels.hpp"
 #include "operations.hpp"
 #include "plenor/math/metrics.hpp"
-#include "plenor/plugin/point.hpp"
+#include "shared_work.hpp"
+#include "squared_errors.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -146,12 +147,8 @@ struct Images {
   Value image;
 };
 
-Moments finite_moments(Job& job, const Value& values, const char* what) {
-  const Moments moments = moments_of(job, values);
-  if (const Index ignored = values.shape().volume() - moments.count; ignored > 0) {
-    job.warn(concat(ignored, ' ', what, " hold NaN or infinity, and are left out"));
-  }
-  return moments;
+void warn_of_ignored(Job& job, Index ignored, const char* what) {
+  if (ignored > 0) job.warn(concat(ignored, ' ', what, " hold NaN or infinity, and are left out"));
 }
 
 Value table_of(Job& job, std::initializer_list<std::pair<const char*, double>> columns) {
@@ -163,15 +160,13 @@ Value table_of(Job& job, std::initializer_list<std::pair<const char*, double>> c
 void plan_psnr(Job& job) {
   const Images images(job);
   const double range = images.range(job);
-  const DType a = images.reference.dtype();
-  const DType b = images.image.dtype();
-  const DType exact = traits(a).bytes == 1 && traits(b).bytes == 1 ? DType::int16
-                      : fits_float32(a) && fits_float32(b)         ? DType::float32
-                                                                   : DType::float64;
-  const Value errors =
-      add_point(job, {"a - b", on_host([](auto x, auto y) { return x - y; }), {}, exact},
-                {{"a", images.reference}, {"b", images.image}});
-  const double error = finite_moments(job, errors, "pixels").mean_square();
+  const SquaredErrors errors =
+      reduce<SummingErrors>(job, {images.reference, images.image}, Groups(images.image.spec(), ""),
+                            images.reference.dtype(), images.image.dtype())
+          .front();
+  warn_of_ignored(job, errors.ignored, "pixels");
+  const Index count = images.image.shape().volume() - errors.ignored;
+  const double error = count > 0 ? errors.sum / static_cast<double>(count) : std::nan("");
   job.set_output(
       "score",
       table_of(job, {{"psnr", plenor::psnr(error, range)}, {"mse", error}, {"range", range}}));
@@ -192,8 +187,9 @@ void plan_ssim(Job& job) {
                                        reference.spec(), y, window, range);
   job.set_output("map", map);
   if (!job.wants("score")) return;
-  job.set_output("score", table_of(job, {{"ssim", finite_moments(job, map, "windows").mean()},
-                                         {"range", range}}));
+  const Moments windows = moments_of(job, map);
+  warn_of_ignored(job, map.shape().volume() - windows.count, "windows");
+  job.set_output("score", table_of(job, {{"ssim", windows.mean()}, {"range", range}}));
 }
 
 OperationDescriptor comparison(const char* name, const char* summary, const char* columns) {

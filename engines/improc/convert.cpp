@@ -3,6 +3,7 @@
 #include "kernels.hpp"
 #include "operations.hpp"
 #include "plenor/math/colour.hpp"
+#include "shared_work.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -90,7 +91,7 @@ class Graying final : public Conversion {
  public:
   explicit Graying(const Spec& colour)
       : Conversion("converting to grey", without_axis(colour, colour.axis('C')),
-                   real_for(colour.dtype)),
+                   float_for(colour.dtype)),
         colour_(colour.shape),
         axis_(colour.axis('C')) {}
 
@@ -127,16 +128,12 @@ class Graying final : public Conversion {
     const SharedWork work(
         tile, kernels::convert,
         Defines()("T", dtype)("CHANNELS", pixels.length)("NARROW", is_narrow(dtype))(
-            "INTERLEAVED", interleaved)("REAL", real_for(dtype))("ROUND", round));
+            "INTERLEAVED", interleaved)("REAL", float_for(dtype))("ROUND", round));
     const Index count = interleaved ? pixels.outer : pixels.inner;
     work.share("gray", {count, pixels.count() / count}, tile.input(), tile.output(), count);
   }
 
  private:
-  static DType real_for(DType dtype) {
-    return is_narrow(dtype) || dtype == DType::float32 ? DType::float32 : DType::float64;
-  }
-
   Shape colour_;
   int axis_;
 };

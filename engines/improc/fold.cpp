@@ -13,11 +13,7 @@ using namespace plugin;
 Spec shrunk(const Spec& image, int axis, Index factor, DType dtype) {
   Spec small = with_extent(image, axis, image.shape[axis] / factor);
   small.dtype = dtype;
-  const std::string name = lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1));
-  if (Attributes size = image.attributes["pixel_size"]; size.has(name)) {
-    size.set(name, size[name].real() * static_cast<double>(factor));
-    small.attributes.set("pixel_size", size);
-  }
+  scale_pixel_size(small, axis_name(image, axis), static_cast<double>(factor));
   return small;
 }
 
@@ -215,8 +211,7 @@ void plan_project(Job& job) {
   const DType pixel = image.dtype();
   const Value folded =
       job.add<Projecting>({image}, image.spec(), axis, Fold::chosen(job, pixel, count));
-  job.set_output("image", finished(job, folded, pixel, count,
-                                   fits_float32(pixel) ? DType::float32 : DType::float64));
+  job.set_output("image", finished(job, folded, pixel, count, float_for(pixel)));
 }
 
 constexpr const char* sum_rule =

@@ -5,6 +5,7 @@
 
 #include "images.hpp"
 #include "kernels.hpp"
+#include "shared_work.hpp"
 
 namespace plenor::improc {
 
@@ -52,7 +53,9 @@ struct Fold {
 
   void on_device(plugin::Tile& tile, const plugin::Runs& runs, bool resume) const {
     const SharedWork work = kernels_for(tile);
-    if (work.gpu() || runs.inner < 16) {
+    if (work.gpu()) {
+      fold_together(work, tile, runs, resume);
+    } else if (runs.inner < many_runs) {
       work.share("fold_each", runs.count(), tile.input(), tile.output(), runs.count(), runs.inner,
                  runs.length, int{resume});
     } else {
@@ -62,6 +65,22 @@ struct Fold {
   }
 
  private:
+  /// So many runs side by side are best read across, and fewer each along itself.
+  static constexpr Index many_runs = 16;
+
+  static void fold_together(const SharedWork& work, plugin::Tile& tile, const plugin::Runs& runs,
+                            bool resume) {
+    const Index group = work.group_size("fold_together");
+    const bool dense = runs.inner < many_runs;
+    // An item takes at least four elements, and 32 neighbours read neighbouring addresses.
+    Index along = 1;
+    while (8 * along <= runs.length && (dense ? 2 : 64) * along <= group) along *= 2;
+    const Index across = group / along;
+    work.launch("fold_together", divide_up(runs.count(), across) * group, group, tile.input(),
+                tile.output(), runs.count(), runs.inner, runs.length, int{resume},
+                static_cast<int>(along), static_cast<int>(dense ? 1 : across));
+  }
+
   template <class T, class Sum, class Combine>
   static void fold(const T* in, Sum* out, const plugin::Runs runs, bool resume, Combine combine) {
     for (Index row = 0; row < runs.outer; ++row, out += runs.inner) {

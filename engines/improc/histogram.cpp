@@ -2,6 +2,7 @@
 #include "distribution.hpp"
 #include "kernels.hpp"
 #include "operations.hpp"
+#include "shared_work.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -39,7 +40,7 @@ class Counting final : public Pass {
       : groups_(groups),
         batch_(batch),
         dtype_(dtype),
-        edge_(is_narrow(dtype) || dtype == DType::float32 ? DType::float32 : DType::float64),
+        edge_(float_for(dtype)),
         bins_(std::move(bins)),
         count_(bins_.front().count) {}
 

@@ -1,5 +1,4 @@
-// What the operations on pixels share: their inputs, their axes, and how their kernels are
-// launched.
+// What the operations share: their inputs, and the axes and types of images.
 #pragma once
 
 #include <cmath>
@@ -29,6 +28,11 @@ inline int row_axis(const plugin::Value& image) {
          ", with no rows and columns (YX); name them with --axes");
   }
   return static_cast<int>(found);
+}
+
+/// As in the attributes and in tables: its letter in lower case.
+inline std::string axis_name(const Spec& image, int axis) {
+  return lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1));
 }
 
 /// A dense block as (count, height, width, channels), given the number of its Y axis.
@@ -77,7 +81,7 @@ inline Attributes position_columns(const Spec& image, const plugin::Groups& grou
     if (groups.shape()[axis] == 1) continue;
     std::vector<Index> positions = group_of_row;
     for (Index& position : positions) position = position / strides[axis] % groups.shape()[axis];
-    const std::string name = lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1));
+    const std::string name = axis_name(image, axis);
     table.set(table.has(name) ? concat(name, axis) : name, std::move(positions));
   }
   return table;
@@ -98,7 +102,7 @@ inline Region without_axis(const Region& region, int dropped) {
 /// `image` with a new extent along an axis, whose coordinates then no longer hold.
 inline Spec with_extent(Spec image, int axis, Index extent) {
   Attributes coordinates = image.attributes["coordinates"];
-  coordinates.erase(lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1)));
+  coordinates.erase(axis_name(image, axis));
   if (coordinates.size() > 0) {
     image.attributes.set("coordinates", coordinates);
   } else {
@@ -106,6 +110,14 @@ inline Spec with_extent(Spec image, int axis, Index extent) {
   }
   image.shape[axis] = extent;
   return image;
+}
+
+/// Makes the pixel size `name` (x, y or z) that many times as large, if it is known.
+inline void scale_pixel_size(Spec& image, const std::string& name, double factor) {
+  Attributes size = image.attributes["pixel_size"];
+  if (size[name].is_number()) {
+    image.attributes.set("pixel_size", size.set(name, size[name].real() * factor));
+  }
 }
 
 inline Spec without_axis(const Spec& image, int dropped) {
@@ -150,51 +162,9 @@ inline Range range_parameter(const plugin::Job& job, const char* name) {
 /// 8- and 16-bit integers: few enough values to list, and small enough to sum exactly.
 constexpr bool is_narrow(DType dtype) { return traits(dtype).bytes <= 2; }
 
-/// A layout with both maps, whose device map needs doubles if any of `dtypes` is float64.
-inline plugin::Layout layout_over(const char* label, const Shape& domain,
-                                  std::initializer_list<DType> dtypes = {}) {
-  plugin::Layout layout;
-  layout.label = label;
-  layout.domain = domain;
-  layout.has_device_map = true;
-  if (std::count(dtypes.begin(), dtypes.end(), DType::float64) > 0)
-    layout.extension = "cl_khr_fp64";
-  return layout;
+/// The narrowest float type that holds every value of `dtype`, or else float64.
+constexpr DType float_for(DType dtype) {
+  return is_narrow(dtype) || dtype == DType::float32 ? DType::float32 : DType::float64;
 }
-
-/// A program built on kernels_cl/improc/shares.cl.
-class SharedWork : public plugin::Program {
- public:
-  SharedWork(plugin::Tile& tile, const char* source, plugin::Defines defines)
-      : Program(tile.build(source, defines("GPU", plugin::wants_gpu_kernels(tile.device()))(
-                                       "SHARE", share_for(tile.device())))),
-        gpu_(plugin::wants_gpu_kernels(tile.device())),
-        share_(share_for(tile.device())) {}
-
-  bool gpu() const { return gpu_; }
-
-  /// The items of a group: one on a CPU, and on a GPU a power of two up to `most`.
-  Index group_size(const char* kernel, Index most = 256) const {
-    Index size = gpu_ ? most : 1;
-    while (size > 1 && size > group_limit(kernel)) size /= 2;
-    return size;
-  }
-
-  /// Launches a kernel that loops with FOR_SHARE over the first of `counts`.
-  template <class... Arguments>
-  void share(const char* kernel, plugin::Items counts, const Arguments&... arguments) const {
-    const Index group = group_size(kernel);
-    counts.counts[0] = divide_up(counts.counts[0], share_) * group;
-    launch(kernel, counts, group, arguments...);
-  }
-
- private:
-  static Index share_for(const plugin::Device& device) {
-    return plugin::wants_gpu_kernels(device) ? 1024 : 16384;
-  }
-
-  bool gpu_;
-  Index share_;
-};
 
 }  // namespace plenor::improc

@@ -257,10 +257,9 @@ Operation label() {
   about.inputs = {{"image", "A mask, or any image of classes"}};
   about.outputs = {{"labels", "int32: each pixel's object, or 0"}};
   about.parameters = {
-      Parameter::integer(
-          "connectivity",
-          "Along how many axes at once neighbours may differ: 1 joins only sides. By "
-          "default corners join too")
+      Parameter::integer("connectivity",
+                         "Along how many axes at once neighbours may differ: 1 joins only sides. "
+                         "By default corners join too")
           .between(1, 3)
           .optional(),
       volume_flag("Join objects across planes, and number them through the volume")};

@@ -53,6 +53,24 @@ std::vector<double> otsu_levels(Job& job, const Value& image, const Groups& grou
   return levels;
 }
 
+/// The step that compares the operand `image` with `level`, each after the given cast.
+PointStep masking(bool inverted, const std::string& cast) {
+  const std::string text =
+      concat(cast, "image ", inverted ? "<=" : ">", ' ', cast, "level ? 255 : 0");
+  const auto above = [](auto pixel, auto level) { return pixel > level ? 255 : 0; };
+  const auto rest = [](auto pixel, auto level) { return pixel <= level ? 255 : 0; };
+  return {text, inverted ? on_host(rest) : on_host(above), {}, DType::uint8};
+}
+
+/// A cast back to the pixels' narrow type, if that holds the level, lets a compiler drop the
+/// floats.
+std::string narrowing_cast(DType pixel, const std::vector<double>& levels) {
+  if (!is_narrow(pixel) || levels.size() > 1) return "";
+  const Range range = range_of(pixel);
+  const bool holds = levels[0] >= range.low && levels[0] <= range.high;
+  return holds ? concat('(', traits(pixel).opencl, ')') : "";
+}
+
 void plan_threshold(Job& job) {
   const Value image = image_input(job);
   const bool otsu = job.parameter("level").is_text();
@@ -61,13 +79,8 @@ void plan_threshold(Job& job) {
       otsu ? otsu_levels(job, image, groups) : std::vector{job.parameter("level").real()};
   if (otsu && levels.size() == 1) job.note(concat("Otsu's level is ", levels.front()));
 
-  PointStep step{"image > level ? 255 : 0",
-                 on_host([](auto pixel, auto level) { return pixel > level ? 255 : 0; })};
-  if (job.parameter("invert").boolean()) {
-    step = {"image <= level ? 255 : 0",
-            on_host([](auto pixel, auto level) { return pixel <= level ? 255 : 0; })};
-  }
-  step.dtype = DType::uint8;
+  PointStep step =
+      masking(job.parameter("invert").boolean(), narrowing_cast(image.dtype(), levels));
   std::vector<Argument> operands{{"image", image}};
   if (levels.size() == 1) {
     // Rounding to float32 must not carry a level such as 99.9999999 up to a pixel's value.

@@ -7,6 +7,7 @@
 #include "operations.hpp"
 #include "plenor/math/interpolation.hpp"
 #include "plenor/plugin/point.hpp"
+#include "shared_work.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -92,9 +93,9 @@ class Measuring final : public Pass {
     return layout;
   }
 
-  void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
-    const Runs rows = rows_of(region);
-    footprint.allocates<Index>(rows.count() * divide_up(rows.length, segment(device, rows)));
+  void footprint(const Region& region, const Device& /*device*/,
+                 Footprint& footprint) const override {
+    footprint.allocates<Index>(rows_of(region).count());
     footprint.allocates<Span>(region.volume());
   }
 
@@ -121,31 +122,23 @@ class Measuring final : public Pass {
         tile, kernels::measure,
         Defines()("LABEL", tile.input().dtype)("T", pixels.dtype)("INTENSITY", has_intensity_));
     const Runs rows = rows_of(tile.region());
-    const Index length = segment(tile.device(), rows);
-    const Index items = rows.count() * divide_up(rows.length, length);
-    const Buffer places = tile.allocate<Index>(items);
-    const auto find_spans = [&](const Buffer& spans) {
-      work.launch("find_spans", items, work.group_size("find_spans", 64), tile.input(), pixels,
-                  places, spans, rows.length, rows.inner, length, items,
-                  int{spans.get() != nullptr});
-    };
-    find_spans(Buffer());
-    std::vector<Index> starts = tile.download<Index>(places, items);
-    Index count = 0;
-    for (Index& start : starts) count += std::exchange(start, count);
-    if (count == 0) return;
-    tile.upload(places, starts.data(), items);
-    const Buffer spans = tile.allocate<Span>(count);
-    find_spans(spans);
-    gather(tile, tile.download<Span>(spans, count));
+    const Buffer ends = tile.allocate<Index>(rows.count());
+    const Buffer spans = tile.allocate<Span>(tile.region().volume());
+    // Both must cut their spans alike.
+    const Index group = std::min(work.group_size("count_spans"), work.group_size("find_spans"));
+    work.launch("count_spans", rows.count() * group, group, tile.input(), ends, rows.length,
+                rows.inner);
+    const Index summers = work.group_size("sum_counts");
+    work.launch("sum_counts", summers, summers, ends, static_cast<int>(rows.count()));
+    work.launch("find_spans", rows.count() * group, group, tile.input(), pixels, ends, spans,
+                rows.length, rows.inner);
+    const Index count = tile.download<Index>(ends, 1, rows.count() - 1).front();
+    if (count > 0) gather(tile, tile.download<Span>(spans, count));
   }
 
  private:
   static Attributes table_of(const Objects& objects) {
     return Attributes::group({{"fields", objects.packed()}});
-  }
-  static Index segment(const Device& device, const Runs& rows) {
-    return wants_gpu_kernels(device) ? 32 : rows.length;
   }
   Runs rows_of(const Region& region) const { return Runs::along(region.size, y_ + 1, y_ + 2); }
 

@@ -1,10 +1,22 @@
-// The operations on single pixels and on whole images. Those on neighbourhoods are in filters/.
+// The engine's operations.
 #pragma once
 
 #include "plenor/plugin/operation.hpp"
 
 namespace plenor::improc {
 
+// On neighbourhoods, in filters/.
+plugin::Operation sobel();
+plugin::Operation derivative();
+plugin::Operation gaussian();
+plugin::Operation box();
+plugin::Operation convolve();
+plugin::Operation median();
+plugin::Operation erode();
+plugin::Operation dilate();
+plugin::Operation resize();
+
+// On single pixels, and on images as a whole.
 plugin::Operation add();
 plugin::Operation subtract();
 plugin::Operation multiply();

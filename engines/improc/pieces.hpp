@@ -3,6 +3,7 @@
 
 #include "images.hpp"
 #include "kernels.hpp"
+#include "shared_work.hpp"
 
 namespace plenor::improc {
 

@@ -4,6 +4,7 @@
 #include "distribution.hpp"
 #include "kernels.hpp"
 #include "operations.hpp"
+#include "shared_work.hpp"
 
 namespace plenor::improc {
 namespace {

@@ -14,7 +14,10 @@ INLINE Out finish(Work sum, const Stencil* s) {
   const bool fits = (sizeof(WORK) < sizeof(REAL)) & ((OUT)255 > 0);
   return fits ? round_within_range(mean) : round_to_out(mean);
 }
+#define MERGED(sum, to, merge) (sum)
 #else
 INLINE Work fold(Work a, Work b) { return FOLD == FOLD_MINIMUM ? lesser(a, b) : greater(a, b); }
 INLINE Out finish(Work key, const Stencil* s) { return FLIP(key); }
+// For a GPU. A shape of several boxes folds each into what the output holds.
+#define MERGED(key, to, merge) ((merge) ? fold(key, work_of(*(to))) : (key))
 #endif

@@ -13,6 +13,7 @@
 #else
 #define ADD(sum, value, weight, is_first) ((sum) + (weight) * (value))
 #define finish(sum, s) round_to_out(sum)
+#define MERGED(sum, to, merge) (sum)
 #endif
 
 #define SPAN (2 * GPU_WIDTH)  // elements in a row of local memory
@@ -26,11 +27,7 @@ INLINE void store_column(global OUT* out, const Stencil* s, const WORK sums[GPU_
   FOR_EACH_ROW(row) {
     if (x >= stencil_width(s) || top + row >= s->y.output) continue;
     global OUT* to = out + stencil_output_row(s, get_group_id(2), top + row) + x;
-#if defined(FOLD) && FOLD != FOLD_MEAN
-    *to = finish(merge ? fold(sums[row], work_of(*to)) : sums[row], s);
-#else
-    *to = finish(sums[row], s);
-#endif
+    *to = finish(MERGED(sums[row], to, merge), s);
   }
 }
 

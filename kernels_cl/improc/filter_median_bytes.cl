@@ -1,5 +1,5 @@
-// The median of a large window of bytes, at a cost that does not grow with it (Perreault and
-// Hebert). See filter_patches.cl for the layout.
+// The median of a large window of bytes on a CPU, at a cost that does not grow with it (Perreault
+// and Hebert). See filter_patches.cl for the layout.
 //
 // Each column keeps a histogram of the window's rows, and the window's is the sum of its columns'.
 // Both have two levels of 16 bins, each one vector of COUNT. The bins are cumulative, so a search

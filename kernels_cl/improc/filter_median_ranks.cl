@@ -1,4 +1,4 @@
-// The median of a large window of any type, at the cost of the window's side.
+// The median of a large window of any type on a CPU, at the cost of the window's side.
 //
 // A work-item sorts the pixels of a patch once, which gives each a rank of its own. A window is
 // then a set of bits, one for each rank. It snakes through the patch, a step changes one edge of

@@ -7,6 +7,8 @@
 #include "improc/filter_patches.cl"
 
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define LOWEST ((WORK)((WORK)-1 < 0 ? 1UL << (8 * sizeof(WORK) - 1) : 0))
+#define HIGHEST ((WORK) ~(WORK)LOWEST)
 
 INLINE void order(Work* v, int i, int j) {
   const Work low = lesser(v[i], v[j]);
@@ -68,12 +70,9 @@ INLINE void two_medians(Work rows[6][5], Work* medians) {
   }
 }
 
-#else
+#elif LANES > 1
 
 // The keys are padded to a multiple of four with the highest, which no trial exceeds.
-#define HIGHEST ((WORK) ~(WORK)LOWEST)
-#define LOWEST ((WORK)((WORK)-1 < 0 ? 1UL << (8 * sizeof(WORK) - 1) : 0))
-
 INLINE Work select_median(Work* keys, int count) {
   UNROLLED(i, 3) keys[count + i] = (Work)HIGHEST;
   Work found = (Work)LOWEST;
@@ -93,14 +92,13 @@ INLINE Work select_median(Work* keys, int count) {
 
 #endif
 
-#if LANES == 1
+#if LANES == 1 && SIDE
 
 // An item takes two rows of one column. Neighbouring items read neighbouring addresses.
 kernel void median(global const IN* in, global OUT* out, Stencil s) {
   const int x = get_global_id(0), y = 2 * get_global_id(1), plane = get_global_id(2);
   if (x >= stencil_width(&s) || y >= s.y.output) return;
   WORK medians[2];
-#if SIDE
   int columns[SIDE];
   UNROLLED(dx, SIDE) columns[dx] = stencil_input_column(&s, x + dx * s.channels);
   WORK rows[SIDE + 1][SIDE];
@@ -110,21 +108,44 @@ kernel void median(global const IN* in, global OUT* out, Stencil s) {
     sort_row(rows[dy]);
   }
   two_medians(rows, medians);
-#else
-  for (int i = 0; i < 2; ++i) {
-    WORK keys[MOST_KEYS + 3];
-    int count = 0;
-    for (int line = 0; line < s.z.window * s.y.window; ++line) {
-      const long row = stencil_input_row(&s, plane, line / s.y.window, y + i + line % s.y.window);
-      for (int dx = 0; dx < s.x.window; ++dx) {
-        keys[count++] = work_at(in, row, stencil_input_column(&s, x + dx * s.channels));
-      }
-    }
-    medians[i] = select_median(keys, count);
-  }
-#endif
   for (int i = 0; i < min(2, s.y.output - y); ++i) {
     out[stencil_output_row(&s, plane, y + i) + x] = FLIP(medians[i]);
+  }
+}
+
+#elif LANES == 1
+
+// `keys` is the window's corner, in a block that is indexed by y, z, x.
+INLINE WORK select_median(local const WORK* keys, const Stencil* s, int pitch) {
+  const int lines = s->y.window * s->z.window;
+  WORK found = LOWEST;
+  for (int bit = 8 * sizeof(WORK) - 1; bit >= 0; --bit) {
+    const WORK trial = found ^ (WORK)(1UL << bit);
+    int below = 0;
+    for (int line = 0; line < lines; ++line) {
+      for (int dx = 0; dx < s->x.window; ++dx) below += keys[line * pitch + dx] < trial;
+    }
+    found = below <= lines * s->x.window / 2 ? trial : found;
+  }
+  return found;
+}
+
+// A group takes BLOCK_WIDTH by GPU_ROWS pixels of one channel, whose windows all lie in `keys`.
+kernel void median(global const IN* in, global OUT* out, Stencil s, local WORK* keys) {
+  const int item = get_local_id(0), items = get_local_size(0), block = get_group_id(0);
+  const int left = block / s.channels * BLOCK_WIDTH, channel = block % s.channels;
+  const int top = get_group_id(1) * GPU_ROWS, plane = get_group_id(2);
+  const int pitch = BLOCK_WIDTH + s.x.window - 1, depth = s.z.window;
+  for (int i = item; i < (GPU_ROWS + s.y.window - 1) * depth * pitch; i += items) {
+    const long row = stencil_input_row(&s, plane, i / pitch % depth, top + i / pitch / depth);
+    keys[i] = work_at(in, row, stencil_input_column(&s, (left + i % pitch) * s.channels + channel));
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = item; i < GPU_ROWS * BLOCK_WIDTH; i += items) {
+    const int x = i % BLOCK_WIDTH, y = i / BLOCK_WIDTH;
+    if (left + x >= s.x.output || top + y >= s.y.output) continue;
+    const WORK found = select_median(keys + y * depth * pitch + x, &s, pitch);
+    out[stencil_output_row(&s, plane, top + y) + (left + x) * s.channels + channel] = FLIP(found);
   }
 }
 

@@ -4,11 +4,28 @@
 #include "improc/shares.cl"
 
 // A NaN wins, as it does in a sum.
-#define sum_of(kept, value) ((kept) + (value))
 #define max_of(kept, value) ((value) > (kept) || (value) != (value) ? (value) : (kept))
 #define min_of(kept, value) ((value) < (kept) || (value) != (value) ? (value) : (kept))
 
-// For CPUs, when `inner` is long: a share of the output stays in the cache while the input streams
+#if GPU
+// `along` items share each run and take turns down it, so that few long runs still fill the device.
+// They lie `gap` apart: side by side if the run is dense, and else with other runs between them.
+kernel void fold_together(global const T* restrict in, global SUM* restrict out, long count,
+                          long inner, long factor, int resume, int along, int gap) {
+  local SUM shared[MOST_ITEMS];
+  const int turn = ITEM / gap % along;
+  const long i = (long)get_group_id(0) * (ITEMS / along) + ITEM / (gap * along) * gap + ITEM % gap;
+  SUM kept = 0;
+  if (i < count) {
+    global const T* run = in + i / inner * factor * inner + i % inner;
+    kept = run[turn * inner];
+    for (long k = turn + along; k < factor; k += along) kept = FOLD(kept, (SUM)run[k * inner]);
+  }
+  FOLD_ITEMS(FOLD, kept, shared, turn, along, gap)
+  if (i < count && turn == 0) out[i] = resume ? FOLD(out[i], kept) : kept;
+}
+#else
+// When `inner` is long: a share of the output stays in the cache while the input streams
 // past it.
 kernel void fold_rows(global const T* restrict in, global SUM* restrict out, long inner,
                       long factor, int resume) {
@@ -33,6 +50,7 @@ kernel void fold_each(global const T* restrict in, global SUM* restrict out, lon
     out[i] = kept;
   }
 }
+#endif
 
 #ifdef HEIGHT
 // Small blocks of HEIGHT x WIDTH pixels of CHANNELS each, in one sweep. With constant strides a CPU

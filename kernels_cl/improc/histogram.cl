@@ -1,11 +1,11 @@
 // Histograms of the runs of an (outer, length, inner) block, several of which may share one.
 //
-// A CPU core counts into a table of its own, without atomics. A GPU group counts in local memory
-// if the table fits there. `total` then adds the 32-bit tables into the 64-bit result.
+// A CPU core counts into a table of its own, without atomics. A GPU group counts a run in
+// local memory, if its bins fit there. `total` then adds the 32-bit tables into the 64-bit result.
 
 #include "improc/shares.cl"
 
-#define LOCAL_CELLS 4096
+#define LOCAL_BINS 4096
 
 // Without EDGE there is a bin for each value. With it, bin b runs from edges[b] up to, but not
 // including, edges[b + 1]: arithmetic only guesses the bin, so every device finds the same one.
@@ -51,13 +51,7 @@ kernel void count(global const T* restrict in, global const long* group_of_run,
   const long begin = get_group_id(0) * share, end = min(begin + share, outer * length);
   global uint* table = tables + get_group_id(0) % copies * cells;
 #if GPU
-  local uint near[LOCAL_CELLS];
-  const int near_cells = cells <= LOCAL_CELLS ? cells : 0;
-  for (int cell = ITEM; cell < near_cells; cell += ITEMS) near[cell] = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-#define TALLY(cell) near_cells > 0 ? atomic_inc(near + (cell)) : atomic_inc(table + (cell))
-#else
-#define TALLY(cell) ++table[cell]
+  local uint near[LOCAL_BINS];
 #endif
   for (long row = begin / length; row * length < end; ++row) {
     const long from = max(begin, row * length), to = min(end, (row + 1) * length);
@@ -67,17 +61,29 @@ kernel void count(global const T* restrict in, global const long* group_of_run,
       global const EDGE* edges = all_edges + group * (bins + 1);
       const EDGE scale = bins / (edges[bins] - edges[0]);
 #endif
-      const long done = inner == 1 ? count_bytes(in + from, to - from, table + group * bins) : 0;
+      global uint* counts = table + group * bins;
+#if GPU
+      // Clearing and adding the local bins would cost a short run more than they save.
+      const int near_bins = bins <= LOCAL_BINS && bins <= to - from ? bins : 0;
+      for (int bin = ITEM; bin < near_bins; bin += ITEMS) near[bin] = 0;
+      barrier(CLK_LOCAL_MEM_FENCE);
+#define TALLY(bin) near_bins > 0 ? atomic_inc(near + (bin)) : atomic_inc(counts + (bin))
+#else
+#define TALLY(bin) ++counts[bin]
+#endif
+      const long done = inner == 1 ? count_bytes(in + from, to - from, counts) : 0;
       for (long i = from + done + ITEM; i < to; i += ITEMS) {
         const int bin = bin_of(in[i * inner + channel], edges, bins, scale);
-        if (bin >= 0) TALLY(group * bins + bin);
+        if (bin >= 0) TALLY(bin);
       }
+#if GPU
+      barrier(CLK_LOCAL_MEM_FENCE);
+      for (int bin = ITEM; bin < near_bins; bin += ITEMS) {
+        if (near[bin] > 0) atomic_add(counts + bin, near[bin]);
+      }
+#endif
     }
   }
-#if GPU
-  barrier(CLK_LOCAL_MEM_FENCE);
-  for (int cell = ITEM; cell < near_cells; cell += ITEMS) atomic_add(table + cell, near[cell]);
-#endif
 }
 
 kernel void total(global const uint* restrict tables, global long* restrict counts, long cells,

@@ -21,10 +21,17 @@ kernel void accumulate(global const SUM* restrict in, global SUM* restrict out, 
                        long rows) {
   in += get_global_id(1) * rows * count;
   out += get_global_id(1) * rows * count;
+#if GPU
+  FOR_SHARE(x, count) {
+    SUM sum = 0;
+    for (long y = 0; y < rows; ++y) out[y * count + x] = sum += in[y * count + x];
+  }
+#else
   FOR_SHARE(x, count) { out[x] = in[x]; }
   for (long y = 1; y < rows; ++y) {
     FOR_SHARE(x, count) { out[y * count + x] = out[(y - 1) * count + x] + in[y * count + x]; }
   }
+#endif
 }
 
 #define ENTER_BAND                                                              \
@@ -52,7 +59,7 @@ kernel void down_columns(global const T* pixels, global const SUM* carries, glob
 
 // Then along the rows, a group to each.
 kernel void along_rows(global SUM* sums, Tile tile) {
-  local SUM shared[256];
+  local SUM shared[MOST_ITEMS];
   const long row = get_global_id(1) * (tile.width + 1) * tile.channels;
   SCAN_NAME(scan_row, SUM)(sums + row + get_global_id(2), tile.width + 1, tile.channels, shared);
 }

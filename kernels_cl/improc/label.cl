@@ -31,10 +31,20 @@ typedef struct {
 // An item to each pixel, joining trees with atomic_min as in Komura's method.
 DEFINE_SCANS(int)
 
+// A pixel starts out joined to those on its left within a segment, which spares most atomics.
+#define SEGMENT 32
+
 kernel void plant(BUFFERS, Tile tile) {
   ENTER_BAND
   const int i = get_global_id(0);
-  if (i < size) parents[i] = IS_OBJECT(PIXEL(i)) ? i : -1;
+  if (i >= size) return;
+  const T value = PIXEL(i);
+  int first = -1;
+  if (IS_OBJECT(value)) {
+    const int segment = i - i % width % SEGMENT;
+    for (first = i; first > segment && PIXEL(first - 1) == value;) --first;
+  }
+  parents[i] = first;
 }
 
 // It also halves the path that it climbs.
@@ -65,7 +75,7 @@ kernel void join(BUFFERS, Tile tile) {
   if (i >= size || !IS_OBJECT(PIXEL(i))) return;
   const T value = PIXEL(i);
   const bool left = x > 0 && PIXEL(i - 1) == value;
-  if (left) unite(parents, i, i - 1);
+  if (left && x % SEGMENT == 0) unite(parents, i, i - 1);
   if (up < 0) return;
   const bool up_left = x > 0 && PIXEL(up - 1) == value;
   if (PIXEL(up) == value) {
@@ -78,7 +88,7 @@ kernel void join(BUFFERS, Tile tile) {
 
 // A group to each band.
 kernel void number_roots(BUFFERS, Tile tile) {
-  local int shared[256];
+  local int shared[MOST_ITEMS];
   ENTER_BAND
   int before = 0;
   for (int first = 0; first < size; first += ITEMS) {

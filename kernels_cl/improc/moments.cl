@@ -47,11 +47,7 @@ kernel void moments(global const T* in, global SUM* records, long length, long i
                        merged(merged(LANE(s4), LANE(s5)), merged(LANE(s6), LANE(s7))));
 #if GPU
   local Sums shared[64];
-  shared[ITEM] = record;
-  for (int step = ITEMS / 2; step > 0; step /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (ITEM < step) shared[ITEM] = record = merged(record, shared[ITEM + step]);
-  }
+  FOLD_GROUP(merged, record, shared)
 #endif
   if (ITEM == 0) vstore8(record, number * get_num_groups(0) + get_group_id(0), records);
 }

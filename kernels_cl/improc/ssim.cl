@@ -22,9 +22,8 @@ static inline float mean_of(global const float* values, long step, const Weights
   return mean;
 }
 
-static inline __attribute__((always_inline)) void measure(global const float* a,
-                                                          global const float* b, long step,
-                                                          const Weights* weights, Window* window) {
+INLINE void measure(global const float* a, global const float* b, long step, const Weights* weights,
+                    Window* window) {
   *window = (Window){mean_of(a, step, weights), mean_of(b, step, weights), 0, 0, 0};
   FOR_TAPS(k) {
     const float off_a = a[k * step] - window->mean_a, off_b = b[k * step] - window->mean_b;

@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "filters/kernel_setup.hpp"
-#include "filters/operations.hpp"
 #include "filters/parameters.hpp"
 #include "filters/weighted_sum.hpp"
+#include "operations.hpp"
 #include "plenor/abi/text_file.hpp"
 
 namespace plenor::improc {

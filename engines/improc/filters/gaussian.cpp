@@ -1,9 +1,9 @@
 // The Gaussian blur, and derivatives: of that blur, or by central differences.
 #include <cmath>
 
-#include "filters/operations.hpp"
 #include "filters/parameters.hpp"
 #include "filters/weighted_sum.hpp"
+#include "operations.hpp"
 
 namespace plenor::improc {
 namespace {

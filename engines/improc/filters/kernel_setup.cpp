@@ -16,13 +16,8 @@ constexpr Index most_scratch_bytes = 64 << 20;
 /// An output of this size would push its own input out of the cache.
 constexpr Index streamed_bytes = 8 << 20;
 
-/// Several patches for each core even out their speeds. A GPU needs thousands of items.
-Index wanted_items(const Device& device) {
-  return Index{device.compute_units} * (plugin::wants_gpu_kernels(device) ? 64 : 4);
-}
-
-/// The size of equal parts of at most about `most`.
-Index even_part(Index whole, Index most) { return divide_up(whole, divide_up(whole, most)); }
+/// Several patches for each core even out their speeds.
+Index wanted_items(const Device& device) { return 4 * Index{device.compute_units}; }
 
 }  // namespace
 
@@ -111,10 +106,6 @@ PatchLaunch::PatchLaunch(const Stencil& stencil, const KernelTypes& types, const
   const Index item_bytes = scratch * traits(types.work).bytes;
   const Index affordable = std::max<Index>(most_scratch_bytes / std::max<Index>(item_bytes, 1), 2);
   items_ = std::min({count, wanted_items(device), affordable});
-  if (plugin::wants_gpu_kernels(device) && items_ >= 32 * Index{device.compute_units}) {
-    group_ = 32;
-    items_ -= items_ % group_;
-  }
   bytes_ = items_ * item_bytes;
 }
 

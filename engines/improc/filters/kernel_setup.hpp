@@ -50,7 +50,10 @@ inline plugin::Items gpu_items(const plugin::Stencil& stencil, Index rows = gpu_
   return {stencil.width(), divide_up(stencil.y.output, rows), stencil.planes};
 }
 
-/// How the work-items of a kernel share a tile. It is a kernel argument as it stands.
+/// The size of equal parts of at most about `most`.
+inline Index even_part(Index whole, Index most) { return divide_up(whole, divide_up(whole, most)); }
+
+/// How the work-items of a CPU kernel share a tile. It is a kernel argument as it stands.
 struct Patches {
   std::int64_t scratch;  ///< work elements for each item
   std::int32_t width;    ///< in elements
@@ -76,7 +79,7 @@ class PatchLaunch {
   void run(plugin::Tile& tile, const plugin::Program& program, const char* kernel,
            const Arguments&... arguments) const {
     const plugin::Buffer scratch = bytes_ > 0 ? tile.allocate<std::byte>(bytes_) : plugin::Buffer();
-    program.launch(kernel, items_, group_, tile.input(), tile.output(), stencil_, patches_, scratch,
+    program.launch(kernel, items_, 1, tile.input(), tile.output(), stencil_, patches_, scratch,
                    arguments...);
   }
 
@@ -90,7 +93,6 @@ class PatchLaunch {
   plugin::Stencil stencil_;
   Patches patches_;
   Index items_;
-  Index group_ = 1;
   Index bytes_;
 };
 

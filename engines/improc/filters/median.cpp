@@ -1,11 +1,10 @@
 // The median of a window.
-#include <numeric>
-
 #include "filters/kernel_setup.hpp"
-#include "filters/operations.hpp"
+#include "filters/median_gpu.hpp"
+#include "filters/median_host.hpp"
 #include "filters/parameters.hpp"
-#include "filters/pixels.hpp"
 #include "kernels.hpp"
+#include "operations.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -14,110 +13,8 @@ using namespace plugin;
 
 constexpr double largest_window = 1023;
 
-/// A histogram with levels above it, each bin of which counts 16 of the level below.
-class CountTree {
- public:
-  /// The counts that a tree of `bins` bins needs, at most.
-  static Index size_for(Index bins) { return bins + bins / 8 + 256; }
-
-  CountTree(std::uint32_t* counts, Index bins) {
-    std::fill_n(counts, size_for(bins), 0);
-    do {
-      levels_.push_back(counts);
-      bins = divide_up(bins, 16);
-      counts += 16 * bins;
-    } while (bins > 1);
-  }
-
-  void add(std::uint32_t bin, int change) {
-    for (std::uint32_t* level : levels_) {
-      level[bin] += change;
-      bin /= 16;
-    }
-  }
-
-  /// The bin of the entry that has `rank` others before it.
-  std::uint32_t find(std::uint32_t rank) const {
-    std::uint32_t bin = 0;
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-      for (bin *= 16; (*level)[bin] <= rank; ++bin) rank -= (*level)[bin];
-    }
-    return bin;
-  }
-
- private:
-  std::vector<std::uint32_t*> levels_;
-};
-
-/// Huang's algorithm on one channel of one row: the window's histogram slides along it, and gains
-/// and loses a column at each step. `bins` is the row's first window, among padded planes.
-template <class Found>
-void slide(const Stencil& s, const std::uint32_t* bins, CountTree& window, const Found& found) {
-  const auto change_column = [&](Index x, int change) {
-    for (Index dz = 0; dz < s.z.window; ++dz) {
-      const std::uint32_t* column = bins + dz * padded_area(s) + x * s.channels;
-      for (Index dy = 0; dy < s.y.window; ++dy) window.add(column[dy * s.padded_width()], change);
-    }
-  };
-  const auto middle = static_cast<std::uint32_t>(s.x.window * s.y.window * s.z.window / 2);
-  for (Index x = 1 - s.x.window; x < s.x.padded(); ++x) {
-    if (x < s.x.output) change_column(x + s.x.window - 1, 1);
-    if (x >= 0 && x < s.x.output) found(x, window.find(middle));
-    if (x >= 0) change_column(x, -1);
-  }
-}
-
-/// What the host map holds for one output plane.
-struct HostSizes {
-  HostSizes(const Stencil& s, DType dtype)
-      : keys(padded_area(s) * s.z.window),
-        bins(traits(dtype).bytes <= 2 ? Index{1} << (8 * traits(dtype).bytes) : keys) {}
-  Index keys;
-  Index bins;
-};
-
-/// Gives each key a bin, in order. A narrow key is its own bin; wide ones get their ranks, and
-/// `order` then says where the key of each rank is.
-template <class Key>
-void assign_bins(const Key* keys, Index count, std::uint32_t* bins, std::uint32_t* order) {
-  if constexpr (sizeof(Key) <= 2) {
-    std::copy_n(keys, count, bins);
-  } else {
-    std::iota(order, order + count, 0);
-    std::sort(order, order + count, [&](auto a, auto b) { return keys[a] < keys[b]; });
-    for (std::uint32_t rank = 0; rank < count; ++rank) bins[order[rank]] = rank;
-  }
-}
-
-template <class Key>
-void median_on_host(Tile& tile, const Stencil& s, const Keys<Key>& pixels) {
-  const HostSizes sizes(s, tile.input().dtype);
-  const Buffer key_memory = tile.allocate<Key>(sizes.keys + s.width());
-  const Buffer bin_memory =
-      tile.allocate<std::uint32_t>(2 * sizes.keys + CountTree::size_for(sizes.bins));
-  Key* keys = key_memory.data<Key>();
-  Key* medians = keys + sizes.keys;
-  auto* bins = bin_memory.data<std::uint32_t>();
-  std::uint32_t* order = bins + sizes.keys;
-  CountTree window(order + sizes.keys, sizes.bins);
-  for (Index plane = 0; plane < s.planes; ++plane) {
-    for (Index dz = 0; dz < s.z.window; ++dz) {
-      read_plane(pixels, tile.input(), s, plane, dz, keys + dz * padded_area(s));
-    }
-    assign_bins(keys, sizes.keys, bins, order);
-    for (Index y = 0; y < s.y.output; ++y) {
-      for (Index c = 0; c < s.channels; ++c) {
-        slide(s, bins + y * s.padded_width() + c, window, [&](Index x, std::uint32_t bin) {
-          medians[x * s.channels + c] = sizeof(Key) <= 2 ? static_cast<Key>(bin) : keys[order[bin]];
-        });
-      }
-      pixels.write(tile.output(), s.output_row(plane, y), medians, s.width());
-      tile.report(static_cast<double>(plane * s.y.output + y) / s.planes / s.y.output);
-    }
-  }
-}
-
-/// The kernels, each of which is the fastest for some windows and types.
+/// The CPU kernels, each of which is the fastest for some windows and types. A GPU has the first
+/// two, and sorts squares in place of the others.
 enum class Method { network, selection, histograms, ranks };
 
 constexpr Index most_selected_keys = 169;
@@ -150,60 +47,70 @@ class MedianPass : public StencilPass {
     StencilPass::footprint(region, device, footprint);
     const Stencil s = stencil(region);
     if (is_host(device)) {
-      const HostSizes sizes(s, input_dtype());
-      footprint.allocates<std::byte>((sizes.keys + s.width()) * traits(input_dtype()).bytes);
-      footprint.allocates<std::uint32_t>(2 * sizes.keys + CountTree::size_for(sizes.bins));
-    } else if (!is_per_pixel(device)) {
+      declare_host_median(footprint, s, input_dtype());
+    } else if (!wants_gpu_kernels(device)) {
       patches(s, device).declare(footprint);
+    } else if (sorts_squares(device)) {
+      SortedSquares(s, types_).declare(footprint);
     }
   }
 
-  void map_host(Tile& tile) const override {
-    visit_keys(input_dtype(), false,
-               [&](auto pixels) { median_on_host(tile, stencil(tile.region()), pixels); });
-  }
+  void map_host(Tile& tile) const override { median_on_host(tile, stencil(tile.region())); }
 
   void map_device(Tile& tile) const override {
     const Stencil s = stencil(tile.region());
-    const Program program = build(tile);
-    if (is_per_pixel(tile.device())) {
+    const bool gpu = wants_gpu_kernels(tile.device());
+    const Defines defines = types_.defines(gpu)("NAN_IS_LOWEST", false);
+    if (gpu && sorts_squares(tile.device())) return SortedSquares(s, types_).run(tile, defines);
+    const Program program = build(tile, defines);
+    if (gpu && method_ == Method::network) {
       program.launch("median", gpu_items(s, 2), {64, 2}, tile.input(), tile.output(), s);
+    } else if (gpu) {
+      const Index group = gpu_group(program, "median");
+      Items items = gpu_items(s);
+      items.counts[0] = divide_up(s.x.output, block_width) * s.channels * group;
+      program.launch("median", items, group, tile.input(), tile.output(), s, Local{block_bytes()});
     } else if (method_ == Method::ranks) {
-      const auto most = static_cast<std::int32_t>(ranked_pixels(s, tile.device()));
-      patches(s, tile.device()).run(tile, program, "median", most);
+      patches(s, tile.device())
+          .run(tile, program, "median", static_cast<std::int32_t>(ranked_pixels(s)));
     } else {
       patches(s, tile.device()).run(tile, program, "median");
     }
   }
 
  private:
-  bool is_per_pixel(const Device& device) const {
-    return wants_gpu_kernels(device) && method_ <= Method::selection;
+  /// A GPU's group selects among the windows of so many columns, of gpu_rows rows.
+  static constexpr Index block_width = 32;
+
+  std::size_t block_bytes() const {
+    const Index keys = (block_width + halo().x.size() - 1) * (gpu_rows + halo().y.size() - 1);
+    return static_cast<std::size_t>(keys * halo().z.size() * traits(types_.work).bytes);
+  }
+
+  bool sorts_squares(const Device& gpu) const {
+    if (method_ != Method::selection) return method_ != Method::network;
+    return block_bytes() > std::min<std::uint64_t>(gpu.local_memory, 32 << 10) / 2;
   }
 
   /// A window of over 65,535 pixels overflows narrower counters.
   DType count_type() const { return halo().volume() > 65535 ? DType::uint32 : DType::uint16; }
 
-  Program build(Tile& tile) const {
-    Defines defines = types_.defines(wants_gpu_kernels(tile.device()))("NAN_IS_LOWEST", false);
+  Program build(Tile& tile, Defines defines) const {
     if (method_ == Method::ranks) return build_filter(tile, kernels::filter_median_ranks, defines);
     if (method_ == Method::histograms) {
       return build_filter(tile, kernels::filter_median_bytes, defines("COUNT", count_type()));
     }
     defines("SIDE", method_ == Method::network ? halo().x.size() : 0);
     return build_filter(tile, kernels::filter_median_small,
-                        defines("MOST_KEYS", most_selected_keys));
+                        defines("MOST_KEYS", most_selected_keys)("BLOCK_WIDTH", block_width));
   }
 
   /// Small squares sort quickly and make many work-items, but each sorts its halo again.
-  Index square_side(const Device& device) const {
-    const Index least = wants_gpu_kernels(device) ? 16 : 48;
-    return std::max({least, halo().x.size(), halo().y.size()});
-  }
+  Index square_side() const { return std::max<Index>({48, halo().x.size(), halo().y.size()}); }
 
-  Index ranked_pixels(const Stencil& s, const Device& device) const {
+  Index ranked_pixels(const Stencil& s) const {
     const auto padded = [&](const StencilAxis& axis) {
-      return std::min<Index>(square_side(device), axis.output) + axis.window - 1;
+      return std::min<Index>(square_side(), axis.output) + axis.window - 1;
     };
     const Index count = round_up(padded(s.x) * padded(s.y) * s.z.window, 64);
     if (count > 1 << 30) throw Error(Status::out_of_memory, "the median's window is too large");
@@ -212,8 +119,8 @@ class MedianPass : public StencilPass {
 
   PatchLaunch patches(const Stencil& s, const Device& device) const {
     if (method_ == Method::ranks) {
-      const Index bytes = 2 * ranked_pixels(s, device) * (4 + traits(types_.work).bytes);
-      return PatchLaunch::of_squares(s, types_, device, square_side(device), bytes);
+      const Index bytes = 2 * ranked_pixels(s) * (4 + traits(types_.work).bytes);
+      return PatchLaunch::of_squares(s, types_, device, square_side(), bytes);
     }
     const Index histogram_lines = 17 * 16 * traits(count_type()).bytes + 1;
     return PatchLaunch::of_lines(s, types_, device,

@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "filters/kernel_setup.hpp"
-#include "filters/operations.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
 #include "filters/resampling.hpp"
 #include "kernels.hpp"
+#include "operations.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -198,13 +198,6 @@ PerAxis<Index> wanted_extents(const Job& job, const PerAxis<Index>& extents, boo
   return wanted;
 }
 
-void scale_pixel_size(Attributes& attributes, const char* axis, double step) {
-  Attributes pixel_size = attributes["pixel_size"];
-  if (pixel_size[axis].is_number()) {
-    attributes.set("pixel_size", pixel_size.set(axis, pixel_size[axis].real() * step));
-  }
-}
-
 void plan(Job& job) {
   const Value image = image_input(job);
   const bool across_planes = is_3d(job, "size_z");
@@ -224,7 +217,7 @@ void plan(Job& job) {
   for (std::size_t i = 0; i < 3 && numbers[i] >= 0; ++i) {
     if (wanted[i] != extents[i]) output = with_extent(output, numbers[i], wanted[i]);
     resamplings[i] = {extents[i], wanted[i], method, border_of(job)};
-    scale_pixel_size(output.attributes, std::array{"x", "y", "z"}[i], resamplings[i].step());
+    scale_pixel_size(output, std::array{"x", "y", "z"}[i], resamplings[i].step());
   }
   output =
       Spec::array(chosen_dtype(job, image.dtype()), output.shape, output.axes, output.attributes);

@@ -1,12 +1,15 @@
 // Box, erode and dilate: the mean, minimum and maximum of a window that is made of boxes.
 #include <cmath>
 #include <functional>
+#include <optional>
 
 #include "filters/kernel_setup.hpp"
-#include "filters/operations.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
+#include "filters/shapes.hpp"
+#include "filters/wide_boxes.hpp"
 #include "kernels.hpp"
+#include "operations.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -37,45 +40,6 @@ void fold_windows(T*& values, T*& spare, Index count, Index window, Index step, 
     taken += length;
   }
   std::swap(values, spare);
-}
-
-/// A box that is centred on its pixel, but for what `whole` cuts off.
-Halo box_within(const Halo& whole, Index x, Index y, Index z) {
-  const auto cut = [](const Reach& reach, Index radius) {
-    return Reach{std::min(reach.before, radius), std::min(reach.after, radius)};
-  };
-  return {cut(whole.x, x), cut(whole.y, y), cut(whole.z, z)};
-}
-
-/// The largest boxes in an ellipse or ellipsoid. In a plane it is OpenCV's MORPH_ELLIPSE.
-std::vector<Halo> ellipse_boxes(const Halo& whole) {
-  const auto share = [](Index offset, const Reach& reach) {
-    return offset == 0 ? 0 : std::pow(static_cast<double>(offset) / double(reach.before), 2);
-  };
-  // The half width of a row, or -1 for one outside.
-  const auto radius = [&](Index y, Index z) -> Index {
-    if (y > whole.y.before || z > whole.z.before) return -1;
-    const double left = 1 - share(y, whole.y) - share(z, whole.z);
-    if (left < -1e-12) return -1;
-    return std::lrint(static_cast<double>(whole.x.before) * std::sqrt(std::max(left, 0.0)));
-  };
-  std::vector<Halo> boxes;
-  for (Index z = 0; z <= whole.z.before; ++z) {
-    for (Index y = 0; y <= whole.y.before; ++y) {
-      const Index x = radius(y, z);
-      if (x > radius(y + 1, z) && x > radius(y, z + 1)) boxes.push_back(box_within(whole, x, y, z));
-    }
-  }
-  return boxes;
-}
-
-/// Boxes whose union is the shape.
-std::vector<Halo> boxes_of(const std::string& shape, const Halo& whole) {
-  if (shape == "ellipse") return ellipse_boxes(whole);
-  if (shape != "cross") return {whole};
-  std::vector<Halo> bars{{whole.x, {}, {}}, {{}, whole.y, {}}};
-  if (whole.z.size() > 1) bars.push_back({{}, {}, whole.z});
-  return bars;
 }
 
 KernelTypes types_for(Fold fold, DType input, DType output, const Halo& halo) {
@@ -110,6 +74,8 @@ class SlidingPass : public StencilPass {
       footprint.allocates<std::byte>(3 * padded_area(s) * traits(work).bytes);
     } else if (!wants_gpu_kernels(device)) {
       patches(s, device).declare(footprint);
+    } else if (std::any_of(boxes_.begin(), boxes_.end(), WideBoxes::suit)) {
+      WideBoxes::declare(footprint, s, types_.work);
     }
   }
 
@@ -130,16 +96,20 @@ class SlidingPass : public StencilPass {
     Defines defines =
         fold_ == Fold::mean ? types_.rounding_defines(gpu, real_) : types_.defines(gpu);
     defines("FOLD", static_cast<int>(fold_))("NAN_IS_LOWEST", fold_ == Fold::maximum);
-    const Program program =
-        build_filter(tile, gpu ? kernels::filter_gpu : kernels::filter_sliding, defines);
+    std::optional<WideBoxes> wide;
     std::int32_t merge = 0;
     for (const Halo& box : boxes_) {
       const Stencil s = narrowed(whole, box);
-      if (gpu) {
+      if (!gpu) {
+        const Program program = build_filter(tile, kernels::filter_sliding, defines);
+        patches(s, tile.device()).run(tile, program, "sliding", merge);
+      } else if (WideBoxes::suit(box)) {
+        if (!wide) wide.emplace(tile, whole, types_.work, defines);
+        wide->run(tile, s, merge);
+      } else {
+        const Program program = build_filter(tile, kernels::filter_gpu, defines);
         program.launch("sliding", gpu_items(s), gpu_group(program, "sliding"), tile.input(),
                        tile.output(), s, merge);
-      } else {
-        patches(s, tile.device()).run(tile, program, "sliding", merge);
       }
       merge = 1;
     }
@@ -244,7 +214,10 @@ Operation box() {
 }
 
 Operation erode() {
-  return morphology("erode", "Shrinks bright objects: the minimum of a window", Fold::minimum);
+  Operation operation =
+      morphology("erode", "Shrinks bright objects: the minimum of a window", Fold::minimum);
+  operation.descriptor.trials = {filter_trial("wide", DType::uint8, {{"size", "97x2"}}, {3, 120})};
+  return operation;
 }
 
 Operation dilate() {

@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "filters/kernel_setup.hpp"
-#include "filters/operations.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
 #include "filters/sobel_bytes.hpp"
 #include "kernels.hpp"
+#include "operations.hpp"
 
 namespace plenor::improc {
 namespace {

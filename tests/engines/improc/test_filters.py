@@ -216,7 +216,7 @@ def test_median_of_bytes_equals_opencv(plenor, device, size):
         assert_same(result, cv2.medianBlur(image, size))
 
 
-@on_types(cpu=["float32"])
+@on_types(cpu=["float32"], gpu=["float32"])
 def test_median_equals_scipy(plenor, flags, dtype):
     for (image, border), (x, y) in zip(cases(dtype), [(19, 14), (5, 5), (4, 3)], strict=True):
         expected = ndimage.median_filter(image, per_axis(image, y, x, 1), mode=SCIPY_MODES[border])
@@ -232,7 +232,7 @@ def test_median_in_3d_equals_scipy(plenor, flags, dtype):
         assert_same(result, ndimage.median_filter(image, (depth, size, size), mode="nearest"))
 
 
-@on_types(cpu=["uint8", "float32"])
+@on_types(cpu=["uint8", "float32"], gpu=["uint8"])
 def test_median_counts_a_window_of_257_in_wide_counters(plenor, flags, dtype):
     image = np.full((9, 280), 7, dtype)
     image[:, 255:] = noise((9, 25)) // 2
@@ -250,6 +250,17 @@ def test_morphology_equals_opencv(plenor, device, name, oracle):
         image = cv2.blur(noise(COLOUR if x < 10 else (50, 400)), (5, 5))
         result = plenor.array(f"improc.{name}", image, *device, size=f"{x}x{y}", shape=shape)
         assert_same(result, oracle(image, cv2.getStructuringElement(forms[shape], (x, y))))
+
+
+def test_wide_windows_are_as_right_as_narrow_ones(plenor, device):
+    image = cv2.blur(noise((130, 150, 3)), (5, 5))
+    ellipse = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (71, 64))
+    eroded = plenor.array("improc.erode", image, *device, size="71x64", shape="ellipse")
+    assert_same(eroded, cv2.erode(image, ellipse))
+    stack = noise((3, 50, 130))
+    expected = ndimage.uniform_filter(stack.astype(float), (2, 19, 103), mode="mirror")
+    result = plenor.array("improc.box", stack, "--3d", *device, size="103x19", size_z=2, tile=40)
+    assert_close(result, expected, "uint8")
 
 
 @on_types(cpu=["int16"])

@@ -94,6 +94,15 @@ def test_measures_equal_scikit_images(plenor, device):
         )
 
 
+def test_objects_may_be_hundreds_of_pixels_wide_in_each_channel(plenor, device):
+    labels = np.repeat(noise((5, 9, 3), "int32") % 4, [1, 300, 2, 209, 1, 1, 64, 33, 7], axis=1)
+    image = noise(labels.shape, "uint16")
+    found = table(plenor, "improc.measure", labels, image, *device)
+    for c in range(3):
+        own = {name: found[name][found["c"] == c] for name in found}
+        assert_measures(own, labels[..., c], image[..., c])
+
+
 def test_a_volume_is_measured_in_three_dimensions(plenor):
     labels = labelled(blobs((9, 31, 37), sigma=0.7), 1)
     image = noise(labels.shape, "float32")

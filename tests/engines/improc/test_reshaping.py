@@ -89,6 +89,14 @@ def test_a_projection_runs_along_any_axis_and_keeps_nan(plenor, device, axis, nu
     assert_same(found, stack.max(number))
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_projection_of_few_long_runs_counts_each_pixel_once(plenor, device, axis):
+    image = noise((301, 1103, 3), "uint16")
+    for flags in {}, {"tile": "130,500,3"}:
+        found = plenor.array("improc.project", image, *device, axis=axis, method="sum", **flags)
+        assert_same(found, image.sum(axis, np.uint32))
+
+
 def test_packed_sensor_frames_are_unpacked(plenor, device):
     bits = noise((3, 256, 512), "uint8") & 1
     (plenor.folder / "frames.bin").write_bytes(np.packbits(bits, bitorder="little").tobytes())

@@ -74,6 +74,19 @@ def test_psnr_equals_scikit_images(plenor, device):
     assert table(plenor, "improc.psnr", a, a, *device)["psnr"] == [np.inf]
 
 
+def test_psnr_squares_the_largest_differences_exactly(plenor, device):
+    a, b = np.full((2, 150, 250), [[[0]], [[65535]]], np.uint16)
+    assert table(plenor, "improc.psnr", a, b, *device)["mse"] == [65535**2]
+
+
+def test_psnr_takes_two_types_and_leaves_nan_out(plenor, device):
+    a, b = noise((131, 170), "int16"), noise((131, 170), "float32")
+    b[3, :9], b[100, 7] = np.nan, np.inf
+    errors = (a - b.astype(float))[np.isfinite(b)]
+    found = table(plenor, "improc.psnr", a, b, *device, tile="120,170")
+    assert found["mse"] == pytest.approx([np.mean(errors**2)], rel=1e-12)
+
+
 @pytest.mark.parametrize("shape", [(7, 7), (45, 61), (33, 29, 3)])
 def test_ssim_equals_scikit_images(plenor, device, shape):
     a, b = picture_and_copy(shape)
