@@ -202,7 +202,7 @@ Value Refocusing::corrected(Job& job, const Value& sums) const {
 void Refocusing::declare(const Region& tile, const Device& device, Footprint& footprint) const {
   footprint.writes(0, {{tile.start[2], 0, 0}, {tile.size[2], gamma[0], gamma[1]}});
   if (is_host(device)) return footprint.allocates<Cell>(gamma[1] * gamma[3]);
-  declare_device_scratch(Box::of(tile, gamma), tile.size[2], device, footprint);
+  declare_device_scratch(*this, tile, device, footprint);
 }
 
 void Refocusing::run(Tile& tile, BufferRef box, double done) const {

@@ -40,8 +40,8 @@ struct Refocusing {
 
 void refocus_on_device(const Refocusing& refocusing, plugin::Tile& tile, plugin::BufferRef gamma,
                        double done);
-void declare_device_scratch(const Box& box, Index planes, const plugin::Device& device,
-                            plugin::Footprint& footprint);
+void declare_device_scratch(const Refocusing& refocusing, const Region& tile,
+                            const plugin::Device& device, plugin::Footprint& footprint);
 
 inline double centre(Index extent) { return static_cast<double>(extent - 1) / 2; }
 

@@ -11,6 +11,7 @@ namespace {
 
 using namespace plugin;
 
+constexpr float least_lit_share = 1e-6F;
 constexpr Index run_length = 1024;
 using Run = std::array<double, run_length>;
 
@@ -59,25 +60,40 @@ Value in_form_of(Job& job, const Result& result, const OuterProducts& products) 
   return result.refocusing ? result.refocusing->of(job, gamma) : gamma;
 }
 
+/// Nothing, unless a pixel is dark. Then 1 for each pair of lit pixels.
+OuterProducts lit_pairs(const Summary& summary) {
+  std::array images{summary.a.mean, summary.b.mean};
+  bool all_lit = true;
+  for (std::vector<double>& image : images) {
+    for (double& mean : image) mean = mean > 0 ? 1 : 0;
+    all_lit = all_lit && std::count(image.begin(), image.end(), 0.0) == 0;
+  }
+  OuterProducts pairs;
+  if (!all_lit) pairs.add(1, images[0], images[1]);
+  return pairs;
+}
+
 /// <AB> / (<A><B>), where for a stack each of the two is refocused.
 Value g2(Job& job, const Result& result) {
   OuterProducts means;
   means.add(1, result.summary.a.mean, result.summary.b.mean);
-  const auto divide = [](const Voxels& voxels) {
-    std::transform(voxels.inputs[0], voxels.inputs[0] + voxels.region.volume(), voxels.inputs[1],
-                   voxels.output, [](float covariance, float product) {
-                     return product > 0 ? 1 + covariance / product
-                                        : std::numeric_limits<float>::quiet_NaN();
-                   });
-  };
-  std::vector<Value> both{result.values, in_form_of(job, result, means)};
-  if (result.refocusing && !result.refocusing->by_area) {
+  std::vector<Value> terms{result.values, in_form_of(job, result, means)};
+  if (result.refocusing) {
+    // Beside lit voxels, a dark one may hold rounding in place of 0. Its rays' lit share tells.
+    const OuterProducts lit = lit_pairs(result.summary);
+    if (!lit.empty()) terms.push_back(in_form_of(job, result, lit));
     // This leaves the ratio as it is, but clears the voxels that rays reach only by rounding.
     Refocusing dividing = *result.refocusing;
-    dividing.by_area = true;
-    for (Value& stack : both) stack = dividing.corrected(job, stack);
+    dividing.by_area = !dividing.by_area;
+    for (Value& stack : terms) stack = dividing.corrected(job, stack);
   }
-  return map_voxels(job, "normalising", both, divide);
+  return map_voxels(job, "normalising", terms, [](const Voxels& voxels) {
+    const std::vector<const float*>& in = voxels.inputs;
+    for (Index i = 0, volume = voxels.region.volume(); i < volume; ++i) {
+      const bool lit = in[1][i] > 0 && (in.size() == 2 || in[2][i] > least_lit_share);
+      voxels.output[i] = lit ? 1 + in[0][i] / in[1][i] : std::numeric_limits<float>::quiet_NaN();
+    }
+  });
 }
 
 Value mean_image(Job& job, const Summary& summary, const SensorSummary& sensor) {

@@ -49,6 +49,7 @@ INLINE int2 by_role(Plane plane, int of_a, int of_b) {
   return plane.interpolates_a ? (int2)(of_a, of_b) : (int2)(of_b, of_a);
 }
 
+INLINE int whole_part(long position) { return (int)(position >> 32); }
 INLINE float unfixed(long position) { return (float)position * 0x1p-32f; }
 INLINE float lesser(float a, float b) { return a < b ? a : b; }
 INLINE float greater(float a, float b) { return a > b ? a : b; }

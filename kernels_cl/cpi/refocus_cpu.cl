@@ -1,82 +1,20 @@
-// Refocusing on a CPU. Neighbouring slabs are the vector lanes, so every weight is a scalar and
-// nothing is gathered.
+// Refocusing on a CPU. An item takes one bundle of SLABS slabs after another, and shares no memory
+// that it writes with another item.
 //
-// reduce_x transposes a bundle of SLABS slabs into a strip of [sample][16 steps][slab]. All planes
-// then sweep down the strip together, so the few rows under their lines stay in the first-level
-// cache. Rows of zeros at both ends let every line take all 16 steps, without a branch. The result,
-// `sums`, is [bundle][plane][x][slab]. spread_y turns it back into rows, and adds each to the few
-// output rows that its rays reach.
-#include "cpi/lines.cl"
+// It cuts a bundle into strips. All planes sweep down a strip together, so the few rows under their
+// lines stay in the first-level cache. The result, `sums`, is [plane][x][slab]. That is turned back
+// into rows, and each is added to the few output rows that its rays reach.
+#include "cpi/strips.cl"
 
-#define VECTORS (SLABS / 16)
-#define STEPS 16
-#define STRIP_ROW (STEPS * VECTORS)
-#define MARGIN (STEPS + 2)
-// The samples that the sweep advances by.
+// The rows that the sweep advances by.
 #define STRIDE 4
-// The output columns that spread_y takes at once.
+// The output columns that are spread at once.
 #define SPAN 64
-
-// Transposes up to 16 neighbouring cells of 16 slabs, to `pitch` vectors apart.
-INLINE void load_cells(global const float* const* slabs, size_t offset, int count, global Real* to,
-                       int pitch) {
-  if (count >= 16) {
-    Word cells[16];
-    UNROLLED for (int i = 0; i < 16; ++i) cells[i] = as_uint16(vload16(0, slabs[i] + offset));
-    transpose_lanes(cells);
-    UNROLLED for (int i = 0; i < 16; ++i) to[i * pitch] = as_float16(cells[i]);
-    return;
-  }
-  for (int i = 0; i < 16; ++i, to += pitch) {
-    *to = 0;
-    for (int lane = 0; lane < 16 && i < count; ++lane) {
-      ((global float*)to)[lane] = slabs[lane][offset + i];
-    }
-  }
-}
-
-INLINE void load_strip(global const float* const* slabs, Box box, bool samples_a, int first_step,
-                       global Real* strip) {
-  const size_t row_pitch = (size_t)box.rows_b * box.columns_b;
-  const int rows = samples_a ? box.columns_a : STEPS;
-  const int columns = samples_a ? STEPS : box.columns_b;
-  for (int j = 0; j < rows; ++j) {
-    const int xa = samples_a ? j : first_step + j;
-    for (int v = 0; v < VECTORS; ++v) {
-      for (int k = 0; k < columns; k += 16) {
-        const int xb = samples_a ? first_step : k;
-        load_cells(slabs + v * 16, xa * row_pitch + xb, xa < box.columns_a ? box.columns_b - xb : 0,
-                   strip + v + (samples_a ? j * STRIP_ROW : k * STRIP_ROW + j * VECTORS),
-                   samples_a ? VECTORS : STRIP_ROW);
-      }
-    }
-  }
-}
-
-INLINE void add_line(global const Real* strip, long position, long per_step, global Real* sum) {
-  const Word fractions = (uint)position + LANE_NUMBERS * (uint)per_step;
-  const Real far = convert_float16(as_int16(fractions >> 8)) * 0x1p-24f;
-  float weights[2][STEPS];
-  vstore16(1.0f - far, 0, weights[0]);
-  vstore16(far, 0, weights[1]);
-  Real sums[2][VECTORS];
-  UNROLLED for (int v = 0; v < VECTORS; ++v) sums[0][v] = sums[1][v] = 0;
-  UNROLLED for (int step = 0; step < STEPS; ++step, position += per_step) {
-    global const Real* cell = strip + (position >> 32) * STRIP_ROW + step * VECTORS;
-    UNROLLED for (int side = 0; side < 2; ++side) {
-      const float weight = weights[side][step];
-      UNROLLED for (int v = 0; v < VECTORS; ++v) sums[side][v] +=
-          weight * cell[side * STRIP_ROW + v];
-    }
-  }
-  UNROLLED for (int v = 0; v < VECTORS; ++v) sum[v] += sums[0][v] + sums[1][v];
-}
 
 // One plane's lines through a strip, from the top down.
 typedef struct {
-  long start;
+  long middle;
   long spacing;
-  long per_step;
   global Real* sum;
   int sum_step;
   int lines;
@@ -87,22 +25,21 @@ INLINE Sweep start_sweep(Plane plane, int first_step, int samples, int pixels, g
   const int2 range = pixels_within(plane, start, samples, STEPS, pixels);
   const bool forward = plane.per_pixel > 0;
   const int first = forward ? range.x : range.y - 1;
-  const Sweep sweep = {
-      start + first * plane.per_pixel, abs(plane.per_pixel),         plane.per_step,
-      row + first * VECTORS,           forward ? VECTORS : -VECTORS, range.y - range.x};
+  const Sweep sweep = {start + first * plane.per_pixel + (STEPS - 1) * plane.per_step / 2,
+                       abs(plane.per_pixel), row + first * VECTORS, forward ? VECTORS : -VECTORS,
+                       range.y - range.x};
   return sweep;
 }
 
-INLINE void sweep_strip(global const Real* strip, int samples, Sweep* sweeps, int count) {
-  for (long middle = -STEPS / 2; middle < samples + MARGIN + STRIDE; middle += STRIDE) {
+INLINE void sweep_strip(global const Real* strip, int samples, const Slope* slopes, Sweep* sweeps,
+                        int count) {
+  for (int end = STRIDE - HALF; end < samples + HALF + STRIDE; end += STRIDE) {
     for (int i = 0; i < count; ++i) {
       Sweep sweep = sweeps[i];
-      const long end = middle * ONE - STEPS / 2 * sweep.per_step;
-      for (; sweep.lines > 0 && sweep.start < end; --sweep.lines) {
-        UNROLLED for (int v = 0; v < VECTORS; ++v)
-            FETCH_EARLY(sweep.sum + STRIDE * sweep.sum_step + v);
-        add_line(strip, sweep.start, sweep.per_step, sweep.sum);
-        sweep.start += sweep.spacing;
+      const Slope slope = slopes[i];
+      for (; sweep.lines > 0 && sweep.middle < end * ONE; --sweep.lines) {
+        add_line(strip, sweep.middle, slope, sweep.sum);
+        sweep.middle += sweep.spacing;
         sweep.sum += sweep.sum_step;
       }
       sweeps[i] = sweep;
@@ -110,36 +47,20 @@ INLINE void sweep_strip(global const Real* strip, int samples, Sweep* sweeps, in
   }
 }
 
-// An item per bundle. Each has a strip with MARGIN rows before and after the longer side.
-kernel void reduce_x(global const float* gamma, Box box, global const Plane* planes, Batch batch,
-                     global Real* strips, global Real* sums) {
-  const size_t bundle = get_global_id(0);
-  const int strip_rows = max(box.columns_a, box.columns_b) + 2 * MARGIN;
-  global Real* strip = strips + (bundle * strip_rows + MARGIN) * STRIP_ROW;
-  const size_t row = batch.width * VECTORS;
-  sums += bundle * batch.planes * row;
-  planes += batch.first_plane;
+// The slabs that an item has in hand. A short bundle repeats its last.
+typedef struct {
+  int count;
   global const float* slabs[SLABS];
-  for (int s = 0; s < SLABS; ++s) {
-    slabs[s] =
-        gamma + slab_at(box, batch.first_slab + min((int)bundle * SLABS + s, batch.slabs - 1));
-  }
-  for (size_t i = 0; i < batch.planes * row; ++i) sums[i] = 0;
+  int rows[2][SLABS];  // of B and of A
+} Bundle;
 
-  for (int samples_a = 0; samples_a < 2; ++samples_a) {
-    const int samples = samples_a ? box.columns_a : box.columns_b;
-    for (int i = 0; i < MARGIN * STRIP_ROW; ++i) strip[-1 - i] = strip[samples * STRIP_ROW + i] = 0;
-    for (int step = 0; step < (samples_a ? box.columns_b : box.columns_a); step += STEPS) {
-      Sweep sweeps[MOST_PLANES];
-      int count = 0;
-      for (int z = 0; z < batch.planes; ++z) {
-        if (planes[z].interpolates_a != samples_a) continue;
-        sweeps[count++] = start_sweep(planes[z], step, samples, box.columns_a, sums + z * row);
-      }
-      if (count == 0) break;
-      load_strip(slabs, box, samples_a, step, strip);
-      sweep_strip(strip, samples, sweeps, count);
-    }
+INLINE void take_bundle(global const float* gamma, Box box, int first, int count, Bundle* bundle) {
+  bundle->count = count;
+  for (int s = 0; s < SLABS; ++s) {
+    const int slab = first + min(s, count - 1);
+    bundle->slabs[s] = gamma + slab_at(box, slab);
+    bundle->rows[0][s] = box.first_row_b + slab % box.rows_b;
+    bundle->rows[1][s] = box.first_row_a + slab / box.rows_b;
   }
 }
 
@@ -147,66 +68,140 @@ kernel void reduce_x(global const float* gamma, Box box, global const Plane* pla
 // it.
 typedef struct {
   int rows;
-  float per_row;
   int first[SLABS];
   float distance[SLABS];  // of the first row, in half-widths of the tent
 } Targets;
 
-INLINE void find_targets(Plane plane, Box box, int slab, int height, Targets* targets) {
-  targets->rows = (int)lesser(2.0f * fabs(plane.pixels_per_unit) + 1.03f, height);
-  targets->per_row = unfixed(plane.per_pixel);
-  int ya = slab / box.rows_b;
-  int yb = slab % box.rows_b;
+// Returns whether any of them reaches the image.
+INLINE bool find_targets(Plane plane, const Bundle* bundle, int height, Targets* targets) {
+  const float reach = fabs(plane.pixels_per_unit);
+  targets->rows = (int)lesser(2.0f * reach + 1.03f, height);
+  int reaches = 0;
   for (int s = 0; s < SLABS; ++s) {
-    const int2 pair = by_role(plane, box.first_row_a + ya, box.first_row_b + yb);
-    const long start = plane.origin_y + pair.y * plane.per_step - pair.x * ONE;
-    const float top = -unfixed(start) * plane.pixels_per_unit - fabs(plane.pixels_per_unit);
+    const long start = plane.origin_y + bundle->rows[!plane.interpolates_a][s] * plane.per_step -
+                       bundle->rows[plane.interpolates_a][s] * ONE;
+    const float top = -unfixed(start) * plane.pixels_per_unit - reach;
     targets->first[s] = (int)greater(0.0f, lesser(top + 0.99f, height - targets->rows));
     targets->distance[s] = unfixed(start + targets->first[s] * plane.per_pixel);
-    yb = yb + 1 < box.rows_b ? yb + 1 : 0;
-    ya += yb == 0;
+    reaches |= (top < height) & (top + 2.0f * reach > -1.0f);
   }
+  return reaches;
 }
 
-// Adds `count` values of slab s's row to the output rows that the slab reaches.
-INLINE void spread_row(const Real* row, int count, const Targets* targets, int s, float gain,
-                       int pitch, global float* to) {
-  to += (size_t)targets->first[s] * pitch;
-  for (int y = 0; y < targets->rows; ++y, to += pitch) {
-    const float distance = fabs(targets->distance[s] + y * targets->per_row);
-    const float weight = greater(1.0f - distance, 0.0f) * gain;
-    UNROLLED for (int v = 0; v < SPAN / 16; ++v) {
-      if (v * 16 + 16 <= count) vstore16(vload16(v, to) + weight * row[v], v, to);
+INLINE void add_to(global float* to, Real values) {
+  STORE_VECTOR(float, 16, to, LOAD_VECTOR(float, 16, to) + values);
+}
+
+// Adds `count` values of each slab's row to the output rows that the slab reaches.
+INLINE void spread_rows(const Real (*rows)[SPAN / 16], int slabs, int count, Plane plane,
+                        const Targets* targets, int pitch, global float* image) {
+  const float per_row = unfixed(plane.per_pixel);
+  for (int y = 0; y < targets->rows; ++y, image += pitch) {
+    float weights[SLABS];
+    for (int s = 0; s < SLABS; ++s) {
+      weights[s] = greater(1.0f - fabs(targets->distance[s] + y * per_row), 0.0f) * plane.weight;
     }
-    for (int x = count & ~15; x < count; ++x) to[x] += weight * ((const float*)row)[x];
+    for (int s = 0; s < slabs; ++s) {
+      global float* to = image + (size_t)targets->first[s] * pitch;
+      const float weight = weights[s];
+      UNROLLED for (int v = 0; v < SPAN / 16; ++v) {
+        if (v * 16 + 16 <= count) add_to(to + v * 16, weight * rows[s][v]);
+      }
+      for (int x = count & ~15; x < count; ++x) to[x] += weight * ((const float*)rows[s])[x];
+    }
   }
 }
 
-// An item per plane, which it alone adds to. `stack` is [plane][height][columns_a].
-kernel void spread_y(global const Word* sums, Box box, global const Plane* planes, Batch batch,
-                     int height, global float* stack) {
-  const int z = get_global_id(0);
-  const Plane plane = planes[batch.first_plane + z];
-  stack += (size_t)(batch.first_plane + z) * height * box.columns_a;
-  for (int first = 0; first < batch.slabs; first += SLABS) {
-    global const Word* from =
-        sums + ((size_t)(first / SLABS) * batch.planes + z) * batch.width * VECTORS;
+// Adds a plane's sums to its image, and clears them.
+INLINE void spread_y(global Word* sums, Plane plane, const Bundle* bundle, int height, int width,
+                     global float* image) {
+  Targets targets;
+  find_targets(plane, bundle, height, &targets);
+  for (int x = 0; x < width; x += SPAN) {
+    const int count = min(SPAN, width - x);
+    Real rows[SLABS][SPAN / 16];
+    for (int part = 0; part * 16 < count; ++part, sums += 16 * VECTORS) {
+      for (int v = 0; v < VECTORS; ++v) {
+        Word cells[16];
+        UNROLLED for (int i = 0; i < 16; ++i) cells[i] = sums[i * VECTORS + v];
+        UNROLLED for (int i = 0; i < 16; ++i) sums[i * VECTORS + v] = 0;
+        transpose_lanes(cells);
+        UNROLLED for (int i = 0; i < 16; ++i) rows[v * 16 + i][part] = as_float16(cells[i]);
+      }
+    }
+    // Twice, so that the usual case is compiled without its tests.
+    if (count == SPAN) spread_rows(rows, bundle->count, SPAN, plane, &targets, width, image + x);
+    if (count < SPAN) spread_rows(rows, bundle->count, count, plane, &targets, width, image + x);
+  }
+}
+
+// Adds a bundle to those planes that interpolate the same sensor.
+INLINE void refocus_bundle(const Bundle* bundle, Box box, global const Plane* planes, Batch batch,
+                           bool samples_a, int height, global Real* strip, global Real* sums,
+                           global float* stack) {
+  int taken[MOST_PLANES];
+  Slope slopes[MOST_PLANES];
+  int count = 0;
+  for (int z = 0; z < batch.planes; ++z) {
     Targets targets;
-    find_targets(plane, box, batch.first_slab + first, height, &targets);
-    for (int x = 0; x < batch.width; x += SPAN) {
-      Real rows[SLABS][SPAN / 16];
-      for (int part = 0; part < min(SPAN, batch.width - x) / 16; ++part, from += 16 * VECTORS) {
-        for (int v = 0; v < VECTORS; ++v) {
-          Word cells[16];
-          UNROLLED for (int i = 0; i < 16; ++i) cells[i] = from[i * VECTORS + v];
-          transpose_lanes(cells);
-          UNROLLED for (int i = 0; i < 16; ++i) rows[v * 16 + i][part] = as_float16(cells[i]);
-        }
-      }
-      for (int s = 0; s < min(SLABS, batch.slabs - first); ++s) {
-        spread_row(rows[s], min(SPAN, box.columns_a - x), &targets, s, plane.weight, box.columns_a,
-                   stack + x);
-      }
+    if (planes[z].interpolates_a != samples_a) continue;
+    if (!find_targets(planes[z], bundle, height, &targets)) continue;
+    slopes[count] = slope_of(planes[z]);
+    taken[count++] = z;
+  }
+  if (count == 0) return;
+
+  const size_t row = batch.width * VECTORS;
+  const int samples = samples_a ? box.columns_a : box.columns_b;
+  for (int i = 0; i < MARGIN * STRIP_ROW; ++i) strip[(samples + 1) * STRIP_ROW + i] = 0;
+  for (int step = 0; step < (samples_a ? box.columns_b : box.columns_a); step += STEPS) {
+    Sweep sweeps[MOST_PLANES];
+    for (int i = 0; i < count; ++i) {
+      sweeps[i] = start_sweep(planes[taken[i]], step, samples, box.columns_a, sums + i * row);
     }
+    make_strip(bundle->slabs, box, samples_a, step, strip);
+    sweep_strip(strip, samples, slopes, sweeps, count);
+  }
+  for (int i = 0; i < count; ++i) {
+    spread_y((global Word*)sums + i * row, planes[taken[i]], bundle, height, box.columns_a,
+             stack + (size_t)taken[i] * height * box.columns_a);
+  }
+}
+
+// `stack` is [plane][height][columns_a]. The first item adds to it, and each other one to its own
+// copy of the batch's planes. `scratch` has a strip and sums for each item. Both start as zeros.
+kernel void refocus(global const float* gamma, Box box, global const Plane* planes, Batch batch,
+                    int height, global Real* scratch, global float* stack, global float* copies) {
+  const long item = get_global_id(0);
+  const size_t image = (size_t)height * box.columns_a;
+  stack =
+      item == 0 ? stack + batch.first_plane * image : copies + (item - 1) * batch.planes * image;
+  const long strip_size = (max(box.columns_a, box.columns_b) + 2L * MARGIN + 1) * STRIP_ROW;
+  scratch += item * (strip_size + (long)batch.planes * batch.width * VECTORS);
+  global Real* strip = scratch + MARGIN * STRIP_ROW;
+  global Real* sums = scratch + strip_size;
+
+  const long bundles = (batch.slabs + SLABS - 1) / SLABS;
+  const long items = get_global_size(0);
+  for (int i = item * bundles / items; i < (item + 1) * bundles / items; ++i) {
+    Bundle bundle;
+    take_bundle(gamma, box, batch.first_slab + i * SLABS, min(SLABS, batch.slabs - i * SLABS),
+                &bundle);
+    for (int samples_a = 0; samples_a < 2; ++samples_a) {
+      refocus_bundle(&bundle, box, planes + batch.first_plane, batch, samples_a, height, strip,
+                     sums, stack);
+    }
+  }
+}
+
+// Adds the copies to the stack. An item takes a plane.
+kernel void gather_copies(global const float* copies, int count, Batch batch, long image,
+                          global float* stack) {
+  stack += (batch.first_plane + get_global_id(0)) * image;
+  copies += get_global_id(0) * image;
+  for (int copy = 0; copy < count; ++copy, copies += batch.planes * image) {
+    long i = 0;
+    for (; i + 16 <= image; i += 16) add_to(stack + i, LOAD_VECTOR(float, 16, copies + i));
+    for (; i < image; ++i) stack[i] += copies[i];
   }
 }

@@ -5,7 +5,6 @@
 // spread_y each output pixel then gathers along its own line through the slabs.
 #include "cpi/lines.cl"
 
-INLINE int whole_part(long position) { return (int)(position >> 32); }
 INLINE float fraction_of(long position) { return (float)(uint)position * 0x1p-32f; }
 
 // A patch is PATCH x PATCH cells of a slab, in a frame of zeros two cells wide, so that a line
@@ -55,7 +54,7 @@ INLINE float4 sum_line(local const float4* patch, Plane plane, Crossing cross, l
 }
 
 kernel void reduce_x(global const float* gamma, Box box, global const Plane* planes, Batch batch,
-                     global float* unused, global float* sums) {
+                     global float* sums) {
   local float4 cells[PATCH_CELLS];
   local float4* patch = cells + PATCH_CORNER;
   const int item = get_local_id(0);

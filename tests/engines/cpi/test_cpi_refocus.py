@@ -33,6 +33,27 @@ def test_planes_at_between_and_beyond_the_sensors_match(plenor, device, shape, m
         assert_close(found, expected, 1e-5)
 
 
+def test_single_bright_cells_keep_their_precision_at_every_slope(plenor, device):
+    random = np.random.default_rng(0)
+    gamma = (random.random((5, 41, 6, 50)) < 0.002).astype("f4")
+    gamma[:, :, :, 20] += random.standard_normal((5, 41, 6), "f4")
+    depths = np.linspace(-300, 400, 141)
+    stack = plenor.array("cpi.refocus", gamma, *device, z_a=0, z_b=100, z="-300:400:141")
+    for found, expected in zip(stack, refocused(gamma, rays(depths, 0, 100)), strict=True):
+        assert_close(found, expected, 1e-5)
+
+
+def test_g2_is_nan_in_the_dark_right_beside_the_light(plenor, device):
+    frames = random_frames(300, 6, 80, 0.3)
+    frames[:, :, 10:32] = 0
+    np.save(plenor.folder / "frames.npy", frames)
+    plenor("cpi.reconstruct", "frames.npy", "-o", "g2=g2.npy", *device, z_a=0, z_b=97, z="-9:30:14")
+    means = np.multiply.outer(frames[:, :, :40].mean(0), frames[:, :, 40:].mean(0))
+    dark = refocused(means, rays(np.linspace(-9, 30, 14), 0, 97)) < 1e-12
+    assert 0 < dark.mean() < 1
+    assert np.array_equal(np.isnan(np.load(plenor.folder / "g2.npy")), dark)
+
+
 def test_hundreds_of_planes_come_from_float64(plenor, device):
     gamma = random_gamma(6, 5, 13, 7).astype("f8")
     stack = plenor.array("cpi.refocus", gamma, *device, z_a=3, z_b=-2, z="-9:9:261")
