@@ -5,6 +5,7 @@
 #include "kernels.hpp"
 #include "narrow.hpp"
 #include "schedule.hpp"
+#include "scratch.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -45,17 +46,20 @@ bool has_vnni(const Device& device) {
 #endif
 }
 
-/// The GPU's products share local memory in groups of 64. Without those, the CPU's run anywhere.
+/// The GPU's products share local memory in groups of 16 to 64. Without those, the CPU's run
+/// anywhere.
 CountingProgram build(Tile& tile) {
   const auto variant = [&](bool gpu) {
     const Defines defines = Defines()("GPU", gpu)("EVENT_PIXELS", event_pixels(gpu))(
         "VNNI", !gpu && has_vnni(tile.device()));
     return CountingProgram{tile.build(kernels::correlate, defines), gpu};
   };
-  const CountingProgram wanted = variant(wants_gpu_kernels(tile.device()));
-  const bool fits = !wanted.gpu || std::min(wanted.program.group_limit("correlate_dense"),
-                                            wanted.program.group_limit("correlate_integers")) >= 64;
-  return fits ? wanted : variant(false);
+  if (!wants_gpu_kernels(tile.device())) return variant(false);
+  CountingProgram wanted = variant(true);
+  const Index limit = std::min(wanted.program.group_limit("correlate_dense"),
+                               wanted.program.group_limit("correlate_integers"));
+  wanted.group_rows = limit >= 64 ? 4 : limit >= 32 ? 2 : 1;
+  return limit >= 16 ? wanted : variant(false);
 }
 
 class Correlator {
@@ -125,6 +129,7 @@ class Correlator {
     if (finishes) upload_sums<Count>();
     chunk_cost_ = total_cost(products) * a_.pixels();
     spent_ = reported_ = 0;
+    has_strips_ = false;
     for (const Product& product : products) {
       tally_.shift = product.a.first + product.b.first;
       tally_.finishes = finishes && &product == &products.back() ? 1 : 0;
@@ -133,7 +138,6 @@ class Correlator {
       if (product.method == Method::integers) multiply_digits(product);
       tally_.adds = 1;
     }
-    for (Buffer* buffer : {&lists_, &events_, &strips_, &digits_a_, &digits_b_}) *buffer = {};
   }
 
   /// Launches a kernel that counts, for runs of A's pixels that are short enough for one launch.
@@ -160,14 +164,20 @@ class Correlator {
     return plane * side.padded() * words();
   }
 
-  void count_densely(const Product& product) {
-    const Items group = gpu_ ? Items(16, 4) : Items(1);
+  /// The same for a matrix product, of which a CPU's item takes that many pixels of A and of B.
+  template <class... Own>
+  void count_blocks(const char* kernel, const Product& product, Index of_a, Index of_b,
+                    const Own&... own) {
     const auto items = [&](Index pixels) {
-      return Items(divide_up(b_.pixels(), 64) * group.counts[0],
-                   divide_up(pixels, 32) * group.counts[1]);
+      return gpu_ ? Items(divide_up(b_.pixels(), 64) * 16, divide_up(pixels, 8))
+                  : Items(divide_up(b_.pixels(), of_b), divide_up(pixels, of_a));
     };
-    count("correlate_dense", product, items, group, a_.bits(), plane_at(a_, product.a.first),
-          b_.bits(), plane_at(b_, product.b.first), words());
+    count(kernel, product, items, {gpu_ ? 16 : 1, kernels_.group_rows}, own...);
+  }
+
+  void count_densely(const Product& product) {
+    count_blocks("correlate_dense", product, 32, 64, a_.bits(), plane_at(a_, product.a.first),
+                 b_.bits(), plane_at(b_, product.b.first), words());
   }
 
   void list_events(int plane) {
@@ -178,11 +188,18 @@ class Correlator {
     for (Index pixel = 0; pixel < a_.pixels(); ++pixel) {
       starts.push_back(starts.back() + round_up(a_.fired(plane)[pixel], event_batch) + event_slack);
     }
-    events_ = {};
-    lists_ = tile_.upload(starts);
-    events_ = tile_.allocate<std::uint16_t>(starts.back());
-    program_.launch("list_events", a_.pixels(), gpu_ ? 64 : 16, a_.bits(), plane_at(a_, plane),
-                    words(), narrow(a_.pixels()), lists_, events_);
+    reserve<std::uint16_t>(tile_, events_, starts.back());
+    if (gpu_) {
+      starts.resize(3 * a_.pixels() + 1);
+      const auto next = starts.begin() + a_.pixels() + 1;
+      std::copy_n(starts.begin(), a_.pixels(), next);
+      std::transform(next, next + a_.pixels(), a_.fired(plane), next + a_.pixels(), std::plus<>());
+    }
+    const auto size = static_cast<Index>(starts.size());
+    reserve<std::uint32_t>(tile_, lists_, size);
+    tile_.upload(lists_, starts.data(), size);
+    program_.launch("list_events", {a_.pixels(), gpu_ ? words() / 16 : 1}, gpu_ ? 64 : 16,
+                    a_.bits(), plane_at(a_, plane), words(), narrow(a_.pixels()), lists_, events_);
   }
 
   void count_events(const Product& product) {
@@ -190,8 +207,8 @@ class Correlator {
     const Index lanes = gpu_ ? 16 : 1;
     const Items group(lanes, gpu_ ? 4 : 1);
     if (product.b.first == 0) list_events(product.a.first);
-    if (strips_.get() == nullptr) {
-      strips_ = tile_.allocate<std::uint32_t>(b_.planes() * strip_words(b_.padded(), frames_));
+    if (!std::exchange(has_strips_, true)) {
+      reserve<std::uint32_t>(tile_, strips_, b_.planes() * strip_words(b_.padded(), frames_));
       program_.launch("make_strips", {lanes, words(), b_.planes() * strips}, group, b_.bits(),
                       words(), strips_);
     }
@@ -205,20 +222,14 @@ class Correlator {
   void multiply_digits(const Product& product) {
     const Index slice = std::min(digit_words, divide_up(frames_, 32) - product.first_word);
     const auto make = [&](const Histories& side, const Digit& digit, Buffer& digits) {
-      // The first slice is the longest.
-      if (digits.get() == nullptr) digits = tile_.allocate<Count>(side.padded() * slice * 16);
+      reserve<Count>(tile_, digits, side.padded() * slice * 16);
       program_.launch("make_digits", {side.padded() / (gpu_ ? 1 : 16), slice}, gpu_ ? 64 : 1,
                       side.bits(), words(), narrow(side.padded()), digit,
                       narrow(product.first_word), digits);
     };
     if (product.b.first == 0) make(a_, product.a, digits_a_);
     make(b_, product.b, digits_b_);
-    const Items group = gpu_ ? Items(16, 4) : Items(1);
-    const auto items = [&](Index pixels) {
-      return Items(divide_up(b_.pixels(), gpu_ ? 64 : 128) * group.counts[0],
-                   divide_up(pixels, gpu_ ? 32 : 128) * group.counts[1]);
-    };
-    count("correlate_integers", product, items, group, digits_a_, digits_b_, narrow(slice * 16));
+    count_blocks("correlate_integers", product, 128, 128, digits_a_, digits_b_, narrow(slice * 16));
   }
 
   Method method_;
@@ -236,13 +247,14 @@ class Correlator {
   int most_planes_b_ = 1;
   Buffer highs_;
   Buffer sums_;
+  Buffer lists_, events_, strips_, digits_a_, digits_b_;
 
   // Of the current chunk.
   Index frames_ = 0;
   double chunk_cost_ = 0;
   double spent_ = 0;
   double reported_ = 0;
-  Buffer lists_, events_, strips_, digits_a_, digits_b_;
+  bool has_strips_ = false;
 };
 
 }  // namespace
@@ -256,7 +268,7 @@ void declare_device_scratch(const Correlation& correlation, const Box& box, Inde
   const int planes_b = Histories::most_planes(acquisition.b);
   const Index padded_a = round_up(box.a.pixels(), strip_pixels);
   const Index padded_b = round_up(box.b.pixels(), strip_pixels);
-  footprint.allocates<std::uint64_t>(2 * padded_a + padded_b);  // sums and lists
+  footprint.allocates<std::uint64_t>(3 * padded_a + padded_b);  // sums and lists
   const double product = (std::ldexp(1, planes_a) - 1) * (std::ldexp(1, planes_b) - 1);
   if (product * static_cast<double>(acquisition.frames) >= 0x1p32) {
     footprint.allocates<Count>(box.pairs());

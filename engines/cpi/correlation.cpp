@@ -7,6 +7,9 @@ using namespace plugin;
 
 namespace {
 
+/// The longest chunk on a device, unless it has much memory of its own.
+constexpr Index chunk_frames = 10240;
+
 Method method_of(const Job& job) {
   const Attributes& name = job.parameter("method");
   if (name == "dense") return Method::dense;
@@ -62,13 +65,18 @@ Shape Correlation::preferred_size(const Device& device, Index pixels_b) const {
       even_pieces(b.rows, (is_host(device) ? 2048 : growth * pixels_b) / b.columns);
   const Index pixels_a =
       is_host(device) ? 2048 : std::min(pairs / (rows_b * b.columns), growth * 16384);
-  const Index rows_a = even_pieces(a.rows, pixels_a / a.columns);
+  Index rows_a = even_pieces(a.rows, pixels_a / a.columns);
+  // A tile waits for each chunk's transfer, and only another tile can keep the device busy then.
+  if (own_memory && rows_b == b.rows && acquisition.frames > growth * chunk_frames) {
+    rows_a = std::min(rows_a, divide_up(a.rows, 2));
+  }
 
   // Longer chunks would be a little faster, but a long acquisition should need no more memory.
   const Index frame_bits = a.unbinned_pixels({0, rows_a, a.columns}) * a.depth +
                            b.unbinned_pixels({0, rows_b, b.columns}) * b.depth;
-  const Index longest = is_host(device) ? std::min<Index>(8192, (Index{1} << 29) / frame_bits)
-                                        : std::min(growth * 10240, (growth << 30) / frame_bits);
+  const Index longest = is_host(device)
+                            ? std::min<Index>(8192, (Index{1} << 29) / frame_bits)
+                            : std::min(growth * chunk_frames, (growth << 30) / frame_bits);
   const Index grain = longest < frame_grain ? shortest_chunk : frame_grain;
   return {rows_a, rows_b, round_up(even_pieces(acquisition.frames, longest), grain)};
 }

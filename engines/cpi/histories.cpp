@@ -1,6 +1,7 @@
 #include "histories.hpp"
 
 #include "narrow.hpp"
+#include "scratch.hpp"
 
 namespace plenor::cpi {
 
@@ -50,12 +51,6 @@ Histories::Source Histories::source(const Block& block) const {
           sensor_.mirror_x ? 1 : 0, sensor_.mirror_y ? 1 : 0, 0};
 }
 
-void Histories::reserve(Buffer& buffer, Index& held, Index words) const {
-  if (words <= held) return;
-  buffer = {};
-  buffer = tile_.allocate<std::uint32_t>(held = words);
-}
-
 // One launch takes the packed bits of both sensors, because one camera has them in the same lines
 // of the cache.
 void Histories::pack(Histories& a, Histories& b) {
@@ -64,11 +59,11 @@ void Histories::pack(Histories& a, Histories& b) {
   Index most_pixels = 0;
   for (Histories* side : {&a, &b}) {
     side->words_ = words;
-    side->reserve(side->bits_, side->bits_held_, side->planes_ * side->padded() * words);
+    reserve<std::uint32_t>(tile, side->bits_, side->planes_ * side->padded() * words);
     if (!side->is_packed()) continue;
     const Index pixels = round_up(side->sensor_.unbinned_pixels(side->band_), strip_pixels);
     most_pixels = std::max(most_pixels, pixels);
-    if (side->is_rearranged()) side->reserve(side->unbinned_, side->unbinned_held_, pixels * words);
+    if (side->is_rearranged()) reserve<std::uint32_t>(tile, side->unbinned_, pixels * words);
   }
   const auto target = [](const Histories& side) -> const Buffer& {
     return side.is_rearranged() ? side.unbinned_ : side.bits_;
@@ -90,23 +85,23 @@ void Histories::pack(Histories& a, Histories& b) {
 void Histories::start(const Block& block) {
   const Index group = gpu_ ? 64 : 1;
   const Index lanes = gpu_ ? 1 : 16;
+  if (gpu_ || !is_packed()) tile_.clear(counts_);
   if (!is_packed()) {
-    tile_.clear(counts_);
     program_.launch("pack_values", {padded() / (lanes * lanes), words_}, group, narrow(words_),
                     block, source(block), live_, planes_, bits_, counts_);
   } else if (is_rearranged()) {
     program_.launch("bin_bits", {padded() / lanes, words_ / 16}, group, narrow(words_), unbinned_,
                     source(block), bits_);
   }
-  program_.launch("sum_histories", planes_ * padded() / lanes, gpu_ ? 64 : 4, bits_, narrow(words_),
-                  counts_);
+  program_.launch("sum_histories", {planes_ * padded() / lanes, gpu_ ? divide_up(words_, 64) : 1},
+                  gpu_ ? 64 : 4, bits_, narrow(words_), counts_);
 }
 
 void Histories::finish(const Block& block) {
   fired_ = tile_.download<std::uint32_t>(counts_, planes_ * padded() + (is_packed() ? 0 : 1));
   if (!is_packed() && fired_.back() != 0) {
     planes_ = bits_for(fired_.back());
-    reserve(bits_, bits_held_, planes_ * padded() * words_);
+    reserve<std::uint32_t>(tile_, bits_, planes_ * padded() * words_);
     start(block);
     return finish(block);
   }

@@ -19,6 +19,7 @@ inline Index history_words(Index frames) { return round_up(frames, 512) / 32; }
 struct CountingProgram {
   plugin::Program program;
   bool gpu;
+  Index group_rows = 1;  ///< of 16 items, in the GPU's matrix products
 };
 
 class Histories {
@@ -51,7 +52,6 @@ class Histories {
   bool is_packed() const { return sensor_.depth == 1; }
   bool is_rearranged() const { return sensor_.bin > 1 || sensor_.mirror_x || sensor_.mirror_y; }
   Source source(const plugin::Block& block) const;
-  void reserve(plugin::Buffer& buffer, Index& held, Index words) const;
   void start(const plugin::Block& block);
   void finish(const plugin::Block& block);
 
@@ -69,8 +69,6 @@ class Histories {
   plugin::Buffer unbinned_;
   plugin::Buffer bits_;
   plugin::Buffer counts_;
-  Index unbinned_held_ = 0;
-  Index bits_held_ = 0;
 };
 
 }  // namespace plenor::cpi

@@ -53,14 +53,34 @@ INLINE uint value_at(global const uchar* row, int x, int depth) {
   return depth == 8 ? row[x] : ((global const ushort*)row)[x];
 }
 
+// A CPU item takes this many vectors of pixels, so that it reads a frame in whole cache lines.
+#define VECTORS LANES
+
+#if GPU
+
+// Sums a bin in `frames` frames from `block` on, with the loads of all those in flight at once.
+INLINE void read_values(global const uchar* block, int frames, Source in, global const uint* live,
+                        int first, Word (*values)[32]) {
+  const int2 corner = bin_corner(in, first);
+  UNROLLED for (int t = 0; t < 32; ++t) values[0][t] = 0;
+  for (int i = 0; i < in.bin * in.bin; ++i) {
+    const int2 at = corner + (int2)(i % in.bin, i / in.bin);
+    if (!is_live(live, at.y * in.columns * in.bin + at.x)) continue;
+    global const uchar* row = block + (long)at.y * in.row_bytes;
+    UNROLLED for (int t = 0; t < 32; ++t) {
+      const uint value =
+          value_at(row + min(t, frames - 1) * in.frame_bytes, in.left + at.x, in.depth);
+      values[0][t] += t < frames ? value : 0;
+    }
+  }
+}
+
+#else
+
 // Neighbouring values as the lanes.
 INLINE Word values_at(global const uchar* row, int x, int depth) {
-#if GPU
-  return value_at(row, x, depth);
-#else
   if (depth == 8) return convert_uint16(LOAD_VECTOR(uchar, 16, row + x));
   return convert_uint16(LOAD_VECTOR(ushort, 16, (global const ushort*)row + x));
-#endif
 }
 
 INLINE uint sum_bin(global const uchar* frame, Source in, global const uint* live, int2 corner) {
@@ -105,6 +125,20 @@ INLINE Word read_lanes(global const uchar* frame, Source in, global const uint* 
   return load_lanes(sums) & lanes->kept;
 }
 
+INLINE void read_values(global const uchar* block, int frames, Source in, global const uint* live,
+                        int first, Word (*values)[32]) {
+  Lanes vectors[VECTORS];
+  for (int v = 0; v < VECTORS; ++v) place_lanes(in, live, first + v * LANES, vectors + v);
+  for (int t = 0; t < 32; ++t) {
+    for (int v = 0; v < VECTORS; ++v) {
+      values[v][t] =
+          t < frames ? read_lanes(block + t * in.frame_bytes, in, live, vectors + v) : (Word)0;
+    }
+  }
+}
+
+#endif
+
 // Turns the values of 32 frames into a word of each plane.
 INLINE void store_planes(Word* values, int planes, size_t pitch, global uint* to) {
   if (planes == 1) {
@@ -118,9 +152,6 @@ INLINE void store_planes(Word* values, int planes, size_t pitch, global uint* to
     if (plane < planes) store_lanes(values[plane], to + plane * pitch);
   }
 }
-
-// A CPU item takes this many vectors of pixels, so that it reads a frame in whole cache lines.
-#define VECTORS LANES
 
 // From bytes or 16-bit values. If any needs more than `planes`, its bits are left in the word after
 // the planes' sums.
@@ -138,18 +169,11 @@ kernel void pack_values(int words, global const uchar* block, Source in, global 
     }
     return;
   }
-  Lanes vectors[VECTORS];
-  for (int v = 0; v < VECTORS; ++v) place_lanes(in, live, first + v * LANES, vectors + v);
-
   Word values[VECTORS][32];
+  read_values(block + word * 32 * in.frame_bytes + in.top_byte, frames, in, live, first, values);
   Word seen = 0;
-  UNROLLED_ON_GPU for (int t = 0; t < 32; ++t) {
-    global const uchar* frame = block + (word * 32 + t) * in.frame_bytes + in.top_byte;
-    for (int v = 0; v < VECTORS; ++v) {
-      seen |= values[v][t] = t < frames ? read_lanes(frame, in, live, vectors + v) : (Word)0;
-    }
-  }
   for (int v = 0; v < VECTORS; ++v) {
+    UNROLLED for (int t = 0; t < 32; ++t) seen |= values[v][t];
     store_planes(values[v], planes, (size_t)pixels * words, histories + (size_t)v * LANES * words);
   }
 

@@ -89,6 +89,26 @@ INLINE void record(Word count, int a, int b, Tally tally, global const uint* sum
   }
 }
 
+INLINE void record_long(Long count, int a, int b, Tally tally, global const uint* sums,
+                        global uint* tile, global uint* highs) {
+  if (highs) {
+    record_wide(count, a, b, tally, tile, highs);
+  } else {
+    record_narrow(WIDE(convert_uint)(count), a, b, tally, sums, tile);
+  }
+}
+
+#if GPU
+// For 8 pixels of A and 4 of B, 16 apart. Unrolled, this would be most of a kernel's code, so the
+// counts come as a copy that need not stay in registers.
+INLINE void record_block(const ulong* counts, int a, int end_a, int b, Tally tally,
+                         global const uint* sums, global uint* tile, global uint* highs) {
+  for (int i = 0; i < min(8, end_a - a) * 4; ++i) {
+    record_long(counts[i], a + i / 4, b + i % 4 * 16, tally, sums, tile, highs);
+  }
+}
+#endif
+
 // An item that has recorded counts ends with this.
 INLINE void end_recording(void) {
 #if STREAMS

@@ -5,45 +5,45 @@
 
 #if GPU
 
-// A group of 16 x 4 items takes 32 pixels of A and 64 of B through local memory. An item keeps
-// 8 x 4 counts in registers, so twelve local reads feed 32 products.
+// A group has up to four rows of 16 items. Through local memory it takes 64 pixels of B, and 8 of A
+// for each row. An item keeps 8 x 4 counts in registers, so twelve local reads feed 32 products.
 kernel void correlate_dense(global const uint* histories_a, long plane_a,
                             global const uint* histories_b, long plane_b, int words, int first_a,
                             int end_a, Tally tally, global const uint* sums, global uint* tile,
                             global uint* highs) {
   histories_a += plane_a;
   histories_b += plane_b;
-  local uint near_a[2][16][16];
-  local uint near_b[4][16][16];
+  local uint near_a[16][32];
+  local uint near_b[16][64];
   const int x = get_local_id(0);
   const int y = get_local_id(1);
-  const int a = first_a + get_group_id(1) * 32;
+  const int pixels_a = get_local_size(1) * 8;
+  const int a = first_a + get_group_id(1) * pixels_a;
   const int b = get_group_id(0) * 64;
   uint counts[8][4] = {{0}};
   for (int word = 0; word < words; word += 16) {
-    for (int w = y; w < 16; w += 4) {
-      UNROLLED for (int i = 0; i < 2; ++i) {
-        near_a[i][w][x] = histories_a[history_at(a + i * 16 + x, word + w, words)];
+    for (int w = y; w < 16; w += get_local_size(1)) {
+      UNROLLED for (int i = 0; i < 32; i += 16) {
+        if (i + x < pixels_a)
+          near_a[w][i + x] = histories_a[history_at(a + i + x, word + w, words)];
       }
-      UNROLLED for (int j = 0; j < 4; ++j) {
-        near_b[j][w][x] = histories_b[history_at(b + j * 16 + x, word + w, words)];
+      UNROLLED for (int j = 0; j < 64; j += 16) {
+        near_b[w][j + x] = histories_b[history_at(b + j + x, word + w, words)];
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int w = 0; w < 16; ++w) {
       UNROLLED for (int i = 0; i < 8; ++i) {
-        const uint fired = near_a[y >> 1][w][(y & 1) * 8 + i];
-        UNROLLED for (int j = 0; j < 4; ++j) counts[i][j] += popcount(fired & near_b[j][w][x]);
+        const uint fired = near_a[w][y * 8 + i];
+        UNROLLED for (int j = 0; j < 4; ++j) counts[i][j] +=
+            popcount(fired & near_b[w][j * 16 + x]);
       }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }
-  UNROLLED for (int i = 0; i < 8; ++i) {
-    if (a + y * 8 + i >= end_a) continue;
-    UNROLLED for (int j = 0; j < 4; ++j) {
-      record(counts[i][j], a + y * 8 + i, b + j * 16 + x, tally, sums, tile, highs);
-    }
-  }
+  ulong list[32];
+  UNROLLED for (int i = 0; i < 32; ++i) list[i] = counts[i / 4][i % 4];
+  record_block(list, a + y * 8, end_a, b + x, tally, sums, tile, highs);
 }
 
 #else

@@ -28,6 +28,37 @@ kernel void make_strips(global const uint* histories, int words, global uint* st
 // event.
 #define SLACK 8
 
+INLINE ushort lowest_frame(int word, ulong bits) {
+  return (ushort)(word * 32 + popcount(~bits & (bits - 1)));
+}
+
+#if GPU
+
+// An item takes sixteen words of a pixel, and claims their places in its list, whose order matters
+// only to the cache. After `starts` come each list's next free place, then where its padding
+// starts.
+kernel void list_events(global const uint* histories, long plane, int words, int pixels,
+                        global uint* starts, global ushort* events) {
+  const int a = get_global_id(0);
+  const int first = get_global_id(1) * 16;
+  if (a >= pixels) return;
+  histories += plane + history_at(a, first, words);
+  uint count = 0;
+  UNROLLED for (int i = 0; i < 16; ++i) count += popcount(histories[i * 16]);
+  global ushort* next = events + atomic_add(starts + pixels + 1 + a, count);
+  for (int i = 0; i < 16; ++i) {
+    for (uint bits = histories[i * 16]; bits != 0; bits &= bits - 1) {
+      *next++ = lowest_frame(first + i, bits);
+    }
+  }
+  if (first > 0) return;
+  for (uint i = starts[2 * pixels + 1 + a]; i < starts[a + 1] - SLACK; ++i) {
+    events[i] = (ushort)(words * 32);
+  }
+}
+
+#else
+
 kernel void list_events(global const uint* histories, long plane, int words, int pixels,
                         global const uint* starts, global ushort* events) {
   const int a = get_global_id(0);
@@ -40,13 +71,15 @@ kernel void list_events(global const uint* histories, long plane, int words, int
     next += popcount(bits);
     do {
       UNROLLED for (int i = 0; i < SLACK; ++i) {
-        if (!GPU || bits != 0) to[i] = (ushort)(word * 32 + popcount(~bits & (bits - 1)));
+        to[i] = lowest_frame(word, bits);
         bits &= bits - 1;
       }
     } while ((to += SLACK) < next);
   }
   while (next < events + starts[a + 1] - SLACK) *next++ = (ushort)(words * 32);
 }
+
+#endif
 
 INLINE Word add_batch(Word* counter, global const uint* strip, global const ushort* events) {
   Word frames[16];

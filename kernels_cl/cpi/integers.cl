@@ -28,15 +28,6 @@ kernel void make_digits(global const uint* histories, int words, int pixels, Dig
   UNROLLED for (int k = 0; k < 16; ++k) store_lanes(bits[k], digits + k * 16);
 }
 
-INLINE void record_long(Long count, int a, int b, Tally tally, global const uint* sums,
-                        global uint* tile, global uint* highs) {
-  if (highs) {
-    record_wide(count, a, b, tally, tile, highs);
-  } else {
-    record_narrow(WIDE(convert_uint)(count), a, b, tally, sums, tile);
-  }
-}
-
 #if GPU
 
 // Tiled as correlate_dense is. The digits are taken apart on their way into local memory.
@@ -47,14 +38,16 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
   local uint near_b[32][64];
   const int x = get_local_id(0);
   const int y = get_local_id(1);
-  const int a = first_a + get_group_id(1) * 32;
+  const int pixels_a = get_local_size(1) * 8;
+  const int a = first_a + get_group_id(1) * pixels_a;
   const int b = get_group_id(0) * 64;
-  ulong counts[8][4] = {{0}};
+  ulong counts[32] = {0};
   for (int first = 0; first < pairs; first += PAIRS_IN_32_BITS) {
     uint parts[8][4] = {{0}};
     for (int pair = first; pair < min(first + PAIRS_IN_32_BITS, pairs); pair += 16) {
-      for (int k = y; k < 16; k += 4) {
+      for (int k = y; k < 16; k += get_local_size(1)) {
         UNROLLED for (int i = 0; i < 32; i += 16) {
+          if (i + x >= pixels_a) continue;
           const uint both = digits_a[history_at(a + i + x, pair + k, pairs)];
           near_a[k][i + x] = both & 0xFFFFU;
           near_a[k + 16][i + x] = both >> 16;
@@ -75,16 +68,11 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }
-    UNROLLED for (int i = 0; i < 8; ++i) {
-      UNROLLED for (int j = 0; j < 4; ++j) counts[i][j] += parts[i][j];
-    }
+    UNROLLED for (int i = 0; i < 32; ++i) counts[i] += parts[i / 4][i % 4];
   }
-  UNROLLED for (int i = 0; i < 8; ++i) {
-    if (a + y * 8 + i >= end_a) continue;
-    UNROLLED for (int j = 0; j < 4; ++j) {
-      record_long(counts[i][j], a + y * 8 + i, b + j * 16 + x, tally, sums, tile, highs);
-    }
-  }
+  ulong list[32];
+  UNROLLED for (int i = 0; i < 32; ++i) list[i] = counts[i];
+  record_block(list, a + y * 8, end_a, b + x, tally, sums, tile, highs);
 }
 
 #else

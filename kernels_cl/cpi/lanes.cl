@@ -12,7 +12,6 @@
 
 #if GPU
 #define LANES 1
-#define UNROLLED_ON_GPU UNROLLED
 typedef uint Word;
 typedef ulong Long;
 typedef float Real;
@@ -23,7 +22,6 @@ typedef float Real;
 #else
 #include "common/vectorised.cl"
 #define LANES 16
-#define UNROLLED_ON_GPU
 typedef uint16 Word;
 typedef ulong16 Long;
 typedef float16 Real;
@@ -32,16 +30,33 @@ typedef float16 Real;
 #define load_lanes(from) vload16(0, from)
 #define store_lanes(value, to) vstore16(value, 0, to)
 
-// Transposes 16 x 16 values: four perfect shuffles bring every index bit to its place.
-INLINE void transpose_lanes(Word* rows) {
-  UNROLLED for (int round = 0; round < 4; ++round) {
-    Word mixed[16];
-    UNROLLED for (int i = 0; i < 8; ++i) {
-      mixed[i] = (Word)(rows[2 * i].even, rows[2 * i + 1].even);
-      mixed[i + 8] = (Word)(rows[2 * i].odd, rows[2 * i + 1].odd);
-    }
-    UNROLLED for (int i = 0; i < 16; ++i) rows[i] = mixed[i];
+// Sixteen of the lanes of two vectors. Clang makes several instructions of shuffle2 or of swizzles.
+#define EACH_LANE(f, n)                                                                     \
+  f(0, n), f(1, n), f(2, n), f(3, n), f(4, n), f(5, n), f(6, n), f(7, n), f(8, n), f(9, n), \
+      f(10, n), f(11, n), f(12, n), f(13, n), f(14, n), f(15, n)
+#ifdef __clang__
+#define PICK(a, b, f, n) __builtin_shufflevector(a, b, EACH_LANE(f, n))
+#else
+#define PICK(a, b, f, n) shuffle2(a, b, (Word)(EACH_LANE(f, n)))
+#endif
+
+// Exchanges the bit n of a value's row with that of its lane.
+#define FOR_UPPER(lane, n) (lane & n ? 16 + lane - n : lane)
+#define FOR_LOWER(lane, n) (lane & n ? 16 + lane : lane + n)
+#define SWAP_INDEX_BIT(rows, n)                           \
+  UNROLLED for (int i = 0; i < 16; ++i) {                 \
+    if (i & n) continue;                                  \
+    const Word upper = rows[i];                           \
+    rows[i] = PICK(upper, rows[i + n], FOR_UPPER, n);     \
+    rows[i + n] = PICK(upper, rows[i + n], FOR_LOWER, n); \
   }
+
+// Transposes 16 x 16 values.
+INLINE void transpose_lanes(Word* rows) {
+  SWAP_INDEX_BIT(rows, 8)
+  SWAP_INDEX_BIT(rows, 4)
+  SWAP_INDEX_BIT(rows, 2)
+  SWAP_INDEX_BIT(rows, 1)
 }
 #endif
 

@@ -191,12 +191,17 @@ kernel void pack_bits(int words, global const uchar* block_a, Source in_a,
 
 #endif
 
-// How often each pixel of each plane fired.
+// How often each pixel of each plane fired. On a GPU several items share a history, and add to
+// zeros.
 kernel void sum_histories(global const uint* histories, int words, global uint* sums) {
   const int pixel = get_global_id(0) * LANES;
   Word sum = 0;
-  for (int word = 0; word < words; ++word) {
+  for (int word = get_global_id(1); word < words; word += get_global_size(1)) {
     sum += count_bits(load_lanes(histories + history_at(pixel, word, words)));
   }
+#if GPU
+  atomic_add(sums + pixel, sum);
+#else
   store_lanes(sum, sums + pixel);
+#endif
 }
