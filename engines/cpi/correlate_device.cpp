@@ -223,8 +223,9 @@ class Correlator {
     const Index slice = std::min(digit_words, divide_up(frames_, 32) - product.first_word);
     const auto make = [&](const Histories& side, const Digit& digit, Buffer& digits) {
       reserve<Count>(tile_, digits, side.padded() * slice * 16);
-      program_.launch("make_digits", {side.padded() / (gpu_ ? 1 : 16), slice}, gpu_ ? 64 : 1,
-                      side.bits(), words(), narrow(side.padded()), digit,
+      program_.launch("make_digits",
+                      {gpu_ ? round_up(side.pixels(), 64) : side.padded() / 16, slice},
+                      gpu_ ? 64 : 1, side.bits(), words(), narrow(side.padded()), digit,
                       narrow(product.first_word), digits);
     };
     if (product.b.first == 0) make(a_, product.a, digits_a_);

@@ -168,7 +168,7 @@ Result estimate(Job& job, const Acquisition& acquisition, const Estimator& estim
 
 std::vector<Trial> correlation_trials(const Attributes& parameters) {
   const auto trial = [&](const char* name, DType dtype, const Attributes& own, double density) {
-    Trial made{name, {Spec::array(dtype, {70, 4, 12}, "TYX")}, parameters, density};
+    Trial made{name, {Spec::array(dtype, {50, 4, 12}, "TYX")}, parameters, density};
     for (const auto& [key, value] : own.members()) made.parameters.set(key, value);
     return made;
   };

@@ -93,8 +93,10 @@ void Histories::start(const Block& block) {
     program_.launch("bin_bits", {padded() / lanes, words_ / 16}, group, narrow(words_), unbinned_,
                     source(block), bits_);
   }
-  program_.launch("sum_histories", {planes_ * padded() / lanes, gpu_ ? divide_up(words_, 64) : 1},
-                  gpu_ ? 64 : 4, bits_, narrow(words_), counts_);
+  program_.launch(
+      "sum_histories",
+      gpu_ ? Items(pixels(), divide_up(words_, 64), planes_) : Items(padded() / lanes, 1, planes_),
+      gpu_ ? 64 : 4, bits_, narrow(words_), narrow(padded()), counts_);
 }
 
 void Histories::finish(const Block& block) {

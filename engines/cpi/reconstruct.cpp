@@ -115,7 +115,7 @@ Operation reconstruct() {
   for (const Parameter& parameter : plane_parameters()) about.parameters.push_back(parameter);
   about.example = {
       "frames/ --z-a 0 --z-b 400 --z 50:350:7 -o stack.h5 -o sheet=sheet.png",
-      {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
+      {Spec::array(DType::bit, {700, 7, 18}, "TYX")},
       Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}, {"batches", 2}})};
   about.agreement = {Agreement::Rule::relative, 1e-5};
   return {about, plan};

@@ -193,8 +193,8 @@ kernel void pack_bits(int words, global const uchar* block_a, Source in_a,
 
 // How often each pixel of each plane fired. On a GPU several items share a history, and add to
 // zeros.
-kernel void sum_histories(global const uint* histories, int words, global uint* sums) {
-  const int pixel = get_global_id(0) * LANES;
+kernel void sum_histories(global const uint* histories, int words, int pixels, global uint* sums) {
+  const int pixel = get_global_id(2) * pixels + get_global_id(0) * LANES;
   Word sum = 0;
   for (int word = get_global_id(1); word < words; word += get_global_size(1)) {
     sum += count_bits(load_lanes(histories + history_at(pixel, word, words)));
