@@ -226,7 +226,7 @@ class Correlator {
       program_.launch("make_digits",
                       {gpu_ ? round_up(side.pixels(), 64) : side.padded() / 16, slice},
                       gpu_ ? 64 : 1, side.bits(), words(), narrow(side.padded()), digit,
-                      narrow(product.first_word), digits);
+                      &side == &a_ ? 1 : 0, narrow(product.first_word), digits);
     };
     if (product.b.first == 0) make(a_, product.a, digits_a_);
     make(b_, product.b, digits_b_);

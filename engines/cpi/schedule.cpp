@@ -8,7 +8,8 @@ namespace {
 using namespace plugin;
 
 // These mirror integers.cl.
-constexpr int most_digit_bits = 15;
+constexpr int most_bits_a = 16;
+constexpr int most_bits_b = 15;
 constexpr int most_product_bits = 24;
 
 /// Costs are measured on CPUs, where dense counting gains the most from wide vectors, and estimated
@@ -50,8 +51,8 @@ class Chooser {
     const auto count = [&](int bits_a) {
       return divide_up(a_.planes(), bits_a) * divide_up(b_.planes(), most_product_bits - bits_a);
     };
-    int bits_a = most_digit_bits;
-    for (int bits = most_product_bits - most_digit_bits; bits < most_digit_bits; ++bits) {
+    int bits_a = most_bits_a;
+    for (int bits = most_product_bits - most_bits_b; bits < most_bits_a; ++bits) {
       if (count(bits) < count(bits_a)) bits_a = bits;
     }
     const int bits_b = most_product_bits - bits_a;

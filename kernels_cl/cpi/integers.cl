@@ -1,8 +1,11 @@
 // Correlation of deep values: an integer matrix product of digits, each made of a few planes.
 //
 // Digits are stored as [pixel / 16][pair of frames][pixel % 16], two frames to a word, which is
-// what x86 multiplies and adds in one instruction. A digit has at most 15 bits and a product at
-// most 24, so 256 frames add up within 32 bits. Only those sums are widened.
+// what x86 multiplies and adds in one instruction. A digit has at most 16 bits, or 15 in B, and a
+// product at most 24, so 256 frames add up within 32 bits. Only those sums are widened.
+//
+// That instruction is signed, so on a CPU the digits of A are stored less 2^15. The sums start from
+// what that takes off, and wrap around to the exact result.
 #include "cpi/covariance.cl"
 #include "cpi/pack.cl"
 
@@ -14,7 +17,7 @@ typedef struct {
 } Digit;
 
 // Word k pairs frame k with frame k + 16.
-kernel void make_digits(global const uint* histories, int words, int pixels, Digit digit,
+kernel void make_digits(global const uint* histories, int words, int pixels, Digit digit, int of_a,
                         int first_word, global uint* digits) {
   const int pixel = get_global_id(0) * LANES;
   const int word = get_global_id(1);
@@ -23,6 +26,7 @@ kernel void make_digits(global const uint* histories, int words, int pixels, Dig
     const size_t at = history_at((digit.first + k) * pixels + pixel, first_word + word, words);
     bits[k] = k < digit.bits ? load_lanes(histories + at) : (Word)0;
   }
+  if (!GPU && of_a) bits[15] = ~bits[15];
   transpose_16_bits(bits);
   digits += history_at(pixel, word * 16, get_global_size(1) * 16);
   UNROLLED for (int k = 0; k < 16; ++k) store_lanes(bits[k], digits + k * 16);
@@ -104,7 +108,8 @@ INLINE Word add_pairs(Word sum, Word a, Word b) {
 #ifndef COLUMNS
 #define COLUMNS 1
 INLINE Word add_pairs(Word sum, Word a, Word b) {
-  return sum + (a & 0xFFFFU) * (b & 0xFFFFU) + (a >> 16) * (b >> 16);
+  return sum + as_uint16(as_int16(a << 16) >> 16) * (b & 0xFFFFU) +
+         as_uint16(as_int16(a) >> 16) * (b >> 16);
 }
 #endif
 
@@ -113,13 +118,23 @@ INLINE Word add_pairs(Word sum, Word a, Word b) {
 // The sums in registers are ROWS pixels of A by COLUMNS vectors of B.
 #define ROWS 4
 
+// The products of a panel of B with 2^15.
+INLINE void start_sums(global const Word* of_b, size_t pitch, int pairs, Word* starts) {
+  UNROLLED for (int j = 0; j < COLUMNS; ++j) starts[j] = 0;
+  for (size_t pair = 0; pair < (size_t)pairs; ++pair) {
+    UNROLLED for (int j = 0; j < COLUMNS; ++j) {
+      starts[j] += add_pairs((Word)0, (Word)0x10001U, of_b[j * pitch + pair]) << 15;
+    }
+  }
+}
+
 // `later` is a part of what the next sixteen pixels of A will read.
 INLINE void multiply_panels(global const uint* of_a, global const uint* later,
-                            global const Word* of_b, size_t pitch, int pairs,
+                            global const Word* of_b, size_t pitch, int pairs, const Word* starts,
                             Long (*counts)[BLOCK / 16]) {
   Word parts[ROWS][COLUMNS];
   UNROLLED for (int i = 0; i < ROWS; ++i) {
-    UNROLLED for (int j = 0; j < COLUMNS; ++j) parts[i][j] = 0;
+    UNROLLED for (int j = 0; j < COLUMNS; ++j) parts[i][j] = starts[j];
   }
   for (size_t pair = 0; pair < (size_t)pairs; ++pair) {
     FETCH_EARLY(later + pair * ROWS);
@@ -148,12 +163,15 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
   }
   for (int pair = 0; pair < pairs; pair += PAIRS_IN_32_BITS) {
     for (int j = 0; j < columns; j += COLUMNS * 16) {
+      global const Word* of_b = (global const Word*)(digits_b + history_at(b + j, pair, pairs));
+      const int length = min(PAIRS_IN_32_BITS, pairs - pair);
+      Word starts[COLUMNS];
+      start_sums(of_b, pairs, length, starts);
       for (int i = 0; i < rows; i += ROWS) {
         multiply_panels(
             digits_a + history_at(a + i, pair, pairs),
             digits_a + history_at((a + i + 16) & ~15, pair, pairs) + i % 16 * PAIRS_IN_32_BITS,
-            (global const Word*)(digits_b + history_at(b + j, pair, pairs)), pairs,
-            min(PAIRS_IN_32_BITS, pairs - pair), (Long(*)[BLOCK / 16]) & counts[i][j / 16]);
+            of_b, pairs, length, starts, (Long(*)[BLOCK / 16]) & counts[i][j / 16]);
       }
     }
   }
