@@ -1,10 +1,9 @@
 // What one work-item holds: sixteen lanes on a CPU, where it is a thread, and one on a GPU.
 #include "common/unaligned.cl"
 
-#define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("unroll")
 
-#if !GPU && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#if !GPU && NATIVE_CLANG
 #define FETCH_EARLY(address) __builtin_prefetch(address)
 #else
 #define FETCH_EARLY(address)

@@ -6,9 +6,7 @@
 // work-item keeps 4 x WIDTH sums in registers, and neighbours read neighbouring lines of B.
 #include "common/unaligned.cl"
 
-#define JOIN_NOW(a, b) a##b
-#define JOIN(a, b) JOIN_NOW(a, b)
-typedef JOIN(float, WIDTH) floats;
+typedef PASTE(float, WIDTH) floats;
 
 int padded(int extent) { return (extent + 15) & ~15; }
 
@@ -96,8 +94,8 @@ kernel void multiply_lines(global const float* lines_a, global const float* line
     sum3 += of_a[3] * of_b;
   }
   products += (long)j * b.y + k;
-  JOIN(vstore, WIDTH)(sum0, 0, products);
-  JOIN(vstore, WIDTH)(sum1, 0, products + b.y);
-  JOIN(vstore, WIDTH)(sum2, 0, products + 2 * b.y);
-  JOIN(vstore, WIDTH)(sum3, 0, products + 3 * b.y);
+  PASTE(vstore, WIDTH)(sum0, 0, products);
+  PASTE(vstore, WIDTH)(sum1, 0, products + b.y);
+  PASTE(vstore, WIDTH)(sum2, 0, products + 2 * b.y);
+  PASTE(vstore, WIDTH)(sum3, 0, products + 3 * b.y);
 }
