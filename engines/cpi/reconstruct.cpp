@@ -9,7 +9,7 @@ using namespace plugin;
 
 /// The frames that a tile takes. A long job is cut in time, so that a checkpoint has many tiles to
 /// save and a cluster many to share out, and so that the tiles of one run find its files cached.
-/// Each run is refocused by itself, which at this length adds about a twentieth to the work.
+/// Each run is refocused by itself, which at this length adds at most a twentieth to the work.
 Index run_length(Index frames, Index planes) {
   const Index runs = frames / std::max<Index>(1 << 17, 8192 * planes);
   return runs < 2 ? frames : round_up(divide_up(frames, runs), frame_grain);
@@ -59,9 +59,9 @@ class ReconstructPass : public Pass {
   void map_host(Tile& tile) const override {
     const Region region = tile.region();
     const Box box = correlation_.box(region);
-    // For the progress bar: one plane takes about as long as counting 500 frames.
+    // For the progress bar: one plane takes about as long as counting 200 frames.
     const auto frames = static_cast<double>(region.size[3]);
-    const double counting = frames / (frames + 500 * static_cast<double>(region.size[2]));
+    const double counting = frames / (frames + 200 * static_cast<double>(region.size[2]));
 
     const Buffer gamma = tile.allocate<float>(box.pairs());
     correlation_.write_sums(tile, correlation_.run(tile, gamma, counting));
