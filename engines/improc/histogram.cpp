@@ -210,6 +210,8 @@ void for_each_histogram(Job& job, const Value& image, const Groups& groups,
     if (by_value) std::fill(own.begin(), own.end(), counted);
     const Counts all = job.read<std::int64_t>(
         job.add<Counting>({image}, groups, batch, image.dtype(), std::move(own)));
+    Index uncounted = image.shape().volume();
+    for (const Index count : all) uncounted -= require_count(count, uncounted);
     for (auto first = all.begin(); first != all.end(); first += counted.count, ++group) {
       Counts counts(first, first + counted.count);
       take(group, by_value ? rebinned(std::move(counts), counted, bins[group]) : counts);

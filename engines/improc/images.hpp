@@ -35,6 +35,12 @@ inline std::string axis_name(const Spec& image, int axis) {
   return lower_case(image.axes.substr(static_cast<std::size_t>(axis), 1));
 }
 
+/// A count that an earlier pass gave may have come from a checkpoint. Returns it if it is possible.
+inline Index require_count(Index count, Index most) {
+  if (count < 0 || count > most) fail("a saved count of ", count, " is impossible");
+  return count;
+}
+
 /// A dense block as (count, height, width, channels), given the number of its Y axis.
 struct Planes {
   Planes(const Shape& shape, int y)

@@ -145,11 +145,13 @@ class Relabelling final : public Pass {
     const Runs rows = rows_of(tile.region());
     const std::vector<Index> firsts = firsts_of_rows(tile);
     const auto* pieces = tile.input(0).data<std::int32_t>();
+    const auto* labels = tile.input(1).data<std::int32_t>();
+    const Index last = last_label(tile);
     auto* out = tile.output().data<std::int32_t>();
     for (Index row = 0; row < rows.count(); ++row) {
-      const std::int32_t* labels = tile.input(1).data<std::int32_t>() + firsts[row];
+      const Index before = firsts[row] - 1;
       for (Index x = 0, i = rows.start(row); x < rows.length; ++x, i += rows.inner) {
-        out[i] = pieces[i] > 0 ? labels[pieces[i] - 1] : 0;
+        out[i] = pieces[i] > 0 ? labels[std::min(before + pieces[i], last)] : 0;
       }
     }
   }
@@ -159,10 +161,13 @@ class Relabelling final : public Pass {
     const Buffer firsts = tile.upload(firsts_of_rows(tile));
     label_kernels(tile, pixel_)
         .share("relabel", {rows.length, rows.count()}, tile.input(0), tile.input(1), firsts,
-               tile.output(), rows.length, rows.inner);
+               tile.output(), rows.length, rows.inner, last_label(tile));
   }
 
  private:
+  /// Pieces may come from a checkpoint, so their numbers are held to this.
+  static Index last_label(const Tile& tile) { return tile.input(1).region.size[0] - 1; }
+
   Runs rows_of(const Region& region) const {
     return Runs::along(region.size, pieces_.bands.y + 1, pieces_.bands.y + 2);
   }
@@ -189,6 +194,7 @@ std::vector<std::int32_t> labels_of(const Pieces& pieces, const Attributes& touc
   std::vector<std::int32_t> forest(pieces.firsts.back() + 1);
   std::iota(forest.begin(), forest.end(), 0);
   const auto root_of = [&](Index piece) {
+    require_count(piece, pieces.firsts.back() - 1);
     for (; forest[piece] != piece; piece = forest[piece]) forest[piece] = forest[forest[piece]];
     return static_cast<std::int32_t>(piece);
   };
@@ -232,6 +238,7 @@ void plan_label(Job& job) {
   const Value numbered = job.keep(found[0]);
   Pieces pieces{bands, {0}};
   for (const std::int32_t count : job.read<std::int32_t>(found[1])) {
+    require_count(count, Bands::rows * planes.width);
     pieces.firsts.push_back(pieces.firsts.back() + count);
   }
   if (pieces.firsts.back() > limit) fail(input.origin(), " has over ", limit, " pieces of objects");

@@ -155,11 +155,11 @@ kernel void sweep(BUFFERS, Tile tile) {
 // `labels` of its band's piece 1.
 kernel void relabel(global const int* restrict pieces, global const int* restrict labels,
                     global const long* restrict firsts, global int* restrict out, long width,
-                    long channels) {
+                    long channels, long last) {
   const long run = get_global_id(1), start = run / channels * width * channels + run % channels;
   const long before = firsts[run] - 1;
   FOR_SHARE(x, width) {
     const int piece = pieces[start + x * channels];
-    out[start + x * channels] = piece > 0 ? labels[before + piece] : 0;
+    out[start + x * channels] = piece > 0 ? labels[min(before + piece, last)] : 0;
   }
 }

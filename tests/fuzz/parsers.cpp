@@ -6,6 +6,7 @@
 #include "plenor/acc/checkpoint.hpp"
 #include "plenor/acc/conformance.hpp"
 #include "plenor/acc/pipeline.hpp"
+#include "plenor/acc/tuning.hpp"
 #include "plenor/core/checksum.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/xml.hpp"
@@ -183,6 +184,14 @@ void kernel_file(const Target& target, Text bytes) {
   if (!registry.rejected().empty()) fail(registry.rejected().front().reason);
 }
 
+void tuning(const Target& target, Text bytes) {
+  const Tuning stored = Tuning::read(target.write("a.xml", bytes));
+  stored.write("b.xml");
+  Settings settings = small_host();
+  settings.tuning = std::make_shared<const Tuning>(Tuning::read("b.xml"));
+  Analyser(target.analyser().registry(), settings).run({"improc.sobel", {{"image", picture()}}});
+}
+
 /// Gives each record the checksum of what it now holds, so that the parser gets past it.
 void seal_records(std::string& file) {
   constexpr std::uint64_t stamp_bytes = 42;
@@ -202,16 +211,17 @@ void seal_records(std::string& file) {
 }
 
 /// A job takes only its own checkpoint. So the first byte picks a job, and the others flip the bits
-/// of the checkpoint that it left: one of sums, of placed tiles, or of rows.
+/// of the checkpoint that it left: one of sums, of placed tiles, of rows, or of several passes.
 void checkpoint(const Target& target, Text bytes) {
   const Value labels = random_array(Spec::array(DType::uint8, {3, 4}));
-  const std::array<Call, 3> jobs{
+  const std::array<Call, 4> jobs{
       {{"improc.histogram", {{"image", labels}}, Attributes::group({{"bins", 4}})},
        {"improc.integral", {{"image", labels}}},
-       {"improc.measure", {{"labels", labels}}}}};
+       {"improc.measure", {{"labels", labels}}},
+       {"improc.label", {{"image", random_array(Spec::array(DType::uint8, {33, 1}))}}}}};
   const std::size_t job = bytes.empty() ? 0 : static_cast<std::uint8_t>(bytes[0]) % jobs.size();
   Settings settings = small_host();
-  settings.tile = {2, 4};
+  settings.tile = {job == 3 ? 32 : 2, 4};
   const Analyser analyser(target.analyser().registry(), settings);
   const auto run_with = [&](Text path) {
     Observer observer;
@@ -248,6 +258,7 @@ Parser find_parser(std::string_view name) {
       {"arguments", &arguments},
       {"kernel_file", &kernel_file},
       {"checkpoint", &checkpoint},
+      {"tuning", &tuning},
       {"formula", &formula},
       {"weights", &weights},
       {"rays", &rays},

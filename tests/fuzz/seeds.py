@@ -149,6 +149,22 @@ def pipeline():
     ]
 
 
+def tuning():
+    def measured(name, kernels):
+        return (
+            f'<pass>{name}</pass><kernels>{kernels}</kernels><seconds type="real">1e-9</seconds>'
+            '<tile_doublings type="integer">-1</tile_doublings>'
+        )
+
+    return [
+        '<tuning version="1"><tuning_version type="integer">1</tuning_version><devices type="list">'
+        "<item><name>a</name><vendor>b</vendor><kind>host</kind><driver>c</driver>"
+        '<start_seconds type="real">0.1</start_seconds><launch_seconds type="real">0'
+        f'</launch_seconds><usual>{measured("", "")}</usual><passes type="list">'
+        f"<item>{measured('improc.sobel: sobel', 'gpu')}</item></passes></item></devices></tuning>"
+    ]
+
+
 def kernel_file():
     rare = """<operation name="a.b"><stencil halo="3*s,1,2" border="zero"/><details>c</details>
         <input name="d"/><parameter name="s" default="1"/><parameter name="e" choices="f,g"/>
@@ -158,7 +174,7 @@ def kernel_file():
 
 
 WRITTEN = {
-    "checkpoint": [bytes([job]) + bytes(1500) for job in range(3)],
+    "checkpoint": [bytes([job]) + bytes(1500) for job in range(4)],
     "csv": [
         'name,x,"y, z"\n"a ""b""",1,2.5\n\'=1,NA,-3e2\ntotal,1,0\n',
         "sep=;\nA title\nz;p\n1.234,5;007\n2,5;8\n".encode("utf-16"),
@@ -197,7 +213,7 @@ WRITTEN = {
 
 def all_seeds():
     makers = [npy, pnm, ply, pcd, tiff, tiff_description, gif, jpeg]
-    makers += [calibration, cascade, drawing, pipeline, kernel_file]
+    makers += [calibration, cascade, drawing, pipeline, tuning, kernel_file]
     seeds = {**WRITTEN, **{make.__name__: make() for make in makers}}
     return {
         target: [seed.encode() if isinstance(seed, str) else seed for seed in made]

@@ -51,6 +51,13 @@ def test_what_the_fuzzers_found_is_taken_or_refused(plenor, folder):
     assert len(replay(plenor, folder.name, findings)) == len(findings)
 
 
+@pytest.mark.parametrize(("job", "bit"), [(0, 0x40), (3, 0x40), (3, 0x80)])
+def test_impossible_counts_in_a_checkpoint_with_good_checksums_are_refused(plenor, job, bit):
+    # The target's first byte picks histogram or label, and the others flip the checkpoint's bits.
+    changes = [bytes([job, *bytes(place), bit]) for place in range(3000)]
+    assert any("is impossible" in answer for answer in replay(plenor, "checkpoint", changes))
+
+
 def extremes_of(parameter):
     numbers, forms = FORMS.get(parameter["type"], ([], []))
     least, most = parameter.get("minimum"), parameter.get("maximum")

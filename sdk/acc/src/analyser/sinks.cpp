@@ -65,7 +65,15 @@ void add_bytes(DType dtype, void* sum, const void* part, std::size_t bytes) {
     using T = decltype(zero);
     T* to = static_cast<T*>(sum);
     const T* from = static_cast<const T*>(part);
-    for (std::size_t i = 0; i < bytes / sizeof(T); ++i) to[i] += from[i];
+    for (std::size_t i = 0; i < bytes / sizeof(T); ++i) {
+      if constexpr (std::is_integral_v<T>) {
+        // Without a sign, overflow wraps.
+        using Bits = std::make_unsigned_t<T>;
+        to[i] = static_cast<T>(static_cast<Bits>(to[i]) + static_cast<Bits>(from[i]));
+      } else {
+        to[i] += from[i];
+      }
+    }
   });
 }
 
