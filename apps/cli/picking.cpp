@@ -25,12 +25,8 @@ std::vector<std::size_t> pick_devices(const Devices& devices, const std::string&
   const bool by_index = word.find_first_not_of("0123456789, ") == std::string::npos;
   std::vector<std::size_t> chosen;
   for (std::size_t index = 1; index < devices.accelerators.size(); ++index) {
-    const Accelerator& accelerator = *devices.accelerators[index];
-    const plenor_device& device = accelerator.device();
-    const std::string words = concat(device.name, ' ', device.platform);
     if (by_index ? std::count(indices.begin(), indices.end(), to_text(index)) > 0
-                 : word == "all" || word == accelerator.family() || word == kind_name(device) ||
-                       lower_case(words).find(word) != std::string::npos) {
+                 : word == "all" || answers_to(*devices.accelerators[index], word)) {
       chosen.push_back(index);
     }
   }

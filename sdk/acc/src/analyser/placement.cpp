@@ -57,8 +57,9 @@ std::vector<Worker*> Placement::workers_for(const Step& step, Monitor& monitor) 
   if (!tuning_->devices().empty()) {
     if (automatic) workers = fastest_alone(step, workers);
     if (settings_.device == "all") drop_stragglers(step, workers);
+    const std::string key = tuning_key(step);
     for (Worker*& worker : workers) {
-      const std::string& kernels = tuning_of(*worker).pass(tuning_key(step)).kernels;
+      const std::string& kernels = tuning_of(*worker).pass(key).kernels;
       if (settings_.kernels == "auto" && !kernels.empty()) worker = &worker->with_kernels(kernels);
     }
   }

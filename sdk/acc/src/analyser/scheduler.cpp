@@ -93,18 +93,18 @@ void try_the_host(const Task& task, const std::vector<Worker*>& workers, Worksho
   tiling = std::move(on_host);
 }
 
-[[noreturn]] void fail_to_fit(const Task& task, std::uint64_t needed, const Worker& worker,
+[[noreturn]] void fail_to_fit(const Task& task, const Shortfall& shortfall, const Worker& worker,
                               const Workshop& workshop) {
   const std::string tile = concat("the smallest tile for ", task.step.node->label);
-  if (!worker.is_host() &&
-      static_cast<double>(needed) < 0.9 * static_cast<double>(workshop.room())) {
+  if (shortfall.of_device) {
     throw Error(Status::out_of_memory,
                 concat(tile, " is too large for the memory of ", worker.device().name,
                        "; use --device host or another device"));
   }
-  throw Error(Status::out_of_memory,
-              concat(tile, " needs ", bytes_text(needed), ", which is more than the budget of ",
-                     bytes_text(workshop.budget.limit()), " has left; raise --memory"));
+  throw Error(
+      Status::out_of_memory,
+      concat(tile, " needs ", bytes_text(shortfall.bytes), ", which is more than the budget of ",
+             bytes_text(workshop.budget.limit()), " has left; raise --memory"));
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ bool run_task(const Task& task, const std::vector<Worker*>& workers, bool must_f
     } else if (log->holds_other_work() && !must_fit) {
       // The earlier run found no tile either, and went another way.
       tiling = {};
-      tiling.shortfall = 0;
+      tiling.shortfall = Shortfall();
     }
   }
   if (tiling.shortfall && must_fit)

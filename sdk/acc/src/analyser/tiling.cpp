@@ -40,8 +40,7 @@ class Planner {
     Shape tile = wanted;
     // Rather than fail, run fewer tiles at once.
     while (!shrink_to_fit(tile = wanted, lanes.size())) {
-      if (lanes.size() == 1)
-        return {{}, {}, {}, {}, 0, static_cast<std::uint64_t>(load(tile).allocated)};
+      if (lanes.size() == 1) return none_fits(load(tile).allocated);
       lanes.resize(lanes.size() / 2);
     }
     return cut(tile, lanes, load(tile).allocated);
@@ -71,6 +70,17 @@ class Planner {
     for (const TileGrid& grid : tiling.grids) tiling.ends.push_back(tiling.count() + grid.count());
     tiling.lanes.resize(std::min<std::size_t>(tiling.lanes.size(), tiling.count()));
     return tiling;
+  }
+
+  Tiling none_fits(double bytes) const {
+    Tiling tiling;
+    tiling.shortfall = {static_cast<std::uint64_t>(bytes), fits_budget(bytes)};
+    return tiling;
+  }
+
+  /// Tiles that were not probed may need a little more.
+  bool fits_budget(double bytes) const {
+    return bytes <= 0.9 * static_cast<double>(workshop_.room());
   }
 
   /// The search below would cost a tiny job a third of its time.
@@ -221,8 +231,7 @@ class Planner {
   bool fits(const Shape& tile, std::size_t lanes) const {
     const auto at_once = static_cast<double>(std::min<Index>(lanes, count(tile)));
     const Load need = load(tile);
-    // Tiles that were not probed may need a little more.
-    if (need.allocated * at_once > 0.9 * static_cast<double>(workshop_.room())) return false;
+    if (!fits_budget(need.allocated * at_once)) return false;
     return std::all_of(workers_.begin(), workers_.end(), [&](const Worker* worker) {
       const plenor_device& device = worker->device();
       return worker->is_host() ||

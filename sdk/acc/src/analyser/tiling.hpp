@@ -8,6 +8,14 @@
 
 namespace plenor {
 
+/// Why not even the smallest tile fits.
+struct Shortfall {
+  /// What it would take of the budget.
+  std::uint64_t bytes = 0;
+  /// The budget has room for it, but a device has not.
+  bool of_device = false;
+};
+
 struct Tiling {
   /// The size of a tile; along a chunk axis, that of a chunk.
   Shape tile;
@@ -19,8 +27,8 @@ struct Tiling {
   std::vector<Worker*> lanes;
   /// What a tile takes of the budget.
   double tile_bytes = 0;
-  /// The bytes that the smallest tile needs, if even that does not fit; the rest is then empty.
-  std::optional<std::uint64_t> shortfall;
+  /// With one, the rest is empty.
+  std::optional<Shortfall> shortfall;
 
   Index count() const { return ends.empty() ? 0 : ends.back(); }
   Region operator[](Index number) const;

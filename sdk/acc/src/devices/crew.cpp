@@ -83,21 +83,23 @@ Accelerators by_indices(const Devices& devices, const std::string& indices) {
 }
 
 Accelerators by_name(const Devices& devices, const std::string& name) {
-  const std::string word = lower_case(name);
-  Accelerators found = ranked(devices, [&](const Accelerator& accelerator) {
-    const plenor_device& device = accelerator.device();
-    return word == accelerator.family() || word == kind_name(device) ||
-           lower_case(concat(device.name, ' ', device.platform)).find(word) != std::string::npos;
-  });
+  Accelerators found = ranked(devices, [&](const auto& one) { return answers_to(one, name); });
   const auto faulty = std::stable_partition(found.begin(), found.end(),
                                             [](const auto& one) { return is_sound(*one); });
   if (faulty != found.begin()) found.erase(faulty, found.end());
   if (!found.empty()) return found;
-  if (word == "opencl") fail("--device opencl: ", why_none(devices));
+  if (lower_case(name) == "opencl") fail("--device opencl: ", why_none(devices));
   refuse("--device: no usable device matches '", name, "'; see `plenor devices`");
 }
 
 }  // namespace
+
+bool answers_to(const Accelerator& accelerator, const std::string& name) {
+  const std::string word = lower_case(name);
+  const plenor_device& device = accelerator.device();
+  return word == accelerator.family() || word == kind_name(device) ||
+         lower_case(concat(device.name, ' ', device.platform)).find(word) != std::string::npos;
+}
 
 Worker::Worker(std::shared_ptr<Accelerator> accelerator, const Settings& settings)
     : accelerator_(std::move(accelerator)), device_(accelerator_->device()) {

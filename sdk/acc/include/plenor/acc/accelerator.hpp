@@ -54,4 +54,8 @@ class Accelerator {
 /// "host", "cpu", "gpu" or "accelerator".
 const char* kind_name(const plenor_device& device);
 
+/// Whether `name` is the accelerator's family or kind, or part of its or its platform's name, in
+/// any case.
+bool answers_to(const Accelerator& accelerator, const std::string& name);
+
 }  // namespace plenor
