@@ -81,7 +81,7 @@ void Placement::load(Monitor& monitor) {
                                : std::make_shared<const Tuning>(Tuning::read(Tuning::usual_path()));
   } catch (const Error& error) {
     monitor.log(Level::warning,
-                concat(error.what(), ". It is ignored; `plenor tune` writes a new one"));
+                concat(error.what(), ". It is ignored; `plenor tune --reset` removes it"));
     tuning_ = std::make_shared<const Tuning>();
   }
 }
