@@ -231,8 +231,8 @@ Operation live() {
       "shm:camera --roi-a 96,96,64,64 --roi-b 352,96,64,64 --z-a 0 --z-b 400 --z 50:350:7 "
       "--refresh 1 -o stack.h5";
   about.example.inputs = {Spec::array(DType::bit, {700, 9, 22}, "TYX")};
-  about.example.parameters = Attributes::group({{"roi_a", "1,0,10,9"},
-                                                {"roi_b", "12,1,9,7"},
+  about.example.parameters = Attributes::group({{"roi_a", "1,0,5,4"},
+                                                {"roi_b", "12,1,9,3"},
                                                 {"z_a", 0.0},
                                                 {"z_b", 100.0},
                                                 {"z", "-50:150:5"},
