@@ -5,4 +5,5 @@ export PLENOR_SANITISED=1
 export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1:quarantine_size_mb=64:use_sigaltstack=0
 export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 export LSAN_OPTIONS=exitcode=99:print_suppressions=0:suppressions=$PWD/tests/sanitisers/leaks.txt
-export TSAN_OPTIONS=exitcode=99:halt_on_error=1
+# A test forks after threads have run, and starts more in the child.
+export TSAN_OPTIONS=exitcode=99:halt_on_error=1:die_after_fork=0

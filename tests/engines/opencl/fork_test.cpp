@@ -20,9 +20,6 @@ testing::AssertionResult holds_in_a_fork(const std::function<bool()>& body) {
 }
 
 TEST(Fork, AfterADeviceWasUsedRunsOnTheHostOrSaysWhyNot) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer allows no new thread in the child of a process that has some";
-#endif
   const Call call{"improc.sobel",
                   {{"image", random_array(Spec::array(DType::uint8, {600, 700}))}},
                   Attributes::group({{"axis", "x"}})};
