@@ -46,10 +46,12 @@ def frames(plenor):
 
 
 def start(plenor, command):
+    # Open MPI leaks in modules that it has unloaded by the end, so no suppression can name them.
+    leaks = {"LSAN_OPTIONS": "detect_leaks=0"} if command[0] == "mpirun" else {}
     return subprocess.Popen(
         command,
         cwd=plenor.folder,
-        env={**os.environ, **MPI_ENVIRONMENT},
+        env={**os.environ, **MPI_ENVIRONMENT, **leaks},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
