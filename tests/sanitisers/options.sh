@@ -7,3 +7,4 @@ export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 export LSAN_OPTIONS=exitcode=99:print_suppressions=0:suppressions=$PWD/tests/sanitisers/leaks.txt
 # A test forks after threads have run, and starts more in the child.
 export TSAN_OPTIONS=exitcode=99:halt_on_error=1:die_after_fork=0
+TSAN_OPTIONS+=:suppressions=$PWD/tests/sanitisers/threads.txt
