@@ -1,6 +1,6 @@
 """Every kernel under Oclgrind, which reports races and accesses out of bounds.
 
-Small tiles, odd sizes and large groups take it minutes more, and are left to scripts/drivers.
+Large groups and the slowest examples take it minutes more, and are left to scripts/drivers.
 """
 
 import json
@@ -13,6 +13,8 @@ from faulty_machine import require_passed
 # Oclgrind 21.10 computes some optimised kernels wrongly, and cannot run some inlined functions.
 OPTIONS = "-cl-opt-disable -Dalways_inline=unused"
 OCLGRIND = ["oclgrind", "--data-races", "--max-wgsize", "16", "--build-options", OPTIONS]
+# Its own threads race for a table of atomic operations.
+OCLGRIND += ["--num-threads", "1"]
 # These take long. Their kernels run in other operations, in the other variant, or on tiny inputs.
 LEFT_OUT = {
     "cpu": ("cpi.live", "triangles.fit"),
