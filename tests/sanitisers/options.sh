@@ -8,3 +8,5 @@ export LSAN_OPTIONS=exitcode=99:print_suppressions=0:suppressions=$PWD/tests/san
 # A test forks after threads have run, and starts more in the child.
 export TSAN_OPTIONS=exitcode=99:halt_on_error=1:die_after_fork=0
 TSAN_OPTIONS+=:suppressions=$PWD/tests/sanitisers/threads.txt
+# ThreadSanitizer writes a file there before main, and would die of the tests' limits on file size.
+export TEST_TMPDIR=/nonexistent
