@@ -299,7 +299,7 @@ typedef struct plenor_job {
 typedef struct plenor_operation {
   size_t size;
   void* self;
-  const plenor_attribute* descriptor; /* laid out in docs/architecture.md */
+  const plenor_attribute* descriptor; /* laid out in docs/abi.md */
   /* Turns inputs into outputs by adding passes and calling other operations. Nothing is computed
    * until a value is read. Any thread. */
   plenor_status (*plan)(void* self, plenor_job* job, plenor_error* error);
