@@ -174,10 +174,15 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   session.one_job = !takes_stream(operation);
   const std::vector<Target> targets =
       find_targets(invocation.registry, operation, session.arguments().outputs);
-  for (const Target& target : targets) call.outputs.push_back(target.output);
+  for (const Target& target : targets) {
+    call.outputs.push_back(target.output);
+    if (target.path.empty()) continue;
+    call.targets.push_back(target);
+    call.targets.back().options = session.open_options().format_options;
+  }
   call.arguments = open_sources(operation, sources, session);
 
-  Previews previews(session, targets, takes_stream(operation));
+  Previews previews(session, targets);
   try {
     const std::vector<Value> outputs = compute(session, call);
     previews.stop_refreshing();

@@ -6,8 +6,8 @@ namespace plenor::cli {
 
 namespace fs = std::filesystem;
 
-Previews::Previews(Session& session, std::vector<Target> targets, bool cannot_repeat)
-    : session_(session), targets_(std::move(targets)), cannot_repeat_(cannot_repeat) {
+Previews::Previews(Session& session, std::vector<Target> targets)
+    : session_(session), targets_(std::move(targets)) {
   session.observer().on_preview = [this](const std::string& output, const Value& value) {
     take(output, value);
   };
@@ -23,25 +23,10 @@ Previews::~Previews() {
 
 void Previews::take(const std::string& output, const Value& value) {
   const std::lock_guard lock(mutex_);
-  if (cannot_repeat_ && latest_.count(output) == 0) try_formats(output, value);
   latest_.insert_or_assign(output, value);
   fresh_ = true;
   changed_.notify_one();
   session_.interruption().be_patient();
-}
-
-/// A save checks its files before it looks whether it is cancelled.
-void Previews::try_formats(const std::string& output, const Value& value) {
-  for (const Target& target : targets_) {
-    if (target.output != output || !fs::u8path(target.path).has_extension()) continue;
-    Observer cancelled;
-    cancelled.cancel();
-    try {
-      session_.save({{target.path, output, value}}, cancelled);
-    } catch (const Error& error) {
-      if (error.status() != Status::cancelled) throw;
-    }
-  }
 }
 
 std::vector<Destination> Previews::destinations() const {

@@ -15,8 +15,7 @@ namespace plenor::cli {
 /// the newest to the targets, so a slow disk skips some and never holds the job up.
 class Previews {
  public:
-  /// If the job `cannot_repeat`, a format that refuses its output says so at the first preview.
-  Previews(Session& session, std::vector<Target> targets, bool cannot_repeat);
+  Previews(Session& session, std::vector<Target> targets);
   Previews(const Previews&) = delete;
   Previews& operator=(const Previews&) = delete;
   ~Previews();
@@ -28,14 +27,12 @@ class Previews {
 
  private:
   void take(const std::string& output, const Value& value);
-  void try_formats(const std::string& output, const Value& value);
   void refresh(std::chrono::duration<double> pause);
   /// The files that have a preview.
   std::vector<Destination> destinations() const;
 
   Session& session_;
   std::vector<Target> targets_;
-  bool cannot_repeat_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::map<std::string, Value> latest_;

@@ -62,6 +62,8 @@ class CorrelatePass : public Pass {
 void plan(Job& job) {
   constexpr Index most_held = Index{1} << 25;
   const Acquisition acquisition = read_acquisition(job);
+  promise_outputs(job, "gamma", acquisition,
+                  Spec::array(DType::float32, acquisition.gamma_shape(), "YXyx"));
   const bool streams = acquisition.gamma_shape().volume() > most_held ||
                        !(job.wants("gamma") || job.wants("g2") || job.wants("error"));
   const auto estimator = [&](const Correlation& correlation, const std::vector<Value>& frames,

@@ -79,6 +79,7 @@ void plan(Job& job) {
   const Acquisition acquisition = read_acquisition(job);
   const Refocusing refocusing =
       Refocusing::read(job, acquisition.gamma_shape(), acquisition.a.bin, acquisition.b.bin);
+  promise_outputs(job, "stack", acquisition, refocusing.stack({}).spec);
   const auto estimator = [&](const Correlation& correlation, const std::vector<Value>& frames,
                              const std::optional<Summary>& summary) {
     const Index count = correlation.acquisition.frames;

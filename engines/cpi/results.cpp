@@ -148,6 +148,14 @@ Output error_output() {
   return {"error", "The standard error of each value, from the scatter of the batches or parts"};
 }
 
+void promise_outputs(Job& job, const char* name, const Acquisition& acquisition,
+                     const Spec& values) {
+  for (const char* output : {name, "g2", "error"}) job.promise(output, values);
+  const Shape gamma = acquisition.gamma_shape();
+  job.promise("mean_a", Spec::array(DType::float32, {gamma[0], gamma[1]}, "YX"));
+  job.promise("mean_b", Spec::array(DType::float32, {gamma[2], gamma[3]}, "YX"));
+}
+
 void set_outputs(Job& job, const char* name, const Result& result) {
   const Summary& summary = result.summary;
   const Value values = labelled(job, result.values, result, summary.attributes());

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "acquisition.hpp"
 #include "refocusing.hpp"
 #include "summary.hpp"
 
@@ -25,6 +26,9 @@ plugin::Value plus_products(plugin::Job& job, const Result& result, const OuterP
 /// `first`, then for a stack its sheet, then the means and g2.
 std::vector<Output> result_outputs(Output first, bool is_stack);
 Output error_output();
+/// Before the work: `values` describes the output `name`, and with it g2 and the error.
+void promise_outputs(plugin::Job& job, const char* name, const Acquisition& acquisition,
+                     const Spec& values);
 /// Sets those of them that are wanted, with the values as the output `name`.
 void set_outputs(plugin::Job& job, const char* name, const Result& result);
 

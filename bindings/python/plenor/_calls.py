@@ -89,7 +89,8 @@ class Operation:
         session = session_for(settings)
         natives = self._natives(inputs, session, options, common)
         if not common:
-            return result_of(session.call(self.name, natives, parameters, (), Place.numpy, None)[0])
+            [result] = session.call(self.name, natives, parameters, (), (), Place.numpy, None)
+            return result_of(result)
         call = Call(self.interface.descriptor, session, inputs, natives, parameters, options)
         return finish(call, common)
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import namedtuple
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -30,9 +30,18 @@ class Call(NamedTuple):
     parameters: dict[str, Any]
     options: dict[str, Any]
 
-    def run(self, outputs: list[str], place: Place, listener: Listener | None) -> list[Any]:
+    def run(
+        self,
+        outputs: list[str],
+        place: Place,
+        listener: Listener | None,
+        files: Iterable[tuple[str, str, str]] = (),
+    ) -> list[Any]:
         name = self.descriptor["name"]
-        return self.session.call(name, self.natives, self.parameters, outputs, place, listener)
+        targets = [(*file, self.options) for file in files]
+        return self.session.call(
+            name, self.natives, self.parameters, outputs, targets, place, listener
+        )
 
     def sources(self) -> tuple[Any, ...]:
         return sources_of(given for _, given, _ in self.inputs)
@@ -108,7 +117,7 @@ def _into(call: Call, targets: Mapping[str, Any], listener: Listener | None, out
             raise TypeError("`out` must be a path, or a NumPy array that may be written")
         else:
             arrays[name] = target
-    natives = call.run([*arrays, *(name for name, _, _ in files)], Place.lazy, listener)
+    natives = call.run([*arrays, *(name for name, _, _ in files)], Place.lazy, listener, files)
     pairs = list(zip((Value(one, call.session) for one in natives), arrays.values(), strict=False))
     for value, target in pairs:
         if (value.kind, value.shape, value.dtype) != ("array", target.shape, target.dtype):

@@ -128,7 +128,7 @@ void bind_session(nb::module_& module) {
   const auto listener = nb::arg().none();
   nb::class_<Session>(module, "Session", nb::is_weak_referenceable())
       .def(nb::init<Runtime&, nb::handle>())
-      .def("call", &Session::call, any, any, any, any, any, listener)
+      .def("call", &Session::call, any, any, any, any, any, any, listener)
       .def("move", &Session::move, any, any, listener)
       .def("read", &Session::read, any, any, any, nb::arg().noconvert())
       .def("write", &Session::write, any, any, any, listener)

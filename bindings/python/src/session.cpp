@@ -114,9 +114,14 @@ std::vector<Value> Session::compute(const Call& call, Place place, nb::handle li
 }
 
 nb::list Session::call(nb::handle operation, const nb::list& arguments, nb::handle parameters,
-                       nb::handle outputs, Place place, nb::handle listener) const {
+                       nb::handle outputs, nb::handle targets, Place place,
+                       nb::handle listener) const {
   Call call{text_of(operation), arguments_of(arguments), to_attributes(parameters)};
   for (const nb::handle output : outputs) call.outputs.push_back(text_of(output));
+  for (const nb::handle target : targets) {
+    call.targets.push_back({text_of(target[0]), text_of(target[1]), text_of(target[2]),
+                            check_format_options(runtime_.registry, to_attributes(target[3]))});
+  }
   nb::list results;
   for (Value& value : compute(call, place, listener)) results.append(std::move(value));
   return results;

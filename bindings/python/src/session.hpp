@@ -16,9 +16,10 @@ class Session {
   Session(Runtime& runtime, nb::handle settings);
 
   std::vector<Value> compute(const Call& call, Place place, nb::handle listener) const;
-  /// The same from Python's objects. `arguments` are (input, Value, label).
+  /// The same from Python's objects. `arguments` are (input, Value, label), and `targets` are
+  /// (output, path, inside, options).
   nb::list call(nb::handle operation, const nb::list& arguments, nb::handle parameters,
-                nb::handle outputs, Place place, nb::handle listener) const;
+                nb::handle outputs, nb::handle targets, Place place, nb::handle listener) const;
   /// Unless the result is lazy, it shares its memory with nothing.
   Value move(const Value& value, Place place, nb::handle listener) const;
   /// The part from `start` on that is as large as `size`, into dense memory.

@@ -128,6 +128,9 @@ void plan(Job& job) {
       job.parameter("focus").is_none() ? (z_a + z_b) / 2 : job.parameter("focus").real();
   const Rays rays = read_rays(job);
   const Geometry planes = planes_at(job, {z_a, z_b, z}, rays.bins[0], rays.bins[1]);
+  const std::vector<std::int64_t> grid = job.parameter("grid").integers();
+  const Shape shape{grid[1], grid[0], rays.gamma[0], rays.gamma[1]};
+  job.promise("views", Spec::array(DType::float32, shape, "QQYX"));
   const auto bin = static_cast<double>(rays.bins[0]);
   const bool is_given = !job.parameter("aperture").is_none();
   const double radius =
@@ -139,7 +142,7 @@ void plan(Job& job) {
   std::array<Viewpoints, 2> points{};  // along y and x
   Attributes attributes = Attributes::group({{"focus", z}, {"aperture", radius * bin}});
   for (const std::size_t axis : {0, 1}) {
-    const Index count = job.parameter("grid").integers()[1 - axis];
+    const Index count = grid[1 - axis];
     points[axis] = {count, 2 * radius / static_cast<double>(count)};
     std::vector<double> places;
     for (Index view = 0; view < count; ++view) places.push_back(points[axis].place(view));

@@ -153,8 +153,8 @@ void Analyser::save(const std::vector<Destination>& destinations, const Attribut
                     Observer& observer) const {
   const bool writes = !workshop_->follows();
   OutputFiles files(registry(), format_options, workshop_->settings.memory, observer);
-  for (const Destination& destination : destinations) {
-    if (writes) files.add(destination);
+  for (const auto& [path, name, value, inside, options] : destinations) {
+    if (writes) files.add({name, path, inside, options}, value.spec());
   }
 
   Evaluation evaluation(*workshop_, observer);

@@ -142,9 +142,14 @@ void set_output(plenor_job* job, const char* name, plenor_value* value) {
 
 void publish(plenor_job* job, const char* name, plenor_value* value) {
   present(name, "the output's name");
+  job_of(job).try_targets(name, value_of(value).spec());
   // The outputs of an inner call are not the user's.
   const Observer& observer = job_of(job).observer;
   if (job_of(job).depth == 0 && observer.on_preview) observer.on_preview(name, value_of(value));
+}
+
+void promise(plenor_job* job, const char* name, const plenor_spec* spec) {
+  job_of(job).try_targets(present(name, "the output's name"), abi::copy(whole_spec(spec)));
 }
 
 void report_job(plenor_job* job, double fraction) { job_of(job).report(fraction); }
@@ -271,6 +276,7 @@ constexpr plenor_host table{
     abi::guarded<write_file>,
     [](plenor_file* file) { delete file; },
     extension,
+    abi::guarded<promise>,
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "boundary/job_handle.hpp"
 
 #include "boundary/host_table.hpp"
+#include "files/output_file.hpp"
 #include "plenor/acc/calls.hpp"
 #include "plenor/core/parameters.hpp"
 
@@ -60,6 +61,19 @@ void JobHandle::report(double fraction) {
   if (reports) observer.progress(operation, fraction);
 }
 
+void JobHandle::try_targets(std::string_view output, const Spec& spec) {
+  const auto is_other = [&](const Target& target) { return target.output != output; };
+  const auto own = std::stable_partition(untried_targets.begin(), untried_targets.end(), is_other);
+  for (auto target = own; target != untried_targets.end(); ++target) {
+    // The save will give the formats' warnings.
+    Observer unheard;
+    unheard.checkpoint = observer.checkpoint;
+    OutputFiles(workshop.registry, target->options, workshop.settings.memory, unheard)
+        .add(*target, spec);
+  }
+  untried_targets.erase(own, untried_targets.end());
+}
+
 PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, int depth) {
   if (depth > deepest_call) fail(call.operation, ": operations call each other without end");
   const OperationEntry& entry = workshop.registry.operation(call.operation);
@@ -90,6 +104,13 @@ PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, 
   job.argument_count = arguments.size();
   job.wanted = wanted.data();
   job.wanted_count = wanted.size();
+  for (Target target : call.targets) {
+    const Output& output = find_output(operation, target.output);
+    if (!target.inside.empty()) continue;
+    require_kind(workshop.registry, target.path, output);
+    target.output = output.name;
+    if (!workshop.follows()) job.untried_targets.push_back(std::move(target));
+  }
   abi::call(entry.functions->plan, entry.functions->self, static_cast<plenor_job*>(&job));
 
   for (const char* name : wanted) {

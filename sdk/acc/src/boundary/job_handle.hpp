@@ -43,6 +43,8 @@ struct JobHandle : plenor_job {
   ~JobHandle();
 
   void report(double fraction);
+  /// Starts the output's files and drops them, the first time. Throws Error if a save would.
+  void try_targets(std::string_view output, const Spec& spec);
 
   Workshop& workshop;
   Observer& observer;
@@ -50,6 +52,7 @@ struct JobHandle : plenor_job {
   int depth;
   std::string operation;
   std::map<std::string, Value> outputs;
+  std::vector<Target> untried_targets;
   bool reports = false;
 };
 

@@ -104,21 +104,28 @@ void require_writable(const Registry& registry, const std::string& path) {
   about(path, [&] { const PendingFile trial(path, type_of(path)); });
 }
 
+void require_kind(const Registry& registry, const std::string& path, const Output& output) {
+  const FormatDescriptor& format = format_for_output(registry, path).descriptor;
+  if (std::count(format.writes.begin(), format.writes.end(), output.kind) > 0) return;
+  refuse(path, ": the format ", format.name, " cannot hold this ", output.kind, ", the output '",
+         output.name, '\'');
+}
+
 OutputFiles::OutputFiles(const Registry& registry, const Attributes& format_options,
                          std::size_t memory, Observer& observer)
     : registry_(registry), format_options_(format_options), memory_(memory), observer_(observer) {}
 
-void OutputFiles::add(const Destination& destination) {
+void OutputFiles::add(const Target& target, const Spec& spec) {
   const Monitor::Timed timed(observer_, Phase::write);
-  const bool companion = !destination.inside.empty();
+  const bool companion = !target.inside.empty();
   const auto inside = [&](const std::string& folder) {
-    return companion ? (fs::u8path(folder) / fs::u8path(destination.inside)).u8string() : folder;
+    return companion ? (fs::u8path(folder) / fs::u8path(target.inside)).u8string() : folder;
   };
-  const std::string name = inside(destination.path);
+  const std::string name = inside(target.path);
   const FormatEntry& format = format_for_output(registry_, name);
   about(name, [&] {
     auto pending = std::find_if(pending_.begin(), pending_.end(),
-                                [&](const Pending& one) { return one.name == destination.path; });
+                                [&](const Pending& one) { return one.name == target.path; });
     if (companion == (pending == pending_.end())) {
       refuse(companion ? "its folder is not being written" : "two outputs cannot share one file");
     }
@@ -128,12 +135,12 @@ void OutputFiles::add(const Destination& destination) {
       pending = pending_.emplace(pending_.end(), name, type_of(name), job_of(observer_, name));
       observer_.drafts.add(pending->file.path());
     }
-    Attributes options = destination.options;
+    Attributes options = target.options;
     for (const auto& [option, value] : format_options_.members()) options.set(option, value);
     const FileRequest request(format.descriptor,
-                              {inside(pending->file.path()), name, destination.name}, options,
+                              {inside(pending->file.path()), name, target.output}, options,
                               memory_ / 4, observer_);
-    sinks_.push_back(std::make_shared<FileSink>(format, request, destination.value.spec()));
+    sinks_.push_back(std::make_shared<FileSink>(format, request, spec));
     require_room(pending->file.folder(), promised_bytes_ += sinks_.back()->bytes());
   });
 }

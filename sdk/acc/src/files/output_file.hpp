@@ -12,6 +12,9 @@ namespace plenor {
 /// Whether an output path stands for a folder: it has no extension, or ends in a slash.
 bool names_folder(const std::string& path);
 
+/// Throws Error unless the path's format writes values of the output's kind.
+void require_kind(const Registry& registry, const std::string& path, const Output& output);
+
 class FileSink;
 
 /// Errors name the file. Files are numbered as they were added.
@@ -20,8 +23,9 @@ class OutputFiles {
   OutputFiles(const Registry& registry, const Attributes& format_options, std::size_t memory,
               Observer& observer);
 
-  /// Starts a file. Throws Error if its format refuses the value, or the disk lacks room.
-  void add(const Destination& destination);
+  /// Starts a file for a value of that spec. Throws Error if its format refuses, or the disk lacks
+  /// room.
+  void add(const Target& target, const Spec& spec);
   std::shared_ptr<Sink> sink(std::size_t file) const;
   void write_content(std::size_t file, const Attributes& content) const;
   void finish(std::size_t file) const;

@@ -22,9 +22,23 @@ Value open(const Vertex& vertex, const Analyser& analyser, const OpenOptions& ov
   return analyser.files().open(vertex.subject, options, observer).value;
 }
 
-Outputs plan(const Vertex& vertex, const std::vector<Outputs>& earlier, const Analyser& analyser,
-             Observer& observer) {
-  Call call{vertex.subject, {}, vertex.parameters, vertex.outputs};
+/// The files that take a step's outputs as they are.
+std::vector<Target> targets_of(const Vertex& step, const std::vector<Vertex>& graph,
+                               const Attributes& overrides) {
+  std::vector<Target> targets;
+  for (const Vertex& vertex : graph) {
+    if (vertex.role != Role::write || vertex.subject.empty()) continue;
+    const Link& link = vertex.links.front();
+    if (&graph[link.step] != &step) continue;
+    targets.push_back({link.output, vertex.subject, "", vertex.parameters});
+    for (const auto& [name, value] : overrides.members()) targets.back().options.set(name, value);
+  }
+  return targets;
+}
+
+Outputs plan(const Vertex& vertex, std::vector<Target> targets, const std::vector<Outputs>& earlier,
+             const Analyser& analyser, Observer& observer) {
+  Call call{vertex.subject, {}, vertex.parameters, vertex.outputs, std::move(targets)};
   for (const Link& link : vertex.links) {
     call.arguments.push_back(
         {link.source.input, earlier[link.step].at(link.output), link.source.label});
@@ -121,7 +135,8 @@ std::vector<Pipeline::Result> Pipeline::run(const Analyser& analyser, const Bind
     if (!vertex.subject.empty()) prepare_folder(analyser.registry(), vertex.subject);
   });
   for_each(Role::operation, [&](const Vertex& vertex, Outputs& outputs) {
-    outputs = plan(vertex, values, analyser, observer);
+    outputs = plan(vertex, targets_of(vertex, graph, bindings.options.format_options), values,
+                   analyser, observer);
   });
 
   std::vector<Destination> destinations;

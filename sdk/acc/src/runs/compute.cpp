@@ -9,13 +9,18 @@
 namespace plenor {
 namespace {
 
-Results plan_call(const Analyser& analyser, Call call, const std::vector<Delivery>& deliveries,
-                  Observer& observer) {
+Results plan_call(const Analyser& analyser, Call call, const Request& request, Observer& observer) {
   const OperationDescriptor& operation = analyser.registry().operation(call.operation).descriptor;
   if (call.outputs.empty()) {
-    for (const Delivery& delivery : deliveries) call.outputs.push_back(delivery.output);
+    for (const Delivery& delivery : request.deliveries) call.outputs.push_back(delivery.output);
   }
   if (call.outputs.empty()) call.outputs.emplace_back();
+  for (const Delivery& delivery : request.deliveries) {
+    const auto* path = std::get_if<std::string>(&delivery.to);
+    if (path == nullptr) continue;
+    call.targets.push_back({delivery.output.empty() ? call.outputs.front() : delivery.output, *path,
+                            "", check_format_options(analyser.registry(), request.format_options)});
+  }
   const std::vector<Value> values = analyser.plan(call, observer);
   Results results;
   for (std::size_t i = 0; i < values.size(); ++i) {
@@ -110,7 +115,7 @@ Results deliver(const Analyser& analyser, Results results, const Request& reques
 
 Results plan(const Analyser& analyser, const Request& request, Observer& observer) {
   if (const auto* call = std::get_if<Call>(&request.work)) {
-    return plan_call(analyser, *call, request.deliveries, observer);
+    return plan_call(analyser, *call, request, observer);
   }
   if (const auto* steps = std::get_if<PipelineCall>(&request.work)) {
     return steps->pipeline.run(analyser, steps->bindings, observer);

@@ -482,6 +482,11 @@ typedef struct plenor_host {
   /* Any thread. A further table of functions, which has a header of its own and lives as long as
    * the process; NULL if this host lacks that name or version. */
   const void* (*extension)(const char* name, uint32_t version);
+
+  /* In a plan that is about to compute: the type, shape and axes that an output will have. It fails
+   * if the output's file could not hold that, so that the user does not wait to be refused. */
+  plenor_status (*promise)(plenor_job* job, const char* name, const plenor_spec* spec,
+                           plenor_error* error);
 } plenor_host;
 
 /* ---- The entry point ---- */

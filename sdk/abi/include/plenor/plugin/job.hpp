@@ -80,6 +80,11 @@ class Job {
   void set_output(const char* name, const Value& value) {
     abi::call(host().set_output, job_, name, value.get());
   }
+  /// Says what an output will be, before a plan computes for long. Throws Error if the user's file
+  /// could not hold it.
+  void promise(const char* name, const Spec& spec) {
+    abi::call(host().promise, job_, name, abi::SpecView(spec).get());
+  }
   /// An output published early: a viewer shows it, and it is the partial result after Ctrl-C.
   void publish(const char* name, const Value& value) {
     abi::call(host().publish, job_, name, value.get());

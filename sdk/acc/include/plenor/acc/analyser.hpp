@@ -46,12 +46,23 @@ struct Argument {
   std::string label{};  ///< the user's name for one of a repeated input
 };
 
+/// An output, and the file that it is to go to.
+struct Target {
+  std::string output;
+  std::string path;
+  std::string inside{};  ///< see Destination
+  Attributes options{};  ///< of its format
+};
+
 struct Call {
   std::string operation;
   std::vector<Argument> arguments;
   Attributes parameters{};  ///< typed or as text
   /// The outputs to make, in order. None means the first.
   std::vector<std::string> outputs{};
+  /// Where the caller will save them, if it knows. A plan that computes then fails before its work
+  /// if a file could not hold the result.
+  std::vector<Target> targets{};
 };
 
 struct Destination {

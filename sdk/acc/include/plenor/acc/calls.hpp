@@ -32,13 +32,6 @@ std::vector<Source> bind_sources(const OperationDescriptor& operation, std::vect
 const Output& output_for_format(const OperationDescriptor& operation,
                                 const FormatDescriptor& format);
 
-/// An output, and the file that it is to go to.
-struct Target {
-  std::string output;
-  std::string path;
-  std::string inside{};  ///< see Destination
-};
-
 /// The targets for one file or folder: `output`, or if that is empty the one that suits the format,
 /// and in a folder its companions. Also throws if the path could not be written.
 std::vector<Target> targets_for(const Registry& registry, const OperationDescriptor& operation,

@@ -41,8 +41,8 @@ struct Request {
   std::string checkpoint{};
 };
 
-/// The results, mostly still pending, whose specs tell the host what memory to provide. It ignores
-/// the deliveries' places, but a pipeline writes its own files. Throws Error.
+/// The results, mostly still pending, whose specs tell the host what memory to provide. It
+/// delivers nothing, but a pipeline writes its own files. Throws Error.
 Results plan(const Analyser& analyser, const Request& request, Observer& observer);
 
 /// Blocks. A result is then the array that it was delivered to, the value that was saved (which
