@@ -102,7 +102,8 @@ class MatchPass : public plugin::Pass {
   plugin::Defines kernel_types(DType cost, DType index, bool on_gpu) const {
     const auto mask = [](DType dtype) { return traits(dtype).opencl + 1; };
     return plugin::Defines()("PIXEL", picture_.dtype)("COST", cost)("COST_MASK", mask(cost))(
-        "INDEX", index)("INDEX_MASK", mask(index))("LANE_BYTES", on_gpu ? 0 : traits(cost).bytes);
+        "INDEX", index)("INDEX_MASK", mask(index))("COST_BYTES", traits(cost).bytes)(
+        "LANE_BYTES", on_gpu ? 0 : traits(cost).bytes);
   }
 
  private:

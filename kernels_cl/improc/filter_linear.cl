@@ -171,7 +171,9 @@ kernel void dense(global const IN* in, global OUT* out, Stencil s, Patches patch
       }
       global OUT* to = output_row(out, &s, &patch, y);
       const int width = stencil_width(&s);
-      const bool streaming = can_stream(&patches, to) && can_stream(&patches, to + width);
+      // Rows take turns, and a part of a cache line is slow to stream.
+      const bool streaming = ABREAST * sizeof(Out) >= 64 && can_stream(&patches, to) &&
+                             can_stream(&patches, to + width);
       global const IN* ahead = row_ahead(in, &s, &patch, loaded);
       for (int x = 0; x < patch.width; x += ABREAST * LANES) {
         Work sums[ROWS][ABREAST];
@@ -188,9 +190,12 @@ kernel void dense(global const IN* in, global OUT* out, Stencil s, Patches patch
                        s.y.window);
           }
         }
-        FOR_EACH_SUM(row, v) {
-          store_out(to + (long)row * width + x + v * LANES, round_to_out(sums[row][v]),
-                    y + row < patch.rows ? patch.width - x - v * LANES : 0, streaming);
+        Out pixels[ROWS][ABREAST];
+        FOR_EACH_SUM(row, v) pixels[row][v] = round_to_out(sums[row][v]);
+#pragma unroll
+        for (int row = 0; row < ROWS; ++row) {
+          store_block(to + (long)row * width + x, pixels[row], ABREAST,
+                      y + row < patch.rows ? patch.width - x : 0, streaming);
         }
       }
     }

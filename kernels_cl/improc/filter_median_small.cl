@@ -151,6 +151,9 @@ kernel void median(global const IN* in, global OUT* out, Stencil s, local WORK* 
 
 #elif SIDE
 
+// Vectors side by side. Two rows take turns, and must each stream whole cache lines.
+#define ABREAST (NATIVE_CLANG && LANES * LANE_BYTES == 32 ? 2 : 1)
+
 // The scratch is a ring of SIDE + 1 lines.
 kernel void median(global const IN* in, global OUT* out, Stencil s, Patches patches,
                    global WORK* scratch) {
@@ -163,18 +166,22 @@ kernel void median(global const IN* in, global OUT* out, Stencil s, Patches patc
       global OUT* to[2] = {output_row(out, &s, &patch, y), output_row(out, &s, &patch, y + 1)};
       global const IN* ahead[2] = {row_ahead(in, &s, &patch, loaded),
                                    row_ahead(in, &s, &patch, loaded + 1)};
-      for (int x = 0; x < patch.width; x += LANES) {
-        Work rows[SIDE + 1][SIDE], medians[2];
-        UNROLLED(dy, SIDE + 1) {
-          global const WORK* line = ring + (y + dy) % (SIDE + 1) * patches.pitch + x;
-          UNROLLED(dx, SIDE) rows[dy][dx] = LOAD(WORK, line + dx * s.channels);
-          sort_row(rows[dy]);
+      for (int x = 0; x < patch.width; x += ABREAST * LANES) {
+        Out pixels[2][ABREAST];
+        UNROLLED(v, ABREAST) {
+          Work rows[SIDE + 1][SIDE], medians[2];
+          UNROLLED(dy, SIDE + 1) {
+            global const WORK* line = ring + (y + dy) % (SIDE + 1) * patches.pitch + x + v * LANES;
+            UNROLLED(dx, SIDE) rows[dy][dx] = LOAD(WORK, line + dx * s.channels);
+            sort_row(rows[dy]);
+          }
+          two_medians(rows, medians);
+          UNROLLED(i, 2) pixels[i][v] = FLIP(medians[i]);
         }
-        two_medians(rows, medians);
         UNROLLED(i, 2) {
           PREFETCH(ahead[i] + x);
-          store_out(to[i] + x, FLIP(medians[i]), y + i < patch.rows ? patch.width - x : 0,
-                    can_stream(&patches, to[i]));
+          store_block(to[i] + x, pixels[i], ABREAST, y + i < patch.rows ? patch.width - x : 0,
+                      can_stream(&patches, to[i]));
         }
       }
     }

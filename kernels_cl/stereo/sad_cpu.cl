@@ -24,26 +24,45 @@ typedef struct {
   long pitch;
 } Rows;
 
-#if LANES == 32
 #define FOUR_OF(n) n, n, n, n
 #define EIGHT_OF(n) FOUR_OF(n), FOUR_OF(n)
+
+// Each gives the running sums of a vector, from `carry` on, and adds the vector's total to that.
+#if LANES == 32
 // Shifts sum within groups of four lanes; then the groups' totals spread.
-static inline Costs prefix_sums(Costs sums) {
-  const Costs zero = ALL(COST, 0);
+INLINE Costs running_sums(Costs sums, Costs* carry) {
+  const Costs zero = ALL(COST, 0), before = *carry;
   sums += __builtin_astype(__builtin_astype(sums, ulong8) << 16, Costs);
   sums += __builtin_astype(__builtin_astype(sums, ulong8) << 32, Costs);
   sums += __builtin_shufflevector(sums, zero, FOUR_OF(32), FOUR_OF(3), FOUR_OF(32), FOUR_OF(11),
                                   FOUR_OF(32), FOUR_OF(19), FOUR_OF(32), FOUR_OF(27));
   sums +=
       __builtin_shufflevector(sums, zero, EIGHT_OF(32), EIGHT_OF(7), EIGHT_OF(32), EIGHT_OF(23));
-  return sums + __builtin_shufflevector(sums, zero, EIGHT_OF(32), EIGHT_OF(32), EIGHT_OF(15),
-                                        EIGHT_OF(15));
+  sums +=
+      __builtin_shufflevector(sums, zero, EIGHT_OF(32), EIGHT_OF(32), EIGHT_OF(15), EIGHT_OF(15));
+  *carry += sums[31];
+  return sums + before;
 }
-#define LAST_LANE(sums) ((Costs)((sums)[31]))
+#elif NATIVE_CLANG && COST_BYTES == 2
+// The same, with one exchange between the register's halves, which is slow.
+INLINE Costs running_sums(Costs sums, Costs* carry) {
+  const Costs zero = ALL(COST, 0), before = *carry;
+  sums += __builtin_astype(__builtin_astype(sums, ulong4) << 16, Costs);
+  sums += __builtin_astype(__builtin_astype(sums, ulong4) << 32, Costs);
+  sums += __builtin_shufflevector(sums, zero, FOUR_OF(16), FOUR_OF(3), FOUR_OF(16), FOUR_OF(11));
+  const Costs own = __builtin_shufflevector(sums, sums, EIGHT_OF(7), EIGHT_OF(15));
+  const Costs other = __builtin_astype(__builtin_astype(own, ulong4).zwxy, Costs);
+  *carry += own + other;
+  return sums + before + (other & (Costs)(EIGHT_OF(0), EIGHT_OF(0xFFFF)));
+}
 #else
 DEFINE_SCANS(COST)
-#define prefix_sums PASTE(scan16_, COST)
-#define LAST_LANE(sums) ((Costs)((sums).sf))
+INLINE Costs running_sums(Costs sums, Costs* carry) {
+  const Costs before = *carry;
+  sums = PASTE(scan16_, COST)(sums);
+  *carry += sums.sf;
+  return sums + before;
+}
 #endif
 
 static inline void fill(global COST* row, int begin, int end, COST value) {
@@ -111,9 +130,7 @@ static inline void advance_columns(const Rows* rows, int index, global COST* pre
     const Costs column = LOAD(COST, columns + x) + difference(rows->entering, x, d) -
                          difference(rows->leaving, x, d);
     STORE(COST, columns + x, column);
-    const Costs sums = prefix_sums(column);
-    STORE(COST, prefix + x, sums + carry);
-    carry += LAST_LANE(sums);
+    STORE(COST, prefix + x, running_sums(column, &carry));
   }
   if (end > begin) fill(prefix, end, end + search->radius, prefix[end - 1]);
 }

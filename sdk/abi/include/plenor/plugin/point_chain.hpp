@@ -105,12 +105,12 @@ inline std::string rounding_text(const PointChain::Step& step) {
                       " : v == v ? (", type, ")rint(v) : 0;\n");
       }
       // CPU drivers do not vectorise convert_T_sat_rte. Adding this number rounds instead, and
-      // leaves the integer in the lowest bits.
+      // leaves the integer in the lowest bits. With >= the compiler drops all of it for a mask.
       const char* bits = single ? "as_uint(v + 0x1.8p23f)" : "as_ulong(v + 0x1.8p52)";
       return concat(Limits::is_signed ? "  v = v == v ? v : 0;\n" : "", "  v = v > (real)", low,
-                    " ? v : (real)", low, ";\n  v = v < (real)", high, " ? v : (real)", high,
-                    ";\n  return as_", type, "((", Limits::is_signed ? "u" : "", type, ')', bits,
-                    ");\n");
+                    " ? v : (real)", low, ";\n  v = v >= (real)", high, " ? (real)", high,
+                    " : v;\n  return as_", type, "((", Limits::is_signed ? "u" : "", type, ')',
+                    bits, ");\n");
     }
   });
 }
