@@ -27,11 +27,12 @@
 #define PREFETCH(from) __builtin_prefetch(from)
 // Past the caches, to an address aligned to the vector. The empty statements keep the compiler from
 // merging it with a plain store in another branch.
-#define STREAM(T, to, v)                                     \
-  do {                                                       \
-    __asm__ volatile("");                                    \
-    __builtin_nontemporal_store(v, (global VECTOR(T)*)(to)); \
-    __asm__ volatile("");                                    \
+#define STREAM(T, to, v) STREAM_AS(VECTOR(T), to, v)
+#define STREAM_AS(Vector, to, v)                          \
+  do {                                                    \
+    __asm__ volatile("");                                 \
+    __builtin_nontemporal_store(v, (global Vector*)(to)); \
+    __asm__ volatile("");                                 \
   } while (0)
 // A work-item that has streamed ends with this.
 #define END_STREAMING() __atomic_thread_fence(__ATOMIC_SEQ_CST)

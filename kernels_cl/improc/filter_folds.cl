@@ -8,8 +8,11 @@
 
 #if FOLD == FOLD_MEAN
 INLINE Work fold(Work a, Work b) { return a + b; }
+INLINE Real mean_of(Work sum, const Stencil* s) {
+  return CONVERT(REAL, sum) * (1 / ((REAL)s->x.window * s->y.window * s->z.window));
+}
 INLINE Out finish(Work sum, const Stencil* s) {
-  const Real mean = CONVERT(REAL, sum) * (1 / ((REAL)s->x.window * s->y.window * s->z.window));
+  const Real mean = mean_of(sum, s);
   // Only bytes are summed in a type narrower than REAL, and only char cannot hold their mean.
   const bool fits = (sizeof(WORK) < sizeof(REAL)) & ((OUT)255 > 0);
   return fits ? round_within_range(mean) : round_to_out(mean);

@@ -53,6 +53,18 @@ INLINE void add_column(Work sums[ROWS][ABREAST], global const WORK* lines, Ring 
   }
 }
 
+// The same for three taps, which the loop's own work would outweigh.
+INLINE void add_short_column(Work sums[ROWS][ABREAST], global const WORK* lines, const long* starts,
+                             global const WORK* weights) {
+#pragma unroll
+  for (int line = 0; line < ROWS + 2; ++line) {
+    FOR_EACH_SUM(row, v) {
+      if (line < row || line > row + 2) continue;
+      sums[row][v] += weights[line - row] * LOAD(WORK, lines + starts[line] + v * LANES);
+    }
+  }
+}
+
 #if AVX512 && LANES == 16
 // A vector as wide as a cache line straddles two at any offset, and then takes twice as long to
 // load. So where taps are neighbours, most vectors are shifted out of aligned ones instead. A third
@@ -104,9 +116,7 @@ INLINE void sum_along_row(global OUT* to, global const WORK* line, const Stencil
       if (v * LANES * sizeof(IN) % 64 == 0) PREFETCH(ahead + x + v * LANES);
     }
     add_row(sums, line + x, s->channels, weights, s->x.window);
-    Out pixels[BLOCK];
-    FOR_EACH_IN_BLOCK(v) pixels[v] = round_to_out(sums[v]);
-    store_block(to + x, pixels, BLOCK, width - x, streaming);
+    store_reals(to + x, sums, BLOCK, width - x, streaming);
   }
 }
 
@@ -175,6 +185,10 @@ kernel void dense(global const IN* in, global OUT* out, Stencil s, Patches patch
       const bool streaming = ABREAST * sizeof(Out) >= 64 && can_stream(&patches, to) &&
                              can_stream(&patches, to + width);
       global const IN* ahead = row_ahead(in, &s, &patch, loaded);
+      long starts[ROWS + 2];
+      Ring walk = ring;
+#pragma unroll
+      for (int line = 0; line < ROWS + 2; ++line) starts[line] = take_line(&walk);
       for (int x = 0; x < patch.width; x += ABREAST * LANES) {
         Work sums[ROWS][ABREAST];
         FOR_EACH_SUM(row, v) {
@@ -186,15 +200,17 @@ kernel void dense(global const IN* in, global OUT* out, Stencil s, Patches patch
         global const WORK* column = weights;
         for (int dz = 0; dz < s.z.window; ++dz) {
           for (int dx = 0; dx < s.x.window; ++dx, column += s.y.window) {
-            add_column(sums, lines + dz * ring.size + x + dx * s.channels, ring, column,
-                       s.y.window);
+            global const WORK* from = lines + dz * ring.size + x + dx * s.channels;
+            if (s.y.window == 3) {
+              add_short_column(sums, from, starts, column);
+            } else {
+              add_column(sums, from, ring, column, s.y.window);
+            }
           }
         }
-        Out pixels[ROWS][ABREAST];
-        FOR_EACH_SUM(row, v) pixels[row][v] = round_to_out(sums[row][v]);
 #pragma unroll
         for (int row = 0; row < ROWS; ++row) {
-          store_block(to + (long)row * width + x, pixels[row], ABREAST,
+          store_reals(to + (long)row * width + x, sums[row], ABREAST,
                       y + row < patch.rows ? patch.width - x : 0, streaming);
         }
       }

@@ -52,6 +52,7 @@ INLINE void load_line(global WORK* line, global const IN* in, const Stencil* s, 
   if (outer - inner >= LANES) {
     global const IN* from = in + row + first;
     STORE(WORK, line + inner, load_work(from + inner));
+#pragma unroll 2
     for (int x = (inner + LANES) & -LANES; x < outer - LANES; x += LANES) {
       STORE(WORK, line + x, load_work(from + x));
     }
@@ -99,17 +100,67 @@ INLINE void store_out(global OUT* to, Out pixels, int count, bool streaming) {
   }
 }
 
-// The same for `vectors` side by side, with one decision for them all.
+// Up to a constant, since clang unrolls it before it knows `count`.
+#define FOR_EACH_UP_TO(v, count, step) \
+  _Pragma("unroll") for (int v = 0; v < 8; v += (step)) if (v < (count))
+
+// The same for up to 8 `vectors` side by side, with one decision for them all.
 INLINE void store_block(global OUT* to, const Out* pixels, int vectors, int count, bool streaming) {
   if (count < vectors * LANES) {
-#pragma unroll
-    for (int v = 0; v < vectors; ++v)
-      store_out(to + v * LANES, pixels[v], count - v * LANES, false);
+    FOR_EACH_UP_TO(v, vectors, 1) store_out(to + v * LANES, pixels[v], count - v * LANES, false);
   } else if (streaming) {
-#pragma unroll
-    for (int v = 0; v < vectors; ++v) STREAM(OUT, to + v * LANES, pixels[v]);
+    FOR_EACH_UP_TO(v, vectors, 1) STREAM(OUT, to + v * LANES, pixels[v]);
   } else {
-#pragma unroll
-    for (int v = 0; v < vectors; ++v) STORE(OUT, to + v * LANES, pixels[v]);
+    FOR_EACH_UP_TO(v, vectors, 1) STORE(OUT, to + v * LANES, pixels[v]);
   }
 }
+
+#ifdef REAL
+
+#if NATIVE_CLANG && defined(__AVX2__) && LANES == 8 && REAL_BYTES == 4 && defined(OUT_LOWEST)
+#define PACKS_PAIRS (OUT_HIGHEST <= 65535)
+#else
+#define PACKS_PAIRS 0
+#endif
+
+#if PACKS_PAIRS
+typedef PASTE(OUT, 16) OutPair;
+
+// AVX2 narrows two vectors at once, with saturation, in fewer steps than a compiler takes for one.
+INLINE OutPair round_pair(Real first, Real second) {
+  const int8 low = __builtin_ia32_cvtps2dq256(clamp_to_out(first));
+  const int8 high = __builtin_ia32_cvtps2dq256(clamp_to_out(second));
+#if OUT_HIGHEST > 255
+  const short16 words = OUT_LOWEST < 0 ? __builtin_ia32_packssdw256(low, high)
+                                       : __builtin_ia32_packusdw256(low, high);
+  return __builtin_astype(as_long4(words).xzyw, OutPair);
+#else
+  const short16 words = __builtin_ia32_packssdw256(low, high);
+  const char16 bytes = OUT_LOWEST < 0 ? __builtin_ia32_packsswb128(words.lo, words.hi)
+                                      : __builtin_ia32_packuswb128(words.lo, words.hi);
+  return __builtin_astype(as_int4(bytes).xzyw, OutPair);
+#endif
+}
+#endif
+
+// Rounds an even number of vectors, and stores them as store_block does.
+INLINE void store_reals(global OUT* to, const Real* values, int vectors, int count,
+                        bool streaming) {
+#if PACKS_PAIRS
+  if (count >= vectors * LANES) {
+    OutPair pairs[4];
+    FOR_EACH_UP_TO(v, vectors, 2) pairs[v / 2] = round_pair(values[v], values[v + 1]);
+    if (streaming) {
+      FOR_EACH_UP_TO(v, vectors, 2) STREAM_AS(OutPair, to + v * LANES, pairs[v / 2]);
+    } else {
+      FOR_EACH_UP_TO(v, vectors, 2) UNALIGNED(OutPair, to + v * LANES) = pairs[v / 2];
+    }
+    return;
+  }
+#endif
+  Out pixels[8];
+  FOR_EACH_UP_TO(v, vectors, 1) pixels[v] = round_to_out(values[v]);
+  store_block(to, pixels, vectors, count, streaming);
+}
+
+#endif

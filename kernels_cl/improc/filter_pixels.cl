@@ -52,7 +52,7 @@ INLINE Out round_within_range(Real value) {
 }
 
 // Integers saturate, and take a NaN as 0.
-INLINE Out round_to_out(Real value) {
+INLINE Real clamp_to_out(Real value) {
 #ifdef OUT_LOWEST
 #if IN_IS_FLOAT
   value = value == value ? value : (Real)0;
@@ -60,6 +60,8 @@ INLINE Out round_to_out(Real value) {
   value = value > (REAL)OUT_LOWEST ? value : (Real)((REAL)OUT_LOWEST);
   value = value < (REAL)OUT_HIGHEST ? value : (Real)((REAL)OUT_HIGHEST);
 #endif
-  return round_within_range(value);
+  return value;
 }
+
+INLINE Out round_to_out(Real value) { return round_within_range(clamp_to_out(value)); }
 #endif

@@ -65,12 +65,15 @@ INLINE void fold_few_rows(global WORK* columns, global const WORK* ring, int slo
 INLINE void fold_blocks(global WORK* columns, global WORK* ring, global WORK* start, int slot,
                         int window, const Patch* patch, long pitch) {
   global WORK* line = ring + slot * pitch;
-  FOR_EACH_VECTOR(x, patch) {
-    const Work so_far = slot == 0 ? AT(line) : fold(AT(start), AT(line));
-    STORE(WORK, start + x, so_far);
-    STORE(WORK, columns + x, slot + 1 == window ? so_far : fold(AT(line + pitch), so_far));
+  if (slot + 1 < window) {
+    FOR_EACH_VECTOR(x, patch) {
+      const Work so_far = slot == 0 ? AT(line) : fold(AT(start), AT(line));
+      STORE(WORK, start + x, so_far);
+      STORE(WORK, columns + x, fold(AT(line + pitch), so_far));
+    }
+    return;
   }
-  if (slot + 1 < window) return;
+  FOR_EACH_VECTOR(x, patch) STORE(WORK, columns + x, fold(AT(start), AT(line)));
   // The block is whole: each line becomes the fold from itself to the block's end.
   for (line -= pitch; line > ring; line -= pitch) {
     FOR_EACH_VECTOR(x, patch) STORE(WORK, line + x, fold(AT(line), AT(line + pitch)));
@@ -97,6 +100,19 @@ INLINE Work load_some(global const OUT* from, int count) {
 }
 #endif
 
+INLINE void store_folds(global OUT* to, const Work* folded, const Stencil* s, int count,
+                        bool streaming) {
+#if FOLD == FOLD_MEAN && PACKS_PAIRS
+  Real means[BLOCK];
+  FOR_EACH_UP_TO(v, BLOCK, 1) means[v] = mean_of(folded[v], s);
+  store_reals(to, means, BLOCK, count, streaming);
+#else
+  Out pixels[BLOCK];
+  FOR_EACH_UP_TO(v, BLOCK, 1) pixels[v] = finish(folded[v], s);
+  store_block(to, pixels, BLOCK, count, streaming);
+#endif
+}
+
 INLINE void fold_runs(global OUT* to, global const WORK* lines, const Runs* runs, const Stencil* s,
                       int width, bool merge, bool streaming, global const IN* ahead) {
   for (int x = 0; x < width; x += BLOCK * LANES) {
@@ -112,7 +128,6 @@ INLINE void fold_runs(global OUT* to, global const WORK* lines, const Runs* runs
 #pragma unroll
       for (int v = 0; v < BLOCK; ++v) folded[v] = fold(folded[v], AT(from + v * LANES));
     }
-    Out pixels[BLOCK];
 #if FOLD != FOLD_MEAN
     if (merge) {
 #pragma unroll
@@ -121,9 +136,7 @@ INLINE void fold_runs(global OUT* to, global const WORK* lines, const Runs* runs
       }
     }
 #endif
-#pragma unroll
-    for (int v = 0; v < BLOCK; ++v) pixels[v] = finish(folded[v], s);
-    store_block(to + x, pixels, BLOCK, width - x, streaming);
+    store_folds(to + x, folded, s, width - x, streaming);
   }
 }
 
