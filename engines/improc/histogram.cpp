@@ -214,7 +214,8 @@ void for_each_histogram(Job& job, const Value& image, const Groups& groups,
     for (const Index count : all) uncounted -= require_count(count, uncounted);
     for (auto first = all.begin(); first != all.end(); first += counted.count, ++group) {
       Counts counts(first, first + counted.count);
-      take(group, by_value ? rebinned(std::move(counts), counted, bins[group]) : counts);
+      if (by_value) counts = rebinned(std::move(counts), counted, bins[group]);
+      take(group, counts);
     }
   }
 }

@@ -63,7 +63,7 @@ class CloudWriter : public plugin::Writer {
   bool has_colour() const { return spec_.shape.back() == 6; }
 
  private:
-  static const Spec& checked(const Spec& spec) {
+  static Spec checked(const Spec& spec) {
     const int rank = spec.shape.rank();
     if (spec.kind != Kind::array || rank < 2 || !traits(spec.dtype).is_float ||
         (spec.shape.back() != 3 && spec.shape.back() != 6)) {

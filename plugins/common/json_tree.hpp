@@ -9,7 +9,7 @@
 
 namespace plenor::formats {
 
-inline const std::string& checked_text(const std::string& text) {
+inline std::string checked_text(std::string text) {
   if (text.find('\0') != std::string::npos) fail("a text holds the character \\u0000");
   return text;
 }

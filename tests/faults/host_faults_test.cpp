@@ -145,7 +145,7 @@ std::vector<std::string> results_in_this_locale() {
 
 TEST(DecimalComma, ChangesNoResultAndNoFile) {
   const Folder locales;
-  // NOLINTNEXTLINE(cert-env33-c): few machines have the locale installed
+  // Few machines have the locale installed.
   ASSERT_EQ(std::system(concat("localedef -i de_DE -f ISO-8859-1 ", locales / "comma").c_str()), 0);
   set_default_environment("LOCPATH", (locales / "").c_str());
   // This sets C's locale too. It comes first, so that the kernels are built under it.

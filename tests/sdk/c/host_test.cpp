@@ -178,6 +178,7 @@ TEST_F(CHost, EachThreadGetsItsOwnError) {
   };
   const auto other = std::async(std::launch::async, fail_often, "first.absent");
   fail_often("second.absent");
+  other.wait();
 }
 
 TEST_F(CHost, TakesALaterVersionsStructUnlessItUsesANewField) {

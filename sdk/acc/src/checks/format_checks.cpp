@@ -149,7 +149,7 @@ class FormatChecker {
   /// The file, or nothing if the format refuses the value.
   std::optional<std::string> save(const Value& value, const Shape& tile) {
     if (std::count(format_.writes.begin(), format_.writes.end(), value.spec().kind) == 0) return {};
-    const std::string path = path_for(concat(format_.name, ++files_), format_.extensions.at(0));
+    std::string path = path_for(concat(format_.name, ++files_), format_.extensions.at(0));
     const auto watched = std::make_shared<WatchedStorage>(value);
     const bool is_array = value.spec().kind == Kind::array;
     try {

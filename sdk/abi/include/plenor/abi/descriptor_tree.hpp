@@ -111,7 +111,7 @@ inline constexpr bool is_vector<std::vector<T>> = true;
 
 /// Enumerations become their names, vectors lists, and structs groups.
 template <class T>
-Attributes to_tree(T value) {
+Attributes to_tree(T value) {  // NOLINT(performance-unnecessary-value-param): most types move
   if constexpr (std::is_enum_v<T>) {
     return to_string(value);
   } else if constexpr (std::is_same_v<T, Shape>) {
