@@ -254,7 +254,7 @@ Operation depth() {
           .optional()};
   about.example = {"stack.h5 -o depth.tif -o all_in_focus=sharp.tif -o depth.png -o cloud.ply",
                    {Spec::array(DType::float32, {9, 21, 19}, "ZYX")},
-                   Attributes::group({{"z", "0:80:9"}, {"min_confidence", 0.0}})};
+                   Attributes::group({{"z", "0:80:9"}, {"min_confidence", 0.0}, {"window", 1.5}})};
   about.agreement = {Agreement::Rule::score, 1e-3};
   return {about, plan};
 }

@@ -46,6 +46,12 @@ inline Index gpu_group(const plugin::Program& program, const char* kernel) {
   return std::min(gpu_width, program.group_limit(kernel));
 }
 
+/// A narrow image gets no more warps than it fills.
+inline Index gpu_group(const plugin::Program& program, const char* kernel,
+                       const plugin::Stencil& stencil) {
+  return std::min(gpu_group(program, kernel), round_up(stencil.width(), 32));
+}
+
 inline plugin::Items gpu_items(const plugin::Stencil& stencil, Index rows = gpu_rows) {
   return {stencil.width(), divide_up(stencil.y.output, rows), stencil.planes};
 }

@@ -108,7 +108,7 @@ class SlidingPass : public StencilPass {
         wide->run(tile, s, merge);
       } else {
         const Program program = build_filter(tile, kernels::filter_gpu, defines);
-        program.launch("sliding", gpu_items(s), gpu_group(program, "sliding"), tile.input(),
+        program.launch("sliding", gpu_items(s), gpu_group(program, "sliding", s), tile.input(),
                        tile.output(), s, merge);
       }
       merge = 1;

@@ -79,8 +79,8 @@ class WeightedSumPass : public StencilPass {
     const Buffer weights = upload_reals(tile, weights_, types_.work);
     const char* kernel = separable_ ? "separable" : "dense";
     if (!gpu) return patches(s, tile.device()).run(tile, program, kernel, weights);
-    program.launch(kernel, gpu_items(s), gpu_group(program, kernel), tile.input(), tile.output(), s,
-                   weights);
+    program.launch(kernel, gpu_items(s), gpu_group(program, kernel, s), tile.input(), tile.output(),
+                   s, weights);
   }
 
  private:
