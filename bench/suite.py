@@ -47,6 +47,9 @@ def describe_machine(device: dict[str, Any]) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = [line.split(":", 1)[1].strip() for line in lines if line.startswith("model name")]
     processor = names[0] if names else platform.machine()
+    flags = {word for line in lines if line.startswith("flags") for word in line.split()}
+    if "avx2" in flags:
+        processor += " with AVX-512" if "avx512bw" in flags else " with AVX2"
     driver = device["platform"]
     if device["driver"] not in driver:
         driver += f", {device['driver']}"
