@@ -16,10 +16,15 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object raised =
-        nb::module_::import_("plenor._errors")
-            .attr("error_of")(static_cast<int>(error.status()), str_of(error.what()));
-    PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    try {
+      const nb::object raised =
+          nb::module_::import_("plenor._errors")
+              .attr("error_of")(static_cast<int>(error.status()), str_of(error.what()));
+      PyErr_SetObject(raised.type().ptr(), raised.ptr());
+    } catch (nb::python_error& interrupt) {
+      // A Ctrl-C that is still pending arrives here, and may be what made the call fail.
+      interrupt.restore();
+    }
   }
 }
 

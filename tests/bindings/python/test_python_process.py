@@ -70,7 +70,23 @@ def test_an_exit_after_ctrl_c_in_a_kernels_build_is_clean(python, tmp_path):
         """,
         POCL_CACHE_DIR=str(tmp_path / "cold"),
     )
-    assert (done.stdout, done.stderr) == ("interrupted\n", "")
+    assert done.stdout == "interrupted\n"
+    # If the compiler has a file open just then, its own handler removes that, and it complains.
+    assert done.stderr in ("", "1 error generated.\n")
+
+
+def test_ctrl_c_while_an_error_is_raised_stays_a_keyboard_interrupt(python):
+    done = python(
+        """
+        import plenor, plenor._errors
+        plenor._errors.error_of = lambda *_: signal.default_int_handler(signal.SIGINT, None)
+        try:
+            plenor.improc.sobel(image, axis="none")
+        except KeyboardInterrupt:
+            print("interrupted")
+        """
+    )
+    assert done.stdout == "interrupted\n"
 
 
 def test_a_daemon_thread_at_work_does_not_spoil_the_exit(python):

@@ -102,8 +102,8 @@ class PluginAccelerator : public Accelerator {
     try {
       return await(building(source, options), monitor);
     } catch (const Error& error) {
-      // A driver that was short of memory may do better next time.
-      if (error.status() == Status::out_of_memory) forget(source, options);
+      // A compiler that was short of memory, or was hit by a Ctrl-C, may do better next time.
+      if (error.status() != Status::cancelled) forget(source, options);
       throw;
     }
   }
