@@ -175,7 +175,7 @@ inline const Pass& pass_of(void* self) { return *static_cast<const Pass*>(self);
 template <void (Pass::*Map)(Tile&) const>
 plenor_status run_map(void* self, plenor_tile* lent, plenor_error* error) {
   return abi::guard(error, [&] {
-    Tile tile(lent);
+    Tile tile(lent, pass_of(self));
     (pass_of(self).*Map)(tile);
   });
 }

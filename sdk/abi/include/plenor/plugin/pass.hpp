@@ -55,24 +55,36 @@ struct Layout {
 class Footprint {
  public:
   explicit Footprint(plenor_footprint* footprint) : footprint_(footprint) {}
+  /// Only collects the named buffers.
+  explicit Footprint(std::vector<ScratchSize>& named) : named_(&named) {}
 
   /// The region must lie inside the array. It may be empty.
   void reads(std::size_t input, const Region& region) {
-    footprint_->inputs[input] = abi::lend(region);
+    if (footprint_ != nullptr) footprint_->inputs[input] = abi::lend(region);
   }
   void writes(std::size_t output, const Region& region) {
-    footprint_->outputs[output] = abi::lend(region);
+    if (footprint_ != nullptr) footprint_->outputs[output] = abi::lend(region);
   }
-  /// Declares one buffer that the map allocates.
+  /// Declares a buffer of `count` elements, which the map gets from `tile.scratch(name)`.
   template <class T>
-  void allocates(Index count) {
-    const std::uint64_t bytes = static_cast<std::uint64_t>(count) * sizeof(T);
+  void scratch(std::string_view name, Index count) {
+    if (named_ != nullptr) {
+      named_->push_back({std::string(name), static_cast<std::size_t>(count) * sizeof(T)});
+    }
+    allocates<T>(count);
+  }
+  /// Leaves room for a buffer whose size only the map knows, such as a table that it uploads.
+  template <class T>
+  void allocates(Index most) {
+    if (footprint_ == nullptr) return;
+    const std::uint64_t bytes = static_cast<std::uint64_t>(most) * sizeof(T);
     footprint_->scratch += bytes;
     footprint_->largest_scratch = std::max(footprint_->largest_scratch, bytes);
   }
 
  private:
-  plenor_footprint* footprint_;
+  plenor_footprint* footprint_ = nullptr;
+  std::vector<ScratchSize>* named_ = nullptr;
 };
 
 /// The host owns a pass once it is added, and calls it from many threads at once, perhaps after
@@ -99,5 +111,16 @@ class Pass {
     fail("this pass has no reduce");
   }
 };
+
+inline Buffer Tile::scratch(std::string_view name) {
+  if (named_.empty()) {
+    Footprint footprint(named_);
+    pass_->footprint(chunk(), device(), footprint);
+  }
+  for (const ScratchSize& buffer : named_) {
+    if (buffer.name == name) return {tile_, buffer.bytes};
+  }
+  fail("the pass's footprint declares no scratch buffer named '", name, "'");
+}
 
 }  // namespace plenor::plugin

@@ -156,10 +156,17 @@ class Program {
   void* program_ = nullptr;
 };
 
+class Pass;
+
+struct ScratchSize {
+  std::string name;
+  std::size_t bytes;
+};
+
 /// One piece of a pass, on one accelerator and one thread. Every call may throw Error; let it pass.
 class Tile {
  public:
-  explicit Tile(plenor_tile* tile) : tile_(tile) {}
+  Tile(plenor_tile* tile, const Pass& pass) : tile_(tile), pass_(&pass) {}
 
   const Device& device() const { return *tile_->device; }
   /// Its part of the pass's domain.
@@ -170,6 +177,7 @@ class Tile {
   /// In a pass with a chunk axis: `while (tile.next_chunk()) { ... tile.input() ... }`.
   /// It waits for the tile's kernels, and ends the life of the last chunk's inputs.
   bool next_chunk() {
+    named_.clear();
     std::int32_t found = 0;
     abi::call(tile_->host->next_chunk, tile_, &found);
     return found != 0;
@@ -186,7 +194,10 @@ class Tile {
   /// cancelled. A long map calls it several times a second.
   void report(double fraction) { abi::call(tile_->host->report_tile, tile_, fraction); }
 
-  /// `count` elements, aligned to 128 bytes and not cleared. Declare them in the footprint.
+  /// A new buffer of the size that the footprint declares under this name, aligned to 128 bytes and
+  /// not cleared. In a pass with a chunk axis, that is its size for the current chunk.
+  inline Buffer scratch(std::string_view name);
+  /// The same for a size that only the map knows. Leave room with Footprint::allocates.
   template <class T>
   Buffer allocate(Index count) {
     return {tile_, static_cast<std::size_t>(count) * sizeof(T)};
@@ -226,6 +237,8 @@ class Tile {
   }
 
   plenor_tile* tile_;
+  const Pass* pass_;
+  std::vector<ScratchSize> named_;
 };
 
 }  // namespace plenor::plugin
