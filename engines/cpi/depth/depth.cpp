@@ -1,13 +1,13 @@
 // cpi.depth: depth from focus, and what follows from it.
 #include <limits>
 
-#include "canvas.hpp"
+#include "depth/peaks.hpp"
 #include "floats.hpp"
-#include "font.hpp"
 #include "operations.hpp"
-#include "peaks.hpp"
 #include "plenor/math/interpolation.hpp"
 #include "quantile.hpp"
+#include "render/canvas.hpp"
+#include "render/font.hpp"
 
 namespace plenor::cpi {
 namespace {

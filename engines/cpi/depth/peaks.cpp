@@ -1,4 +1,4 @@
-#include "peaks.hpp"
+#include "depth/peaks.hpp"
 
 #include <cmath>
 

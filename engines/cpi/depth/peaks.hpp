@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sharpness.hpp"
+#include "depth/sharpness.hpp"
 
 namespace plenor::cpi {
 

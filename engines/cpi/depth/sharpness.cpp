@@ -3,7 +3,7 @@
 // those within the aperture, so noise changes faster along z. At its focus an image is even in z,
 // and noise is as much odd as even. So the even part's gradient is the signal, and the odd part's
 // tells the noise in it.
-#include "sharpness.hpp"
+#include "depth/sharpness.hpp"
 
 #include <cmath>
 #include <numeric>

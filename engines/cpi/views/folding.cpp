@@ -1,4 +1,4 @@
-#include "folding.hpp"
+#include "views/folding.hpp"
 
 #include "kernels.hpp"
 

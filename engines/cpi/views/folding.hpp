@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "box.hpp"
+#include "correlate/box.hpp"
 #include "plenor/plugin/pass.hpp"
 
 namespace plenor::cpi {

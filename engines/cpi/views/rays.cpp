@@ -1,4 +1,4 @@
-#include "rays.hpp"
+#include "views/rays.hpp"
 
 #include "floats.hpp"
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
-#include "correlation.hpp"
-#include "folding.hpp"
+#include "correlate/correlation.hpp"
+#include "views/folding.hpp"
 
 namespace plenor::cpi {
 

@@ -1,12 +1,12 @@
 // cpi.views: refocusing with only those rays that pass near one point of the aperture.
 //
 // A ray's place u in the aperture is how far it moves sideways from A's plane to B's.
-#include "canvas.hpp"
-#include "font.hpp"
 #include "operations.hpp"
 #include "plenor/math/interpolation.hpp"
 #include "quantile.hpp"
-#include "rays.hpp"
+#include "render/canvas.hpp"
+#include "render/font.hpp"
+#include "views/rays.hpp"
 
 namespace plenor::cpi {
 namespace {

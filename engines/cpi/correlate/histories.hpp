@@ -1,0 +1,74 @@
+// One sensor's band of a chunk of frames on a device, as planes of bits: see pack.cl.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "acquisition/sensor.hpp"
+#include "plenor/plugin/pass.hpp"
+
+namespace plenor::cpi {
+
+/// Pixels are padded to whole strips of this many.
+inline constexpr Index strip_pixels = 512;
+
+/// The words of a pixel's history.
+inline Index history_words(Index frames) { return round_up(frames, 512) / 32; }
+
+/// kernels_cl/cpi/correlate.cl in the variant that suits a tile's device.
+struct CountingProgram {
+  plugin::Program program;
+  bool gpu;
+  Index group_rows = 1;  ///< of 16 items, in the GPU's matrix products
+};
+
+class Histories {
+ public:
+  Histories(plugin::Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
+            const Band& band);
+
+  static int most_planes(const Sensor& sensor) {
+    return bits_for(static_cast<std::uint64_t>(sensor.most()));
+  }
+  static void declare(const Sensor& sensor, const Band& band, Index frames,
+                      plugin::Footprint& footprint);
+
+  /// Takes the tile's current chunk, and waits for what it holds.
+  static void pack(Histories& a, Histories& b);
+
+  Index pixels() const { return band_.pixels(); }
+  Index padded() const { return round_up(pixels(), strip_pixels); }
+  /// Up to the highest that is lit in the chunk, and at least one.
+  int planes() const { return lit_planes_; }
+  const plugin::Buffer& bits() const { return bits_; }
+  /// How often each pixel has a plane's bit set in the chunk.
+  const std::uint32_t* fired(int plane) const { return fired_.data() + plane * padded(); }
+  /// Each padded pixel's sum over all the chunks so far.
+  const std::vector<std::uint64_t>& totals() const { return totals_; }
+
+ private:
+  struct Source;
+
+  bool is_packed() const { return sensor_.depth == 1; }
+  bool is_rearranged() const { return sensor_.bin > 1 || sensor_.mirror_x || sensor_.mirror_y; }
+  Source source(const plugin::Block& block) const;
+  void start(const plugin::Block& block);
+  void finish(const plugin::Block& block);
+
+  plugin::Tile& tile_;
+  const plugin::Program& program_;
+  bool gpu_;
+  const Sensor& sensor_;
+  Band band_;
+  Index words_ = 0;
+  int planes_;  ///< that are stored. Bytes start with one, since they often hold zeros and ones.
+  int lit_planes_ = 1;
+  std::vector<std::uint32_t> fired_;  ///< and then the bits that did not fit the planes
+  std::vector<std::uint64_t> totals_;
+  plugin::Buffer live_;
+  plugin::Buffer unbinned_;
+  plugin::Buffer bits_;
+  plugin::Buffer counts_;
+};
+
+}  // namespace plenor::cpi
