@@ -25,8 +25,13 @@ bool Device::shares_unaligned_memory() const {
 }
 
 cl_program Device::build(const char* source, const char* options) {
+  const bool exact =
+      (api().ask<cl_device_fp_config>(&Cl::clGetDeviceInfo, handle(), CL_DEVICE_SINGLE_FP_CONFIG) &
+       CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   // Without -w, some drivers print a count of warnings on the user's terminal.
-  const std::string all_options = concat("-cl-std=CL1.2 -w ", options);
+  const std::string all_options = concat(
+      "-cl-std=CL1.2 -w ",
+      exact ? "-cl-fp32-correctly-rounded-divide-sqrt -DPLENOR_EXACT_DIVISION=1 " : "", options);
   Owned<cl_program> program;
   const bool cached = cache_ && KernelCache::can_hold(source);
   if (cached) program = load(cache_->find(source, all_options), all_options);

@@ -133,7 +133,14 @@ struct Engine {
                                  abi::guarded<clear>,
                                  abi::guarded<group_limit>,
                                  abi::guarded<launch>,
-                                 abi::guarded<wait>};
+                                 abi::guarded<wait>,
+                                 {},
+                                 {},
+                                 {},
+                                 {},
+                                 {},
+                                 {},
+                                 {}};
   plenor_errand errand{sizeof(plenor_errand), &family, abi::guarded<run_probe>};
   plenor_absence absence{sizeof(plenor_absence), &family, has_no_driver};
   std::array<plenor_interface, 3> interfaces{{{PLENOR_ACCELERATOR_INTERFACE, 1, &accelerator},

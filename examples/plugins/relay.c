@@ -156,9 +156,23 @@ static Relay relay = {.description = {.size = sizeof(plenor_device),
                                       .local_memory = 32 << 10,
                                       .largest_group = 256}};
 
-static const plenor_accelerator family = {
-    sizeof family, &relay, "relay", list,     build, open_queue,  close_queue, allocate,
-    release,       expose, upload,  download, clear, group_limit, launch,      wait_for};
+/* It leaves out the optional entries for queued copies, and so gets blocking ones. */
+static const plenor_accelerator family = {.size = sizeof family,
+                                          .self = &relay,
+                                          .name = "relay",
+                                          .list = list,
+                                          .build = build,
+                                          .open_queue = open_queue,
+                                          .close_queue = close_queue,
+                                          .allocate = allocate,
+                                          .release = release,
+                                          .expose = expose,
+                                          .upload = upload,
+                                          .download = download,
+                                          .clear = clear,
+                                          .group_limit = group_limit,
+                                          .launch = launch,
+                                          .wait = wait_for};
 static const plenor_interface offer = {PLENOR_ACCELERATOR_INTERFACE, 1, &family};
 static const plenor_plugin plugin = {sizeof plugin, PLENOR_ABI_VERSION, 0, "relay", &offer, 1};
 

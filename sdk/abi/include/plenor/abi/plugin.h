@@ -363,6 +363,28 @@ typedef struct plenor_format {
 
 /* ---- Accelerators ---- */
 
+/* One side of a copy: a box of bytes in a buffer or, if that is NULL, in host memory. */
+typedef struct plenor_copy_side {
+  void* buffer;
+  void* memory;
+  uint64_t offset;   /* of its first byte */
+  uint64_t pitch[2]; /* the bytes from row to row, and from plane to plane: a multiple of that */
+} plenor_copy_side;
+
+/* At least one side is a buffer, and they do not overlap. */
+typedef struct plenor_copy {
+  size_t size;
+  plenor_copy_side from;
+  plenor_copy_side to;
+  uint64_t extent[3]; /* bytes in a row, rows and planes */
+} plenor_copy;
+
+/* Learns when a command ran, in nanoseconds of the device's clock. `kernel` is NULL for a copy. */
+typedef struct plenor_watcher {
+  size_t size;
+  void (*ran)(struct plenor_watcher* watcher, const char* kernel, uint64_t start, uint64_t end);
+} plenor_watcher;
+
 /* A family of devices. A queue runs its commands in order, and has one thread at a time. */
 #define PLENOR_ACCELERATOR_INTERFACE "plenor.accelerator"
 typedef struct plenor_accelerator {
@@ -397,6 +419,27 @@ typedef struct plenor_accelerator {
   plenor_status (*launch)(void* queue, const plenor_launch* launch, double* compiling,
                           plenor_error* error);
   plenor_status (*wait)(void* queue, plenor_error* error);
+
+  /* Optional, but all six or none. With them a device computes while data come and go. */
+
+  /* Host memory that the device copies at full speed. It goes when `buffer` is released. */
+  plenor_status (*pin)(void* queue, uint64_t bytes, void** buffer, void** memory,
+                       plenor_error* error);
+  /* Queues a copy. Its host memory stays in use until a later fence of the queue has passed. */
+  plenor_status (*copy)(void* queue, const plenor_copy* copy, plenor_error* error);
+  /* Starts all that is queued, and gives a fence that passes when that has ended. A fence may
+   * outlive its queue. */
+  plenor_status (*signal)(void* queue, void** fence, plenor_error* error);
+  /* Later commands of the queue wait for a fence of the same device. The host does not. */
+  plenor_status (*follow)(void* queue, void* fence, plenor_error* error);
+  /* Any thread. With `waits`, it returns once the fence has passed. It fails if a command before
+   * the fence has failed. */
+  plenor_status (*poll)(void* fence, int32_t waits, int32_t* passed, plenor_error* error);
+  void (*release_fence)(void* fence);
+
+  /* Optional. Once a wait or a poll has found that commands have ended, it tells `watcher` of them,
+   * on that thread. NULL ends this, after which the earlier watcher is not used. */
+  void (*watch)(void* queue, plenor_watcher* watcher);
 } plenor_accelerator;
 
 /* ---- The host's functions: entries are only ever appended ---- */
@@ -449,12 +492,12 @@ typedef struct plenor_host {
   plenor_status (*next_chunk)(plenor_tile* tile, int32_t* found, plenor_error* error);
   plenor_status (*append)(plenor_tile* tile, size_t output, const plenor_attribute* rows,
                           plenor_error* error);
-  /* Waits for the tile's kernels. Returns PLENOR_CANCELLED once asked. */
+  /* Keeps the map at most a moment ahead of its kernels. Returns PLENOR_CANCELLED once asked. */
   plenor_status (*report_tile)(plenor_tile* tile, double fraction, plenor_error* error);
   /* Aligned to 128 bytes, not cleared, and counted against the budget. */
   plenor_status (*allocate)(plenor_tile* tile, uint64_t bytes, plenor_buffer** buffer,
                             plenor_error* error);
-  /* Waits for the tile's kernels. The host frees what is left when the tile ends. */
+  /* Kernels that are queued may still use it. The host frees what is left when the tile ends. */
   void (*free)(plenor_tile* tile, plenor_buffer* buffer);
   plenor_status (*upload)(plenor_tile* tile, plenor_buffer* buffer, uint64_t offset,
                           const void* data, uint64_t bytes, plenor_error* error);

@@ -35,8 +35,8 @@ struct Block {
   std::size_t bytes() const { return byte_size(dtype, region.size); }
 };
 
-/// Scratch memory on the tile's accelerator. It must not outlive the map that made it, and
-/// destroying it waits for the tile's kernels.
+/// Scratch memory on the tile's accelerator. It must not outlive the map that made it. It may be
+/// destroyed while kernels that use it are queued, and a GPU's comes from a pool at little cost.
 class Buffer {
  public:
   Buffer() = default;
@@ -175,7 +175,7 @@ class Tile {
   Block output(std::size_t number = 0) const { return block(tile_->outputs[number]); }
 
   /// In a pass with a chunk axis: `while (tile.next_chunk()) { ... tile.input() ... }`.
-  /// It waits for the tile's kernels, and ends the life of the last chunk's inputs.
+  /// It ends the life of the last chunk's inputs. A GPU works on those while the next are read.
   bool next_chunk() {
     named_.clear();
     std::int32_t found = 0;
@@ -190,8 +190,8 @@ class Tile {
     abi::call(tile_->host->append, tile_, output, abi::AttributesView(rows).get());
   }
 
-  /// Waits for the tile's kernels, reports how much of the tile is done, and throws if the job is
-  /// cancelled. A long map calls it several times a second.
+  /// Reports how much of the tile is done, keeps the map at most a moment ahead of its kernels, and
+  /// throws if the job is cancelled. A long map calls it several times a second.
   void report(double fraction) { abi::call(tile_->host->report_tile, tile_, fraction); }
 
   /// A new buffer of the size that the footprint declares under this name, aligned to 128 bytes and
