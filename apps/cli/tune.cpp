@@ -52,6 +52,9 @@ class Findings {
     passes_.push_back(pass.key);
     kernels_.push_back(pass.best.kernels.empty() ? usual : pass.best.kernels);
     tiles_.push_back(std::ldexp(1.0, pass.best.tile_doublings));
+    Words sizes;
+    for (const auto& [name, size] : pass.sizes) sizes.push_back(concat(name, '=', size));
+    sizes_.push_back(join(sizes, " "));
     gains_.push_back(std::round(100 * pass.gain) / 100);
     nanoseconds_.push_back(1e9 * pass.best.seconds);
   }
@@ -61,12 +64,13 @@ class Findings {
                               {"pass", passes_},
                               {"kernels", kernels_},
                               {"tile", tiles_},
+                              {"sizes", sizes_},
                               {"gain", gains_},
                               {"ns_per_unit", nanoseconds_}});
   }
 
  private:
-  Words devices_, passes_, kernels_;
+  Words devices_, passes_, kernels_, sizes_;
   std::vector<double> tiles_, gains_, nanoseconds_;
 };
 
@@ -101,6 +105,7 @@ class Tuner {
       const std::vector<TunedPass> passes = attempt(operation, index);
       for (const TunedPass& pass : passes) {
         found.passes[pass.key] = pass.best;
+        for (const auto& [name, size] : pass.sizes) found.sizes[name] = size;
         findings_.add(device, pass);
       }
       if (passes.empty()) continue;

@@ -61,6 +61,7 @@ std::vector<Worker*> Placement::workers_for(const Step& step, Monitor& monitor) 
     for (Worker*& worker : workers) {
       const std::string& kernels = tuning_of(*worker).pass(key).kernels;
       if (settings_.kernels == "auto" && !kernels.empty()) worker = &worker->with_kernels(kernels);
+      worker->use_sizes(tuning_of(*worker).sizes);
     }
   }
   if (needs_device) workers.erase(std::remove(workers.begin(), workers.end(), host), workers.end());

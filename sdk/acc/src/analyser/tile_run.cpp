@@ -180,6 +180,12 @@ void* TileRun::build(const char* source, const char* options) {
   return station_.worker.accelerator().build(source, options, lane_.observer);
 }
 
+void TileRun::tune(const std::string& name, const std::vector<Index>& choices, Index& size) const {
+  const std::optional<Index> found = station_.worker.tuned_size(name);
+  if (found && std::count(choices.begin(), choices.end(), *found) > 0) size = *found;
+  if (lane_.observer.on_kernel_size) lane_.observer.on_kernel_size(name, size, choices);
+}
+
 void TileRun::launch(const plenor_launch& launch) {
   throw_if_stopped();
   if (launch.items[0] == 0 || launch.items[1] == 0 || launch.items[2] == 0) return;

@@ -197,6 +197,13 @@ void group_limit(plenor_tile* tile, void* program, const char* kernel, std::uint
       present(program, "the program"), present(kernel, "the kernel's name"));
 }
 
+void tuned(plenor_tile* tile, const char* name, const std::int64_t* choices, std::size_t count,
+           std::int64_t* size) {
+  present(choices, "the choices", count);
+  tile_of(tile).tune(present(name, "the size's name"), {choices, choices + count},
+                     *present(size, "the size"));
+}
+
 void launch(plenor_tile* tile, const plenor_launch* request) {
   const plenor_launch& lent =
       sized(request, "the launch", offsetof(plenor_launch, argument_count) + sizeof(std::size_t));
@@ -277,6 +284,7 @@ constexpr plenor_host table{
     [](plenor_file* file) { delete file; },
     extension,
     abi::guarded<promise>,
+    abi::guarded<tuned>,
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <deque>
+#include <map>
+#include <optional>
 
 #include "plenor/acc/analyser.hpp"
 
@@ -20,6 +22,14 @@ class Worker {
   /// The same accelerator with the "cpu" or "gpu" variant of the kernels.
   Worker& with_kernels(const std::string& kernels);
 
+  /// What `plenor tune` found for the sizes of kernels, by name. It must outlive this.
+  void use_sizes(const std::map<std::string, Index>& sizes) { sizes_ = &sizes; }
+  std::optional<Index> tuned_size(const std::string& name) const {
+    const std::map<std::string, Index>* sizes = sizes_;
+    return sizes != nullptr && sizes->count(name) > 0 ? std::optional(sizes->at(name))
+                                                      : std::nullopt;
+  }
+
   std::unique_ptr<Queue> borrow_queue();
   /// Only a queue on which nothing has failed is given back.
   void give_back(std::unique_ptr<Queue> queue);
@@ -33,6 +43,7 @@ class Worker {
   plenor_device device_;
   std::shared_ptr<std::atomic<bool>> retired_ = std::make_shared<std::atomic<bool>>(false);
   std::unique_ptr<Worker> other_variant_;
+  std::atomic<const std::map<std::string, Index>*> sizes_ = nullptr;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Queue>> idle_;
 };

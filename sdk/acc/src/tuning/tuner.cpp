@@ -1,5 +1,6 @@
 // The search behind `plenor tune`.
 #include <chrono>
+#include <mutex>
 #include <utility>
 
 #include "plenor/acc/conformance.hpp"
@@ -54,6 +55,7 @@ class Search {
     grow();
     for (const auto& [key, seconds] : time(untuned_)) best_.passes[key];
     if (device_ > 0) try_other_variant();
+    try_sizes();
     for (const int doublings : {-1, 1, -2, 2, -3}) {
       challenge([&](PassTuning& pass) { pass.tile_doublings = doublings; });
     }
@@ -66,13 +68,20 @@ class Search {
       if (key.rfind(operation_.name + ": ", 0) != 0 || last_passes_[key] < shortest_pass) continue;
       TunedPass& pass = tuned.emplace_back(TunedPass{key, best_.pass(key)});
       pass.best.seconds = seconds * threads;
-      const bool changed = !pass.best.kernels.empty() || pass.best.tile_doublings != 0;
+      const bool changed =
+          !pass.best.kernels.empty() || pass.best.tile_doublings != 0 || !best_.sizes.empty();
+      for (const auto& [name, asked] : asked_) pass.sizes[name] = asked.size;
       if (changed && before.count(key) > 0) pass.gain = before.at(key) / seconds;
     }
     return tuned;
   }
 
  private:
+  struct AskedSize {
+    Index size;
+    std::vector<Index> choices;
+  };
+
   /// The best of some runs, after one that builds the kernels.
   Times time(const DeviceTuning& choices, int rounds = runs) {
     const Analyser analyser(registry_, on_device(device_, choices));
@@ -86,6 +95,12 @@ class Search {
       observer.on_pass = [&](const std::string& key, double work, double seconds) {
         sums[key].first += seconds;
         sums[key].second += work;
+      };
+      std::mutex asking;
+      observer.on_kernel_size = [&](const std::string& name, Index size,
+                                    const std::vector<Index>& others) {
+        const std::lock_guard lock(asking);
+        asked_[name] = {size, others};
       };
       const double taken = seconds_of_call(analyser, call_, observer);
       last_seconds_ = round == 0 ? taken : std::min(last_seconds_, taken);
@@ -128,6 +143,39 @@ class Search {
     challenge([&](PassTuning& pass) { pass.kernels = other.usual.kernels; });
   }
 
+  /// One size at a time. Passes may share a size, so it is judged by the whole call.
+  void try_sizes() {
+    asked_.clear();
+    time(best_, 0);
+    for (const auto& [name, asked] : std::map(asked_)) {
+      for (const Index size : asked.choices) {
+        if (size == asked.size) continue;
+        DeviceTuning rival = best_;
+        rival.sizes[name] = size;
+        if (is_right(rival) && is_faster(rival) && is_faster(rival)) best_ = rival;
+      }
+    }
+    asked_.clear();
+  }
+
+  /// A device may lack the registers or the local memory for a size.
+  bool is_right(const DeviceTuning& choices) {
+    try {
+      compare_with_host(registry_, operation_, "example", on_device(device_, choices));
+      return true;
+    } catch (const Error& error) {
+      if (error.status() == Status::cancelled) throw;
+      return false;
+    }
+  }
+
+  bool is_faster(const DeviceTuning& rival) {
+    time(best_);
+    const double holder = last_seconds_;
+    time(rival);
+    return last_seconds_ <= clear_win * holder;
+  }
+
   /// Makes the change for all passes at once, and keeps it for those that it helps.
   void challenge(const std::function<void(PassTuning&)>& change) {
     DeviceTuning rival = best_;
@@ -154,6 +202,7 @@ class Search {
   Call call_;
   double last_seconds_ = 0;
   std::map<std::string, double> last_passes_;
+  std::map<std::string, AskedSize> asked_;
 };
 
 }  // namespace

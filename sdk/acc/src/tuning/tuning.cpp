@@ -51,7 +51,12 @@ DeviceTuning device_of(const Attributes& tree) {
                       seconds_of(tree, "start_seconds"),
                       seconds_of(tree, "launch_seconds"),
                       pass_of(tree["usual"]),
+                      {},
                       {}};
+  for (const auto& size : tree["sizes"].members()) {
+    device.sizes[text_of(size.value, "name")] =
+        about("size", [&] { return size.value["size"].integer(); });
+  }
   for (const auto& pass : tree["passes"].members()) {
     device.passes[text_of(pass.value, "pass")] = pass_of(pass.value);
   }
@@ -99,6 +104,10 @@ void Tuning::write(const std::string& path) const {
   for (const DeviceTuning& device : devices_) {
     Attributes passes = Attributes::list();
     for (const auto& [key, pass] : device.passes) passes.push_back(tree_of(key, pass));
+    Attributes sizes = Attributes::list();
+    for (const auto& [name, size] : device.sizes) {
+      sizes.push_back(Attributes::group({{"name", name}, {"size", size}}));
+    }
     devices.push_back(Attributes::group({{"name", device.name},
                                          {"vendor", device.vendor},
                                          {"kind", device.kind},
@@ -106,7 +115,8 @@ void Tuning::write(const std::string& path) const {
                                          {"start_seconds", device.start_seconds},
                                          {"launch_seconds", device.launch_seconds},
                                          {"usual", tree_of("", device.usual)},
-                                         {"passes", passes}}));
+                                         {"passes", passes},
+                                         {"sizes", sizes}}));
   }
   const std::string text = to_xml(
       Attributes::group({{"tuning_version", format_version}, {"devices", devices}}), "tuning");
@@ -125,6 +135,7 @@ DeviceTuning Tuning::on(const plenor_device& device) const {
   if (nearest == devices_.end() || likeness(*nearest) == 0) return own;
   own.usual = nearest->usual;
   own.passes = nearest->passes;
+  own.sizes = nearest->sizes;
   if (likeness(*nearest) > 1) {
     own.start_seconds = nearest->start_seconds;
     own.launch_seconds = nearest->launch_seconds;

@@ -530,6 +530,11 @@ typedef struct plenor_host {
    * if the output's file could not hold that, so that the user does not wait to be refused. */
   plenor_status (*promise)(plenor_job* job, const char* name, const plenor_spec* spec,
                            plenor_error* error);
+
+  /* In a map: a size of a kernel that `plenor tune` may search, such as that of its groups. `size`
+   * holds the plugin's own choice, and is replaced if another of `choices` was found faster. */
+  plenor_status (*tuned)(plenor_tile* tile, const char* name, const int64_t* choices, size_t count,
+                         int64_t* size, plenor_error* error);
 } plenor_host;
 
 /* ---- The entry point ---- */

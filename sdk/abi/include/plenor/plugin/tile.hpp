@@ -230,6 +230,11 @@ class Tile {
   Program build(const char* source, const Defines& defines = {}) {
     return {tile_, source, defines};
   }
+  /// `usual`, or that of `choices` which `plenor tune` found faster: see kernel_size.hpp.
+  Index tuned(const char* name, Index usual, const std::vector<Index>& choices) {
+    abi::call(tile_->host->tuned, tile_, name, choices.data(), choices.size(), &usual);
+    return usual;
+  }
 
  private:
   static Block block(const plenor_block& lent) {

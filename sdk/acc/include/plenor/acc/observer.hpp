@@ -21,6 +21,9 @@ class Observer : public Monitor {
 
   /// After each pass that has kernels: the name under which it is tuned, its work, and its time.
   std::function<void(const std::string& pass, double work, double seconds)> on_pass;
+  /// From any thread: a kernel has got this size, and could take any of the choices.
+  std::function<void(const std::string& name, Index size, const std::vector<Index>& choices)>
+      on_kernel_size;
 
   /// Lets the job resume after it was killed. On a cluster, only rank 0 has one.
   std::shared_ptr<Checkpoint> checkpoint;

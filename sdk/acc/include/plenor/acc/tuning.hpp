@@ -33,6 +33,8 @@ struct DeviceTuning {
   PassTuning usual;
   /// By "operation: label".
   std::map<std::string, PassTuning> passes;
+  /// Those sizes of kernels, by name, that are faster than their engine's own choice.
+  std::map<std::string, Index> sizes;
 
   const PassTuning& pass(const std::string& key) const;
 };
@@ -61,6 +63,8 @@ struct TunedPass {
   PassTuning best;
   /// The time without tuning, divided by that with it.
   double gain = 1;
+  /// For DeviceTuning::sizes: all that the operation's kernels asked for.
+  std::map<std::string, Index> sizes{};
 };
 
 /// Times an operation's example, grown until it can be timed, with each variant of the kernels that
