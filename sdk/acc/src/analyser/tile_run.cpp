@@ -180,10 +180,10 @@ void* TileRun::build(const char* source, const char* options) {
   return station_.worker.accelerator().build(source, options, lane_.observer);
 }
 
-void TileRun::tune(const std::string& name, const std::vector<Index>& choices, Index& size) const {
+void TileRun::tune(const std::string& name, const std::vector<Index>& choices, Index& value) const {
   const std::optional<Index> found = station_.worker.tuned_size(name);
-  if (found && std::count(choices.begin(), choices.end(), *found) > 0) size = *found;
-  if (lane_.observer.on_kernel_size) lane_.observer.on_kernel_size(name, size, choices);
+  if (found && std::count(choices.begin(), choices.end(), *found) > 0) value = *found;
+  if (lane_.observer.on_kernel_size) lane_.observer.on_kernel_size(name, value, choices);
 }
 
 void TileRun::launch(const plenor_launch& launch) {

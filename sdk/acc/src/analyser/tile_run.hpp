@@ -41,7 +41,7 @@ class TileRun : public plenor_tile {
   Buffer* allocate(std::size_t bytes);
   void free(const plenor_buffer* buffer);
   void* build(const char* source, const char* options);
-  void tune(const std::string& name, const std::vector<Index>& choices, Index& size) const;
+  void tune(const std::string& name, const std::vector<Index>& choices, Index& value) const;
   void launch(const plenor_launch& launch);
   Queue& queue() const { return station_.queue; }
 
