@@ -1,0 +1,1 @@
+plenor_add_plugin(video)
