@@ -9,30 +9,39 @@ Parameter file_parameter(const char* name, const char* summary) {
   return Parameter::of(Parameter::Type::path, name, summary).optional();
 }
 
-std::string without_underscores(std::string name) {
+}  // namespace
+
+std::string Calibration::without_underscores(std::string name) {
   name.erase(std::remove(name.begin(), name.end(), '_'), name.end());
   return lower_case(name);
 }
 
-}  // namespace
-
 std::vector<Parameter> Calibration::parameters() {
-  return {file_parameter("calib",
-                         "The rig: OpenCV's XML or YAML, the left camera's ROS camera_info, or "
-                         "Middlebury's calib.txt"),
-          file_parameter("calib_right", "The right camera's ROS camera_info"),
-          file_parameter("extrinsics", "OpenCV's second file, if R and T are not in --calib"),
-          Parameter::real(
-              "alpha", "Zooms views that are made from R and T: 0 shows only valid pixels, 1 all")
-              .between(0, 1)
-              .optional()};
+  return {
+      file_parameter("calib",
+                     "The rig, as OpenCV, Kalibr, KITTI or Middlebury describes it, or the "
+                     "left camera as ROS or EuRoC does"),
+      file_parameter("calib_right", "The right camera's ROS camera_info or EuRoC sensor.yaml"),
+      file_parameter("extrinsics", "OpenCV's second file, if R and T are not in --calib"),
+      Parameter::real("alpha",
+                      "Zooms views that are made from R and T: 0 shows only valid pixels, 1 all")
+          .between(0, 1)
+          .optional(),
+      Parameter::choice("lens", "The model of four distortion coefficients, if --calib names none",
+                        {"pinhole", "fisheye"})
+          .optional(),
+      Parameter::of(Parameter::Type::integers, "cameras",
+                    "The left and the right camera's numbers in a KITTI or Kalibr file, as 2,3")
+          .between(0, 99)
+          .optional()};
 }
 
-std::optional<Calibration> Calibration::read(const Job& job, const Spec& pictures) {
+std::optional<Calibration> Calibration::read(const Job& job, const Value& subject, bool is_map) {
   const Attributes& given = job.parameters();
   if (!given.has("calib")) {
-    if (given.has("calib_right") || given.has("extrinsics") || given.has("alpha")) {
-      refuse("--calib-right, --extrinsics and --alpha need --calib");
+    for (const char* name : {"calib_right", "extrinsics", "alpha", "lens", "cameras"}) {
+      if (given.has(name))
+        refuse("--calib-right, --extrinsics, --alpha, --lens and --cameras need --calib");
     }
     return std::nullopt;
   }
@@ -47,10 +56,16 @@ std::optional<Calibration> Calibration::read(const Job& job, const Spec& picture
     read_fields(given[parameter].text(), prefix, calibration.fields_);
     calibration.files_ += (calibration.files_.empty() ? "" : " with ") + given[parameter].text();
   }
-  const Window window(pictures);
+  const Window window(subject.spec());
   calibration.size_ = {{static_cast<double>(window.columns), static_cast<double>(window.rows)}};
-  if (given.has("alpha")) calibration.alpha_ = given["alpha"].real();
-  calibration.require_size(pictures);
+  calibration.alpha_is_given_ = given.has("alpha");
+  const Attributes recorded = recorded_choices(subject.spec());
+  for (const char* name : {"alpha", "lens", "cameras"}) {
+    const Attributes& choice = given.has(name) ? given[name] : recorded[name];
+    if (!choice.is_none()) calibration.choices_.set(name, choice);
+  }
+  calibration.recognise(subject, is_map);
+  calibration.require_sizes();
   return calibration;
 }
 
@@ -78,6 +93,10 @@ const std::vector<std::string>* Calibration::find(const Field& field) const {
   return nullptr;
 }
 
+std::string Calibration::text_of(const Field& field) const {
+  return find(field) != nullptr ? lower_case(join(*find(field), " ")).substr(0, 100) : "";
+}
+
 std::vector<double> Calibration::numbers(const Field& field,
                                          const std::vector<std::size_t>& counts) const {
   const std::vector<std::string>* words = find(field);
@@ -85,7 +104,8 @@ std::vector<double> Calibration::numbers(const Field& field,
   std::vector<double> values;
   for (const std::string& word : *words) {
     const double value = parse_number<double>(word).value_or(std::nan(""));
-    if (!std::isfinite(value)) fail(files_, ": '", word, "' in ", field.label, " is not a number");
+    if (!std::isfinite(value))
+      fail(files_, ": '", word.substr(0, 100), "' in ", field.label, " is not a number");
     values.push_back(value);
   }
   if (std::count(counts.begin(), counts.end(), values.size()) == 0) {
@@ -116,6 +136,39 @@ Matrix3 Calibration::rotation(const Field& field) const {
   return matrix;
 }
 
+bool Calibration::is_fisheye(int side, std::size_t coefficients) const {
+  Field model = of_camera(side, "distortion_model", "distortion_model", {});
+  model.names.emplace_back("distortionmodel");
+  std::string name = text_of(model);
+  // OpenCV's own samples, and programs that follow them.
+  const std::string flag = text_of({"", {"fisheyemodel", "fisheye", "usefisheye", "isfisheye"}});
+  if (name.empty() && !flag.empty()) name = flag == "0" || flag == "false" ? "radtan" : "fisheye";
+  if (name.empty() && text_of({"", {"model", "cameramodel", "lensmodel"}}) == "fisheye")
+    name = "fisheye";
+
+  const auto is_among = [&](std::initializer_list<const char*> names) {
+    return std::count(names.begin(), names.end(), name) > 0;
+  };
+  const bool fisheye = is_among({"equidistant", "equi", "fisheye", "kannala_brandt"});
+  if (!fisheye &&
+      !is_among({"", "plumb_bob", "rational_polynomial", "radtan", "radial-tangential", "none"})) {
+    fail(files_, ": the distortion_model '", name,
+         "' is not plumb_bob, radtan, rational_polynomial or equidistant");
+  }
+  if (!choices_.has("lens")) {
+    if (!name.empty() || coefficients != 4) return fisheye;
+    refuse(
+        files_,
+        " has four distortion coefficients and names no model. Give --lens fisheye if it is from "
+        "cv::fisheye (k1 to k4), or --lens pinhole (k1, k2, p1, p2)");
+  }
+  const bool wanted = choices_["lens"].text() == "fisheye";
+  if (!name.empty() && wanted != fisheye) {
+    refuse("--lens ", choices_["lens"], " contradicts ", files_, ", whose model is ", name);
+  }
+  return wanted;
+}
+
 Lens Calibration::lens(int side) const {
   const Field camera = camera_field(side);
   if (find(camera) == nullptr && has_lone_camera()) {
@@ -124,17 +177,9 @@ Lens Calibration::lens(int side) const {
   }
   Lens lens;
   lens.camera = Matrix3::from(camera_matrix(camera, 3).data());
-
-  Field model = of_camera(side, "distortion_model", "distortion_model", {});
-  model.names.emplace_back("distortionmodel");
-  const std::string name = find(model) != nullptr ? lower_case(join(*find(model), " ")) : "";
-  lens.fisheye = name == "equidistant" || name == "fisheye";
-  if (!lens.fisheye && !name.empty() && name != "plumb_bob" && name != "rational_polynomial") {
-    fail(files_, ": the distortion_model '", name,
-         "' is not plumb_bob, rational_polynomial or equidistant");
-  }
   const Field field =
       of_camera(side, "D", "distortion_coefficients", {"dist", "distCoeffs", "distortion"});
+  lens.fisheye = is_fisheye(side, find(field) != nullptr ? find(field)->size() : 0);
   std::vector<double> coefficients =
       lens.fisheye ? numbers(field, {4}) : numbers(field, {4, 5, 8, 12, 14});
   coefficients.resize(14);
@@ -144,7 +189,7 @@ Lens Calibration::lens(int side) const {
 }
 
 std::array<Projection, 2> Calibration::stored_projections() const {
-  if (alpha_) refuse("--alpha cannot change the views that ", files_, " already fixes");
+  if (alpha_is_given_) refuse("--alpha cannot change the views that ", files_, " already fixes");
   if (!is_middlebury()) {
     return {Projection::from(camera_matrix(projection_field(0), 4).data()),
             Projection::from(camera_matrix(projection_field(1), 4).data())};
@@ -163,7 +208,14 @@ std::array<Projection, 2> Calibration::stored_projections() const {
   return projections;
 }
 
-void Calibration::require_size(const Spec& pictures) const {
+void Calibration::require_size(const std::vector<double>& stated) const {
+  if (stated[0] != size_[0] || stated[1] != size_[1]) {
+    fail(files_, " was made for pictures of ", stated[0], 'x', stated[1], ", but these are ",
+         size_[0], 'x', size_[1]);
+  }
+}
+
+void Calibration::require_sizes() const {
   for (const std::string prefix : {"", "left", "right"}) {
     const Field both{"imageSize", {prefix + "imagesize", prefix + "size"}};
     const Field width{"image_width", {prefix + "imagewidth", prefix + "width"}};
@@ -172,10 +224,7 @@ void Calibration::require_size(const Spec& pictures) const {
     if (find(width) != nullptr) stated[0] = numbers(width, {1})[0];
     if (find(height) != nullptr) stated[1] = numbers(height, {1})[0];
     if (find(both) != nullptr && find(both)->size() == 2) stated = numbers(both, {2});
-    if (stated[0] != size_[0] || stated[1] != size_[1]) {
-      fail(files_, " was made for pictures of ", stated[0], 'x', stated[1], ", but these are ",
-           size_text(pictures));
-    }
+    require_size(stated);
   }
 }
 
@@ -195,22 +244,28 @@ std::optional<Index> Calibration::disparities() const {
   return static_cast<Index>(std::min(count, size_[0]));
 }
 
+bool Calibration::has_stored_views() const {
+  const bool has_projections = is_rectified_ || file_per_camera_ ||
+                               find(projection_field(0)) != nullptr ||
+                               find(projection_field(1)) != nullptr;
+  return has_projections && (find(translation_field()) == nullptr ||
+                             find(rotation_field(0)) != nullptr || !has_lenses());
+}
+
 Rig Calibration::rig() const {
-  if (is_middlebury()) fail(files_, " describes a pair that is rectified already");
+  if (is_rectified_) fail(files_, " describes a pair that is rectified already");
   const std::array lenses{lens(0), lens(1)};
-  const Field turn{"R (the rotation between the cameras)", {"r", "rotation", "rot"}};
-  const Field shift = translation_field();
-  const bool has_views = file_per_camera_ || find(projection_field(0)) != nullptr ||
-                         find(projection_field(1)) != nullptr;
-  if (has_views && (find(shift) == nullptr || find(rotation_field(0)) != nullptr)) {
+  if (has_stored_views()) {
     const std::array<Projection, 2> projections = stored_projections();
-    return {View{lenses[0], rotation(rotation_field(0)), projections[0]},
-            View{lenses[1], rotation(rotation_field(1)), projections[1]}};
+    return {View{lenses[0], rotation(rotation_field(0)), projections[0], view_size_},
+            View{lenses[1], rotation(rotation_field(1)), projections[1], view_size_}};
   }
-  const Matrix3 between = rotation(turn);
-  const std::vector<double> t = numbers(shift, {3});
+  const Matrix3 between =
+      rotation({"R (the rotation between the cameras)", {"r", "rotation", "rot"}});
+  const std::vector<double> t = numbers(translation_field(), {3});
+  const auto alpha = choices_.has("alpha") ? std::optional(choices_["alpha"].real()) : std::nullopt;
   return about(files_, [&] {
-    return rectified_rig(lenses, between, {{t[0], t[1], t[2]}}, size_, alpha_);
+    return rectified_rig(lenses, between, {{t[0], t[1], t[2]}}, size_, alpha);
   });
 }
 
@@ -220,25 +275,37 @@ Rig Calibration::level_rig() const {
   return views;
 }
 
-Matrix4 Calibration::reprojection() const {
-  const Field q{"Q (the reprojection matrix)", {"q", "disparitytodepth", "disparitytodepthmap"}};
-  const bool has_views =
-      is_middlebury() || file_per_camera_ ||
-      (find(projection_field(0)) != nullptr && find(projection_field(1)) != nullptr);
-  const bool has_lenses = find(camera_field(0)) != nullptr || has_lone_camera();
-  if (find(q) != nullptr || !(has_views || has_lenses)) {
+Matrix4 Calibration::reprojection(bool prefers_q) const {
+  const Field q = q_field();
+  const bool has_others = has_lenses() || has_stored_views();
+  if (!has_others || (find(q) != nullptr && (prefers_q || !has_lenses()))) {
     const Matrix4 matrix = Matrix4::from(numbers(q, {16}).data());
     if (!inverse(matrix)) fail(files_, ": ", q.label, " is singular");
-    if (alpha_) refuse("--alpha cannot change the Q that ", files_, " already fixes");
+    if (alpha_is_given_) refuse("--alpha cannot change the Q that ", files_, " already fixes");
     return matrix;
   }
-  if (has_views && (is_middlebury() || find(translation_field()) == nullptr || !has_lenses)) {
+  if (has_stored_views() && !has_lone_camera()) {
     const auto [left, right] = stored_projections();
     require_level(left, right);
     return reprojection_of(left, right);
   }
-  const Rig views = level_rig();
-  return reprojection_of(views[0].projection, views[1].projection);
+  const Rig level = level_rig();
+  return reprojection_of(level[0].projection, level[1].projection);
+}
+
+Views Calibration::views(bool prefers_q) const {
+  return {reprojection(prefers_q), view_size_.value_or(size_), unit_, choices_};
+}
+
+bool Calibration::assumes_zoom() const {
+  if (choices_.has("alpha") || find(q_field()) != nullptr || has_stored_views()) return false;
+  Calibration zoomed = *this;
+  const Views plain = views(false);
+  const std::array ends{0.0, 1.0};
+  return std::any_of(ends.begin(), ends.end(), [&](double alpha) {
+    zoomed.choices_.set("alpha", alpha);
+    return !zoomed.views(false).match(plain);
+  });
 }
 
 }  // namespace plenor::stereo

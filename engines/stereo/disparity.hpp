@@ -21,11 +21,16 @@ Value fill_holes(Job& job, const Value& disparity, const std::vector<std::int32_
 
 /// The parameter that says what a stored map's numbers mean.
 Parameter scale_parameter(const std::string& name, const std::string& of_what);
-/// A map as users store it, in pixels. Integers need a scale, and their 0 is unknown.
+/// The parameter that says how OpenCV marked the holes in the input "disparity".
+Parameter min_disparity_parameter();
+/// A map as users store it, in pixels. Integers need a scale. Their 0 is unknown, unless OpenCV's
+/// mark for a hole is given or found.
 Value read_disparity(Job& job, const std::string& input, const std::string& scale_name);
 
-/// uint16 of `factor` times the value, in which 0 is unknown, as is all that does not fit.
-Value to_fixed_point(Job& job, const Value& map, float factor, const Attributes& attributes);
+/// uint16 of `factor` times the value, in which 0 is unknown. A value that does not fit fails
+/// the job, with its `unit` and the `advice`.
+Value to_fixed_point(Job& job, const Value& map, float factor, const Attributes& attributes,
+                     const std::string& unit, const std::string& advice);
 /// RGB from blue at `least` to red at `most`, and black where unknown.
 Value colour_map(Job& job, const Value& disparity, float least, float most);
 

@@ -11,7 +11,11 @@ namespace plenor::stereo {
 /// so that camera_matrix is cameraMatrix, and a nested field's name follows its parent's.
 using Fields = std::map<std::string, std::vector<std::string>>;
 
-/// Reads OpenCV's XML, YAML (OpenCV's and ROS's), JSON, or Middlebury's name=value lines, and adds
+inline constexpr const char* known_kinds =
+    "The known kinds are OpenCV's XML, YAML and JSON, ROS camera_info, Kalibr's camchain, EuRoC's "
+    "sensor.yaml, KITTI's calib_cam_to_cam.txt and calib.txt, and Middlebury's calib.txt";
+
+/// Reads XML, YAML, JSON, or lines of a name and numbers, gzipped or not, and adds
 /// its fields with `prefix` before their names. Fails, naming the file, if it is none of them.
 void read_fields(const std::string& path, const std::string& prefix, Fields& fields);
 

@@ -21,6 +21,9 @@ using plugin::Value;
 
 inline constexpr float unknown = std::numeric_limits<float>::quiet_NaN();
 
+/// See views.hpp. It stays with all that has the pixels of a rectified view.
+inline constexpr const char* views_attribute = "stereo_views";
+
 inline bool has_channels(const Spec& spec) { return !spec.axes.empty() && spec.axes.back() == 'C'; }
 /// The axis of the columns follows it.
 inline int row_axis(const Spec& spec) { return spec.shape.rank() - (has_channels(spec) ? 3 : 2); }
@@ -69,7 +72,7 @@ inline Spec with_pixels(const Spec& like, DType dtype, Index channels = 0) {
   for (int axis = 0; axis < rank; ++axis) shape.push_back(like.shape[axis]);
   if (channels > 0) shape.push_back(channels);
   Attributes kept;
-  for (const char* name : {"files", "pixel_size", "coordinates"}) {
+  for (const char* name : {"files", "gaps", "pixel_size", "coordinates", views_attribute}) {
     if (like.attributes.has(name)) kept.set(name, like.attributes[name]);
   }
   return Spec::array(dtype, shape, like.axes.substr(0, rank) + (channels > 0 ? "C" : ""), kept);

@@ -48,9 +48,9 @@ void set_range(Search& search, Index first, Index count, Index width) {
   search.count = static_cast<std::int32_t>(end - begin);
 }
 
-Search search_for(const Job& job, const Spec& picture, Index count) {
+Search search_for(const Job& job, const Spec& picture, Index first, Index count) {
   Search search{};
-  set_range(search, job.parameter("min_disparity").integer(), count, Window(picture).columns);
+  set_range(search, first, count, Window(picture).columns);
   search.radius = window_radius(job, picture);
   const auto check = [&](std::string_view name) {
     return is_raw(job) || job.parameter(name).is_text() ? -1 : small_parameter(job, name);
@@ -100,26 +100,36 @@ Value cleaned(Job& job, Value disparity, const Search& search) {
   return fills ? fill_holes(job, disparity, known) : disparity;
 }
 
+/// Rectifies the pair if it needs that, and gives the views that it is then in, if they are known.
+std::optional<Views> put_in_views(Job& job, Pair& pair,
+                                  const std::optional<Calibration>& calibration) {
+  std::optional<Views> views = recorded_views(pair.left);
+  if (!calibration) return views;
+  if (views) {
+    require_unchanged_size(pair.left, *views);
+    require_same_views(pair.left, *views, calibration->views(false), "--calib and its options");
+    return views;
+  }
+  if (!calibration->is_rectified()) pair = rectify_pair(job, pair, calibration->level_rig());
+  views = calibration->views(false);
+  pair.left = with_views(job, pair.left, *views);
+  return views;
+}
+
 void plan(Job& job) {
   Pair pair = read_pair(job);
-  const std::optional<Calibration> calibration = Calibration::read(job, pair.left.spec());
+  const std::optional<Calibration> calibration = Calibration::read(job, pair.left, false);
+  const std::optional<Views> views = put_in_views(job, pair, calibration);
   Index count =
       calibration ? calibration->disparities().value_or(usual_disparities) : usual_disparities;
   if (job.parameters().has("disparities")) count = job.parameter("disparities").integer();
-  Search search = search_for(job, pair.left.spec(), count);
+  Index first = views && views->is_reversed() ? 1 - count : 0;
+  if (job.parameters().has("min_disparity")) first = job.parameter("min_disparity").integer();
+  Search search = search_for(job, pair.left.spec(), first, count);
   const int last = search.first + search.count - 1;
   if (job.wants("kitti") && (search.first < 0 || last > 255)) {
     refuse("KITTI's format holds disparities from 0 to 255, but these run from ", search.first,
            " to ", last, ": write TIFF, PFM, npy or HDF5");
-  }
-  if (calibration && !calibration->is_middlebury()) {
-    const Rig rig = calibration->level_rig();
-    if (rig[1].projection[0][3] > rig[0].projection[0][3] && search.first >= 0) {
-      job.warn(
-          "the calibration has its second camera on the left, so disparities are negative: "
-          "give a negative --min-disparity");
-    }
-    pair = rectify_pair(job, pair, rig);
   }
   job.set_output("left", pair.left);
 
@@ -135,8 +145,9 @@ void plan(Job& job) {
                                          static_cast<float>(last)));
   }
   if (job.wants("kitti")) {
-    job.set_output("kitti", to_fixed_point(job, disparity, 256,
-                                           Attributes::group({{"disparity_scale", 256}})));
+    job.set_output(
+        "kitti", to_fixed_point(job, disparity, 256, Attributes::group({{"disparity_scale", 256}}),
+                                "pixels", "Write TIFF, PFM, npy or HDF5"));
   }
 }
 
@@ -145,10 +156,10 @@ std::vector<Parameter> parameters() {
   std::vector<Parameter> all{
       Parameter::choice("method", "Semi-global matching on a census cost, or block matching",
                         {"sgm", "sad"}),
-      Parameter::integer("min_disparity", "The least disparity; may be negative")
+      Parameter::integer("min_disparity", "The least disparity; may be negative. Usually 0")
           .between(-far, far)
           .unit("pixels")
-          .by_default(0),
+          .optional(),
       Parameter::integer("disparities", "How many to try: 64, or the ndisp of --calib")
           .between(1, far)
           .optional(),

@@ -121,6 +121,7 @@ Value pick_frames(Job& job, const Value& recording, const std::vector<Index>& fr
   Spec spec = recording.spec();
   spec.shape[0] = static_cast<Index>(frames.size());
   spec.attributes.set("files", picked).erase("coordinates");
+  spec.attributes.erase("gaps");
   return splice(job, {recording}, spec, {{recording.shape(), 0, frames}});
 }
 

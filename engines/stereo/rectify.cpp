@@ -58,7 +58,8 @@ Value position_map(Job& job, const Tracer& tracer, const Window& size) {
 
 class RemapPass : public plugin::Pass {
  public:
-  RemapPass(Spec picture, const Tracer& tracer) : spec_(std::move(picture)), tracer_(tracer) {
+  RemapPass(Spec picture, Spec view, const Tracer& tracer)
+      : picture_(std::move(picture)), spec_(std::move(view)), tracer_(tracer) {
     spec_.attributes.erase("pixel_size");
   }
 
@@ -76,7 +77,7 @@ class RemapPass : public plugin::Pass {
     constexpr Index step = 16;
     const int y_axis = row_axis(spec_);
     const Window part(region, y_axis);
-    const Window whole(spec_);
+    const Window whole(picture_);
     std::array<Index, 2> least{whole.columns - 1, whole.rows - 1};
     std::array<Index, 2> most{0, 0};
     for (Index row = 0; row < part.rows + step - 1; row += step) {
@@ -91,7 +92,7 @@ class RemapPass : public plugin::Pass {
     }
     const Region bounds =
         region.with(y_axis, least[1], most[1] + 1).with(y_axis + 1, least[0], most[0] + 1);
-    footprint.reads(0, with_halo(bounds, spec_, step, step));
+    footprint.reads(0, with_halo(bounds, picture_, step, step));
     footprint.reads(1, {{part.top, part.left, 0}, {part.rows, part.columns, 2}});
   }
 
@@ -140,15 +141,21 @@ class RemapPass : public plugin::Pass {
     }
   }
 
-  Spec spec_;
+  Spec picture_, spec_;
   Tracer tracer_;
 };
 
 void plan(Job& job) {
   Pair pair = read_pair(job);
-  const std::optional<Calibration> calibration = Calibration::read(job, pair.left.spec());
+  const std::optional<Calibration> calibration = Calibration::read(job, pair.left, false);
   if (calibration) {
-    pair = rectify_pair(job, pair, calibration->rig());
+    if (recorded_views(pair.left)) fail(pair.left.origin(), " is rectified already");
+    const Rig rig = calibration->rig();
+    pair = rectify_pair(job, pair, rig);
+    if (rig[1].projection[0][3] != rig[0].projection[0][3]) {
+      const Views views = calibration->views(false);
+      pair = {with_views(job, pair.left, views), with_views(job, pair.right, views)};
+    }
   } else if (!job.parameter("side_by_side").boolean()) {
     refuse("--calib is missing; only the splitting of --side-by-side frames goes without it");
   }
@@ -167,8 +174,13 @@ constexpr const char* trial_rig = R"({
 Pair rectify_pair(Job& job, const Pair& pair, const Rig& rig) {
   const auto rectified = [&](const Value& picture, const View& view) {
     const Tracer tracer(view);
-    return job.add<RemapPass>({picture, position_map(job, tracer, Window(picture.spec()))},
-                              picture.spec(), tracer);
+    Spec spec = picture.spec();
+    if (view.size) {
+      spec.shape[row_axis(spec)] = static_cast<Index>((*view.size)[1]);
+      spec.shape[row_axis(spec) + 1] = static_cast<Index>((*view.size)[0]);
+    }
+    return job.add<RemapPass>({picture, position_map(job, tracer, Window(spec))}, picture.spec(),
+                              spec, tracer);
   };
   return {rectified(pair.left, rig[0]), rectified(pair.right, rig[1])};
 }

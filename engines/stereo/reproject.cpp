@@ -12,70 +12,87 @@ namespace {
 
 using Point = std::array<float, 3>;
 
-struct Geometry {
-  Matrix4 q;         ///< takes (x, y, disparity, 1) to a homogeneous point
-  std::string unit;  ///< of the points: "m", "mm", or empty where the calibration does not say
+constexpr std::array geometry_flags{"focal", "baseline", "cx", "cy", "doffs"};
 
-  void convert_to(const std::string& wanted) {
-    const auto per_metre = [](const std::string& name) {
-      return name == "mm" ? 1000.0 : name == "cm" ? 100.0 : 1.0;
-    };
-    q[3] = q[3] * (per_metre(unit) / per_metre(wanted));
-    unit = wanted;
-  }
-};
-
-Matrix4 reprojection_from_flags(const Attributes& given, const Window& size) {
+/// What the flags leave out is as in `recorded`, if there is that.
+Views views_from_flags(const Attributes& given, const Window& size,
+                       const std::optional<Views>& recorded) {
   for (const char* needed : {"focal", "baseline"}) {
-    if (!given.has(needed))
-      refuse("--", needed, " is missing: give --calib, or --focal and --baseline");
+    if (!given.has(needed) && !recorded) {
+      refuse("--", needed,
+             " is missing, and the map does not record its views: give --calib, or --focal and "
+             "--baseline");
+    }
   }
-  const auto value_or = [&](const char* name, double otherwise) {
-    return given.has(name) ? given[name].real() : otherwise;
-  };
-  Projection left = Projection::identity();
-  left[0][0] = left[1][1] = given["focal"].real();
-  left[0][2] = value_or("cx", static_cast<double>(size.columns - 1) / 2);
-  left[1][2] = value_or("cy", static_cast<double>(size.rows - 1) / 2);
-  Projection right = left;
-  right[0][2] += value_or("doffs", 0);
-  right[0][3] = -left[0][0] * given["baseline"].real();
-  return reprojection_of(left, right);
+  Matrix4 q = Matrix4::identity();
+  q[0][3] = -static_cast<double>(size.columns - 1) / 2;
+  q[1][3] = -static_cast<double>(size.rows - 1) / 2;
+  q[2][2] = q[3][3] = 0;
+  q[3][2] = 1;
+  if (recorded) q = recorded->q;
+  if (given.has("focal")) q[2][3] = given["focal"].real();
+  if (given.has("cx")) q[0][3] = -given["cx"].real();
+  if (given.has("cy")) q[1][3] = -given["cy"].real() * q[1][1];
+  if (given.has("doffs")) q[3][3] = given["doffs"].real() * q[3][2];
+  if (!given.has("baseline")) return {q, {}, recorded->unit};
+  q[3] = q[3] * (1 / std::abs(q[3][2]) / given["baseline"].real());
+  return {q};
 }
 
-Geometry geometry_for(const Job& job, const Spec& map) {
+/// A map that records its views is taken in no others.
+Views views_for(Job& job, const Value& map) {
   const Attributes& given = job.parameters();
-  for (const char* flag : {"focal", "baseline", "cx", "cy", "doffs"}) {
+  for (const char* flag : geometry_flags) {
     if (given.has(flag) && given.has("calib")) refuse("give --calib or --", flag, ", not both");
   }
-  const std::optional<Calibration> calibration = Calibration::read(job, map);
-  Geometry geometry{
-      calibration ? calibration->reprojection() : reprojection_from_flags(given, Window(map)), ""};
-  if (given.has("calib_right")) geometry.unit = "m";
-  if (calibration && calibration->is_middlebury()) geometry.unit = "mm";
-  if (given.has("baseline_unit")) geometry.unit = given["baseline_unit"].text();
-  return geometry;
+  std::optional<Views> recorded = recorded_views(map);
+  const bool is_resized =
+      recorded && concat(recorded->size[0], 'x', recorded->size[1]) != size_text(map.spec());
+  if (is_resized && given.has("focal")) recorded.reset();
+  if (recorded) require_unchanged_size(map, *recorded);
+
+  const std::optional<Calibration> calibration = Calibration::read(job, map, true);
+  const Attributes& maker = map.spec().attributes["made_by"];
+  const bool was_rectified_here =
+      recorded || (maker["operation"] == "stereo.match" && maker["parameters"].has("calib"));
+  Views views = calibration ? calibration->views(!was_rectified_here)
+                            : views_from_flags(given, Window(map.spec()), recorded);
+  if (recorded) {
+    require_same_views(map, *recorded, views,
+                       calibration ? "--calib and its options" : "the flags");
+  } else if (calibration && !was_rectified_here && calibration->assumes_zoom()) {
+    job.warn(concat(map.origin("the map"),
+                    " does not record its views, so they are taken to be made "
+                    "without --alpha. TIFF and HDF5 keep that record"));
+  }
+  if (given.has("baseline_unit")) views.unit = given["baseline_unit"].text();
+  return views;
 }
 
-/// A baseline of no stated unit is in metres.
-void convert(Job& job, Geometry& geometry, const std::string& unit) {
-  const double baseline = std::abs(1 / geometry.q[3][2]);
-  if (geometry.unit.empty() && baseline > 5) {
-    job.warn(concat("the baseline of ", static_cast<float>(baseline),
-                    " is taken as metres; if it is not, give --baseline-unit"));
+/// A baseline of no stated unit can only be metres if it is at most 1. A longer one may as well be
+/// centimetres, millimetres or the squares of a chessboard.
+void convert(Views& views, const std::string& unit) {
+  if (views.unit.empty() && views.baseline() > 1 + 1e-6) {
+    refuse("the baseline is ", static_cast<float>(views.baseline()),
+           " in no stated unit. Give --baseline-unit m, cm or mm. If it counts a chessboard's "
+           "squares, give the --baseline in metres in place of --calib");
   }
-  geometry.convert_to(unit);
+  const auto per_metre = [](const std::string& name) {
+    return name == "mm" ? 1000.0 : name == "cm" ? 100.0 : 1.0;
+  };
+  views.q[3] = views.q[3] * (per_metre(views.unit) / per_metre(unit));
+  views.unit = unit;
 }
 
 /// NaN where the disparity is 0 or unknown, or puts the point at or beyond infinity.
-Value reproject(Job& job, const Value& disparity, const Geometry& geometry) {
+Value reproject(Job& job, const Value& disparity, const Views& views) {
   std::array<float, 16> q{};
-  for (std::size_t i = 0; i < q.size(); ++i) q[i] = static_cast<float>(geometry.q[i % 4][i / 4]);
-  // Some matrices are made to look along -z.
-  const bool keeps_behind = geometry.q[3][2] * geometry.q[2][3] < 0;
+  for (std::size_t i = 0; i < q.size(); ++i) q[i] = static_cast<float>(views.q[i % 4][i / 4]);
+  // Another program's Q may be made to look along -z.
+  const bool keeps_behind = views.is_reversed();
   PixelPass::Steps steps{"reprojecting", with_pixels(disparity.spec(), DType::float32, 3), {}};
   steps.output.attributes.erase("pixel_size");
-  if (!geometry.unit.empty()) steps.output.attributes.set("unit", geometry.unit);
+  if (!views.unit.empty()) steps.output.attributes.set("unit", views.unit);
   steps.on_host = [=](Tile& tile, const Window& part) {
     const auto* d = tile.input().data<float>();
     auto* points = tile.output().data<Point>();
@@ -127,9 +144,9 @@ Value with_colour(Job& job, const Value& points, const Value& picture) {
 
 void plan_cloud(Job& job) {
   const Value disparity = read_disparity(job, "disparity", "scale");
-  Geometry geometry = geometry_for(job, disparity.spec());
-  if (job.parameters().has("unit")) convert(job, geometry, job.parameter("unit").text());
-  const Value points = reproject(job, disparity, geometry);
+  Views views = views_for(job, as_pictures(job, job.input("disparity"), "the disparity"));
+  if (job.parameters().has("unit")) convert(views, job.parameter("unit").text());
+  const Value points = reproject(job, disparity, views);
   job.set_output("points", points);
   if (!job.has_input("color")) return job.set_output("cloud", points);
   const Value picture = as_pictures(job, job.input("color"), "--color");
@@ -140,20 +157,28 @@ void plan_cloud(Job& job) {
 
 void plan_depth(Job& job) {
   const Value disparity = read_disparity(job, "disparity", "scale");
-  Geometry geometry = geometry_for(job, disparity.spec());
-  convert(job, geometry, "m");
+  Views views = views_for(job, as_pictures(job, job.input("disparity"), "the disparity"));
+  convert(views, "m");
   Spec spec = with_pixels(disparity.spec(), DType::float32);
   spec.attributes.set("unit", "m");
-  const auto distance_ahead = [](Tile& tile, const Window& part) {
+  const float farthest = job.parameters().has("max_depth")
+                             ? static_cast<float>(job.parameter("max_depth").real())
+                             : std::numeric_limits<float>::infinity();
+  const auto distance_ahead = [farthest](Tile& tile, const Window& part) {
     const auto* points = tile.input().data<Point>();
     std::transform(points, points + part.pixels(), tile.output().data<float>(),
-                   [](const Point& point) { return std::abs(point[2]); });
+                   [&](const Point& point) {
+                     return std::abs(point[2]) <= farthest ? std::abs(point[2]) : unknown;
+                   });
   };
-  const Value metres = PixelPass::add(job, {reproject(job, disparity, geometry)},
+  const Value metres = PixelPass::add(job, {reproject(job, disparity, views)},
                                       {"taking depth", spec, distance_ahead});
   job.set_output("metres", metres);
-  job.set_output("millimetres",
-                 to_fixed_point(job, metres, 1000, Attributes::group({{"unit", "mm"}})));
+  job.set_output(
+      "millimetres",
+      to_fixed_point(
+          job, metres, 1000, Attributes::group({{"unit", "mm"}}), "m",
+          "Write TIFF, PFM, npy or HDF5, or leave out what is further with --max-depth 65"));
 }
 
 OperationDescriptor common_descriptor(const std::string& example_output) {
@@ -161,7 +186,9 @@ OperationDescriptor common_descriptor(const std::string& example_output) {
     return Parameter::real(name, summary).unit("pixels").optional();
   };
   OperationDescriptor descriptor;
-  descriptor.inputs = {{"disparity", "A map in the left view, or a stack of them"}};
+  descriptor.inputs = {
+      {"disparity",
+       "A map in the left view, or a stack of them. One that records its views needs no --calib"}};
   descriptor.parameters = Calibration::parameters();
   descriptor.parameters.insert(
       descriptor.parameters.end(),
@@ -170,10 +197,11 @@ OperationDescriptor common_descriptor(const std::string& example_output) {
        in_pixels("cx", "The principal point's column; the centre by default"),
        in_pixels("cy", "The principal point's row; the centre by default"),
        in_pixels("doffs", "The right principal point's column less the left's"),
-       Parameter::choice("baseline_unit", "Of the baseline or T: mm for Middlebury, else m",
+       Parameter::choice("baseline_unit",
+                         "Of the baseline or T, if --calib does not fix it and it is over 1",
                          {"m", "cm", "mm"})
            .optional(),
-       scale_parameter("scale", "the map")});
+       scale_parameter("scale", "the map"), min_disparity_parameter()});
   descriptor.example = {"disparity.tif --focal 700 --baseline 0.12 " + example_output,
                         {Spec::array(DType::float32, {37, 45})},
                         Attributes::group({{"focal", 700.0}, {"baseline", 0.12}})};
@@ -204,9 +232,13 @@ plugin::Operation depth() {
   descriptor.name = "stereo.depth";
   descriptor.summary = "Turns disparities into distances along the left camera's axis";
   descriptor.details = "A PNG or PGM file takes the millimetres, and other formats the metres.";
-  descriptor.outputs = {
-      {"metres", "float32, NaN where unknown"},
-      {"millimetres", "uint16, 0 where unknown or beyond 65.535 m", Kind::array, "picture"}};
+  descriptor.outputs = {{"metres", "float32, NaN where unknown"},
+                        {"millimetres", "uint16, 0 where unknown", Kind::array, "picture"}};
+  descriptor.parameters.push_back(
+      Parameter::real("max_depth", "What is further becomes unknown; millimetres hold up to 65.535")
+          .above(0)
+          .unit("m")
+          .optional());
   return {descriptor, plan_depth};
 }
 

@@ -78,6 +78,27 @@ double zoom_for(const Rig& rig, double focal, const Vector2& centre, const Vecto
   return only_valid * (1 - alpha) + all * alpha;
 }
 
+/// A fisheye's corners may look backwards, so its view is fitted to the middles of its sides.
+/// Gives the principal point's column and row, and the vertical focal length.
+Vector3 fisheye_view(const View& view, const Vector2& size, double balance) {
+  const Vector2 middle{{std::floor(size[0] / 2), std::floor(size[1] / 2)}};
+  const double aspect = view.lens.camera[0][0] / view.lens.camera[1][1];
+  std::array<Vector2, 4> sides{
+      {{{0, middle[1]}}, {{middle[0], 0}}, {{size[0], middle[1]}}, {{middle[0], size[1]}}}};
+  Vector2 centre{};
+  for (Vector2& side : sides) {
+    side = through(view.rotation, view.lens.to_direction(side));
+    centre = centre + side * 0.25;
+  }
+  std::array<double, 4> focals{};
+  for (std::size_t i = 0; i < 4; ++i) {
+    focals[i] = size[i % 2] / 2 / std::abs(sides[i][i % 2] - centre[i % 2]);
+  }
+  const auto [widest, narrowest] = std::minmax_element(focals.begin(), focals.end());
+  const double focal = balance * *widest + (1 - balance) * *narrowest;
+  return {{size[0] / 2 - centre[0] * focal, size[1] / 2 - centre[1] * focal, focal / aspect}};
+}
+
 }  // namespace
 
 Vector2 Lens::to_pixel(Vector2 direction) const {
@@ -150,8 +171,15 @@ Rig rectified_rig(const std::array<Lens, 2>& lenses, const Matrix3& rotation,
   const std::size_t across = 1 - along;
   const Vector2 last = size - Vector2{{1, 1}};
   double focal = (lenses[0].camera[across][across] + lenses[1].camera[across][across]) / 2;
-  const Vector2 centre = (centre_for(rig[0], focal, last) + centre_for(rig[1], focal, last)) * 0.5;
-  if (alpha) focal *= zoom_for(rig, focal, centre, last, *alpha);
+  Vector2 centre = (centre_for(rig[0], focal, last) + centre_for(rig[1], focal, last)) * 0.5;
+  if (lenses[0].fisheye && lenses[1].fisheye) {
+    const Vector3 left = fisheye_view(rig[0], size, alpha.value_or(0));
+    const Vector3 right = fisheye_view(rig[1], size, alpha.value_or(0));
+    centre = Vector2{{left[0] + right[0], left[1] + right[1]}} * 0.5;
+    focal = std::min(left[2], right[2]);
+  } else if (alpha) {
+    focal *= zoom_for(rig, focal, centre, last, *alpha);
+  }
   const std::array<double, 12> projection{focal,     0, centre[0], 0, 0, focal,
                                           centre[1], 0, 0,         0, 1, 0};
   for (View& view : rig) view.projection = Projection::from(projection.data());

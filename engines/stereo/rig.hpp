@@ -32,14 +32,16 @@ Matrix3 rotation_of(const Vector3& vector);
 
 struct View {
   Lens lens;
-  Matrix3 rotation;       ///< from the camera's axes to the rectified ones
-  Projection projection;  ///< from the rectified left camera's axes to this view's pixels
+  Matrix3 rotation;               ///< from the camera's axes to the rectified ones
+  Projection projection;          ///< from the rectified left camera's axes to this view's pixels
+  std::optional<Vector2> size{};  ///< columns and rows, where they are not the picture's
 };
 using Rig = std::array<View, 2>;
 
 /// Turns both cameras, by as little as it can, so that their rows line up and infinity has no
 /// disparity. A left point p is `rotation` p + `translation` on the right. `alpha` zooms: at 0
-/// every pixel of the views is valid, and at 1 every pixel of the pictures is kept.
+/// every pixel of the views is valid, and at 1 every pixel of the pictures is kept. Two fisheyes
+/// get the views of cv::fisheye, whose `balance` is `alpha`.
 Rig rectified_rig(const std::array<Lens, 2>& lenses, const Matrix3& rotation,
                   const Vector3& translation, Vector2 size, std::optional<double> alpha);
 

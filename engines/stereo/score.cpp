@@ -133,7 +133,9 @@ plugin::Operation score() {
           .at_least(0)
           .by_default(0),
       Parameter::flag("fill", "First give each hole the smaller of its row's nearest values"),
-      scale_parameter("scale", "the map"), scale_parameter("truth_scale", "the truth")};
+      scale_parameter("scale", "the map"),
+      min_disparity_parameter(),
+      scale_parameter("truth_scale", "the truth")};
   const Spec map = Spec::array(DType::float32, {37, 45});
   descriptor.example = {
       "disparity.tif truth.pfm --fill", {map, map}, Attributes::group({{"fill", true}})};

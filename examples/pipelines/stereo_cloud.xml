@@ -8,8 +8,7 @@
   <read name="right" file="${input}/right.png"/>
   <step name="match" operation="stereo.match" from="left right" method="${method}"
         calib="${input}/${calib}"/>
-  <step name="points" operation="stereo.cloud" from="match color=match.left" unit="m"
-        calib="${input}/${calib}"/>
+  <step name="points" operation="stereo.cloud" from="match color=match.left" unit="m"/>
   <write from="match.picture" file="${output}/${stem}_disparity.png"/>
   <write from="points" file="${output}/${stem}.ply"/>
 </pipeline>

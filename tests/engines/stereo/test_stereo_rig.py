@@ -226,10 +226,13 @@ def test_integer_disparities_need_a_scale(plenor, tmp_path):
     assert "--scale" in plenor.fails(2, "stereo.depth", "input0.npy", "-o", "z.npy", **flags)
 
 
-def test_depth_beyond_sixteen_bits_is_unknown_and_not_wrapped(plenor, tmp_path):
+def test_depth_beyond_sixteen_bits_is_refused_unless_it_is_left_out(plenor, tmp_path):
     np.save(tmp_path / "d.npy", np.float32([[1, 2, 100]] * 2))
-    plenor("stereo.depth", "d.npy", "-o", "millimetres=z.npy", focal=1000, baseline=0.1)
-    assert np.load(tmp_path / "z.npy")[0].tolist() == [0, 50000, 1000]
+    call = "stereo.depth", "d.npy", "-o", "z.png", "--focal", 1000, "--baseline", 0.1
+    assert "--max-depth" in plenor.fails(1, *call)
+    assert not (tmp_path / "z.png").exists()
+    plenor(*call, max_depth=65)
+    assert cv2.imread(str(tmp_path / "z.png"), cv2.IMREAD_UNCHANGED)[0].tolist() == [0, 50000, 1000]
 
 
 def test_the_example_pipeline_takes_a_pair_to_a_cloud(plenor, tmp_path):
