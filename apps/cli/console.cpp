@@ -18,6 +18,10 @@ std::atomic<int> signals = 0;
 
 void on_signal(int number) {
   std::signal(number, &on_signal);  // Windows forgets a handler once it has called it.
+#ifdef SIGXCPU
+  // The first comes again every second, and the second from both the terminal and the shell.
+  if ((number == SIGXCPU || number == SIGHUP) && signals > 0) return;
+#endif
   ++signals;
   Monitor* const monitor = interruptible;
   if (monitor == nullptr) std::_Exit(130);
@@ -27,6 +31,12 @@ void on_signal(int number) {
 void install_handlers() {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, &on_signal);
 #ifdef SIGXFSZ
+  // A closed terminal and a used-up allowance of processor time. nohup has the first ignored.
+  for (const int number : {SIGHUP, SIGXCPU}) {
+    struct sigaction inherited {};
+    sigaction(number, nullptr, &inherited);
+    if (inherited.sa_handler != SIG_IGN) std::signal(number, &on_signal);
+  }
   // Going over a limit on file sizes is then an ordinary error.
   std::signal(SIGXFSZ, SIG_IGN);
 #endif
@@ -41,7 +51,8 @@ std::string duration_text(double seconds) {
 
 }  // namespace
 
-void say(const std::string& message) { fmt::print(stderr, "plenor: {}\n", message); }
+// Unlike fmt::print, fputs does not throw once the terminal has gone.
+void say(const std::string& message) { std::fputs(("plenor: " + message + '\n').c_str(), stderr); }
 
 Console::Console(Monitor& monitor, bool quiet) : monitor_(monitor) {
   monitor.on_message = [this](Level level, const std::string& message) {
@@ -70,7 +81,8 @@ void Console::erase_bar() {
 }
 
 void Console::draw(const std::string& line) {
-  fmt::print(stderr, "\r{:.{}}\x1b[K", line, std::max(terminal_width() - 1, 1));
+  std::fputs(fmt::format("\r{:.{}}\x1b[K", line, std::max(terminal_width() - 1, 1)).c_str(),
+             stderr);
   bar_visible_ = true;
 }
 

@@ -45,8 +45,9 @@ class Console {
   bool has_status_ = false;
 };
 
-/// Makes Ctrl-C and SIGTERM cancel a monitor, for as long as it lives. A job that is stuck in a
-/// driver or a library is not waited for: its unfinished files are removed, and the process ends.
+/// Makes Ctrl-C, SIGTERM, SIGHUP and SIGXCPU cancel a monitor, for as long as it lives. A job that
+/// is stuck in a driver or a library is not waited for: its unfinished files are removed, and the
+/// process ends.
 class Interruption {
  public:
   explicit Interruption(Monitor& monitor);

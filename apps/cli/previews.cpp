@@ -1,10 +1,6 @@
 #include "previews.hpp"
 
-#include <filesystem>
-
 namespace plenor::cli {
-
-namespace fs = std::filesystem;
 
 Previews::Previews(Session& session, std::vector<Target> targets)
     : session_(session), targets_(std::move(targets)) {
@@ -33,7 +29,9 @@ std::vector<Destination> Previews::destinations() const {
   std::vector<Destination> files;
   for (const Target& target : targets_) {
     const auto preview = latest_.find(target.output);
-    if (preview == latest_.end() || !fs::u8path(target.path).has_extension()) continue;
+    if (preview == latest_.end() ||
+        partial_output(session_.analyser().registry(), target.path).empty())
+      continue;
     files.push_back({target.path, target.output, preview->second});
   }
   return files;
@@ -74,8 +72,7 @@ void Previews::save_partial() {
   stop_refreshing();
   std::vector<Destination> files = destinations();
   for (Destination& file : files) {
-    fs::path path = fs::u8path(file.path);
-    file.path = path.replace_extension(".partial" + path.extension().u8string()).u8string();
+    file.path = partial_output(session_.analyser().registry(), file.path);
   }
   try {
     Observer uninterrupted;

@@ -54,6 +54,12 @@ inline void swap_bytes(void* data, std::size_t bytes, int size) {
   if (size == 8) swap_each<8>(first, bytes);
 }
 
+/// Any byte but zero is true.
+inline void tidy_booleans(void* data, Index count) {
+  auto* bytes = static_cast<Byte*>(data);
+  std::transform(bytes, bytes + count, bytes, [](Byte byte) { return byte != 0; });
+}
+
 /// Rows of DType::bit as one byte per element, 0 or 1.
 inline Bytes unpack_bits(const void* data, const Shape& shape) {
   static constexpr auto spread = [] {

@@ -45,7 +45,7 @@ struct TextHeader {
   std::uint64_t bytes = 0;  ///< meaningful before binary data
 };
 
-/// Reads the coordinates and colours out of a list of records.
+/// Reads the coordinates, the colours and then any other fields out of a list of records.
 class CloudReader : public plugin::Reader {
  public:
   struct Property {
@@ -64,14 +64,17 @@ class CloudReader : public plugin::Reader {
       offsets_.push_back(stride_);
       stride_ += traits(property.dtype).bytes;
     }
-    pick_properties();
+    pick_channels();
     Shape shape = records_.points;
-    shape.push_back(picked_.size() == 3 ? 3 : 6);
-    const bool narrow = std::all_of(picked_.begin(), picked_.begin() + 3, [&](std::size_t i) {
-      return records_.properties[i].dtype == DType::float32;
-    });
+    shape.push_back(static_cast<Index>(channels_.size()));
+    const bool narrow =
+        std::all_of(channels_.begin(), channels_.end(), [&](const Channel& channel) {
+          return channel.dtype == DType::float32 ||
+                 (traits(channel.dtype).bytes <= 2 && &channel > &channels_[2]);
+        });
     spec = Spec::array(narrow ? DType::float32 : DType::float64, shape,
                        shape.rank() == 3 ? "YXC" : "XC");
+    name_channels();
     for (const std::string& line : header.lines) read_comment(line);
     block = shape;
     block[0] = std::max<Index>(1, (Index{1} << 18) / std::max<Index>(shape.strides()[0], 1));
@@ -93,32 +96,76 @@ class CloudReader : public plugin::Reader {
   /// For a file that stores each property of all the points in turn.
   void set_columns(Bytes columns) { columns_ = std::move(columns); }
 
+  /// Once the data can be read. Colours that are not bytes are put on a scale of 0 to 255: reals
+  /// run from 0 to 1 and 16 bits to 65,535, unless their values show that they are bytes after all.
+  void find_colour_scale() {
+    if (!has_colour_ || channels_[3].dtype == DType::uint8) return;
+    double largest = 0;
+    for (Index first = 0, points = records_.points.volume(); first < points; first += 1 << 16) {
+      for_each_value(first, std::min<Index>(1 << 16, points - first),
+                     [&](std::size_t channel, double value) {
+                       if (channel >= 3 && channel < 6) largest = std::max(largest, value);
+                     });
+    }
+    if (traits(channels_[3].dtype).is_float && largest <= 1.001) colour_gain_ = 255;
+    if (channels_[3].dtype == DType::uint16 && largest > 255) colour_gain_ = 1.0 / 257;
+  }
+
   void read(const Region& region, void* data) override {
     const Index channels = spec.shape.back();
-    const Index first = region.start[0] * spec.shape.strides()[0] / channels;
-    const Index count = region.volume() / channels;
-    if (records_.ascii && !parsed_) parse_text();
-    Bytes rows(columns_.empty() ? count * stride_ : 0);
-    if (!rows.empty())
-      request_.file().read(header_.bytes + first * stride_, rows.data(), rows.size());
-    for (Index i = 0; i < count * channels; ++i) {
-      const Index point = i / channels;
-      const auto channel = static_cast<std::size_t>(i % channels);
-      const std::size_t property = picked_[std::min(channel, picked_.size() - 1)];
-      const double value = decode(columns_.empty() ? &rows[point * stride_ + offsets_[property]]
-                                                   : in_columns(first + point, property),
-                                  property, channel);
-      if (spec.dtype == DType::float32) {
-        static_cast<float*>(data)[i] = static_cast<float>(value);
-      } else {
-        static_cast<double*>(data)[i] = value;
-      }
+    Index at = 0;
+    for_each_value(region.start[0] * spec.shape.strides()[0] / channels, region.volume() / channels,
+                   [&](std::size_t channel, double value) {
+                     if (colour_gain_ != 1 && channel >= 3 && channel < 6) {
+                       value *= colour_gain_;
+                       if (std::abs(value - std::round(value)) < 1e-3) value = std::round(value);
+                     }
+                     if (spec.dtype == DType::float32) {
+                       static_cast<float*>(data)[at++] = static_cast<float>(value);
+                     } else {
+                       static_cast<double*>(data)[at++] = value;
+                     }
+                   });
+  }
+
+  /// From the seven numbers of PCD's line: the sensor's position, and its turn as a quaternion.
+  void read_viewpoint(const Words& words) {
+    std::vector<double> pose;
+    for (const std::string_view word : words) {
+      if (const auto number = parse_number<double>(word)) pose.push_back(*number);
+    }
+    if (pose.size() == 7 && pose != std::vector<double>{0, 0, 0, 1, 0, 0, 0}) {
+      spec.attributes.set("viewpoint", pose);
     }
   }
 
  private:
+  struct Channel {
+    std::string name;
+    DType dtype;
+    std::size_t property;
+    int shift = -1;  ///< of its byte in a packed colour
+  };
+
+  template <class Visit>
+  void for_each_value(Index first, Index count, const Visit& visit) {
+    if (records_.ascii && !parsed_) parse_text();
+    Bytes rows(columns_.empty() ? count * stride_ : 0);
+    if (!rows.empty())
+      request_.file().read(header_.bytes + first * stride_, rows.data(), rows.size());
+    for (Index point = 0; point < count; ++point) {
+      for (std::size_t i = 0; i < channels_.size(); ++i) {
+        const std::size_t property = channels_[i].property;
+        visit(i, decode(columns_.empty() ? &rows[point * stride_ + offsets_[property]]
+                                         : in_columns(first + point, property),
+                        channels_[i]));
+      }
+    }
+  }
+
   /// As cloud_comment() writes it: "plenor cloud 1, unit mm".
   void read_comment(std::string_view line) {
+    if (starts_with(line, "comment viewpoint ")) read_viewpoint(words_of(line));
     constexpr std::string_view title = "plenor cloud ";
     const std::size_t start = line.find(title);
     if (start == std::string_view::npos) return;
@@ -131,37 +178,54 @@ class CloudReader : public plugin::Reader {
     }
   }
 
-  void pick_properties() {
-    std::vector<std::string> unused;
-    const auto place_of = [&](std::string_view name) -> std::optional<std::size_t> {
-      for (std::size_t i = 0; i < offsets_.size(); ++i) {
-        if (records_.properties[i].name == name) return i;
-      }
-      return std::nullopt;
+  void pick_channels() {
+    const std::vector<Property>& all = records_.properties;
+    std::vector<bool> taken(all.size());
+    const auto place_of = [&](std::string_view name) -> std::size_t {
+      return std::find_if(all.begin(), all.end(),
+                          [&](const Property& one) { return one.name == name; }) -
+             all.begin();
     };
-    for (const char* name : {"x", "y", "z"}) {
-      const std::optional<std::size_t> place = place_of(name);
-      if (!place) fail("its points have no ", name);
-      picked_.push_back(*place);
+    const auto take = [&](const std::string& name, std::size_t place, int shift = -1) {
+      if (place == all.size()) fail("its points have no ", name);
+      channels_.push_back({name, shift < 0 ? all[place].dtype : DType::uint8, place, shift});
+      taken[place] = true;
+    };
+    for (const char* name : {"x", "y", "z"}) take(name, place_of(name));
+    const std::array<std::string, 3> colours{"red", "green", "blue"};
+    for (const std::string prefix : {"", "diffuse_"}) {
+      if (channels_.size() > 3 ||
+          std::any_of(colours.begin(), colours.end(), [&](const std::string& name) {
+            return place_of(prefix + name) == all.size();
+          })) {
+        continue;
+      }
+      for (const std::string& name : colours) take(name, place_of(prefix + name));
     }
-    const auto red = place_of("red"), green = place_of("green"), blue = place_of("blue");
-    const auto packed = place_of("rgb") ? place_of("rgb") : place_of("rgba");
-    if (red && green && blue) {
-      picked_.insert(picked_.end(), {*red, *green, *blue});
-    } else if (packed && traits(records_.properties[*packed].dtype).bytes == 4) {
-      picked_.push_back(*packed);
+    const std::size_t packed = std::min(place_of("rgb"), place_of("rgba"));
+    if (channels_.size() == 3 && packed < all.size() && traits(all[packed].dtype).bytes == 4) {
+      for (int i = 0; i < 3; ++i) take(colours.at(i), packed, 16 - 8 * i);
+      if (all[packed].name == "rgba") take("alpha", packed, 24);
     }
-    for (std::size_t i = 0; i < offsets_.size(); ++i) {
-      const std::string& name = records_.properties[i].name;
-      const bool known = name == "_" || std::count(unused.begin(), unused.end(), name) > 0;
-      if (!known && std::count(picked_.begin(), picked_.end(), i) == 0) unused.push_back(name);
+    has_colour_ = channels_.size() > 3;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      // PCL pads its records with fields of this name.
+      if (!taken[i] && all[i].name != "_") take(all[i].name, i);
     }
-    if (!unused.empty())
-      request_.warn("only positions and colours are read, not " + join(unused, ", "));
   }
 
-  bool is_packed_colour(std::size_t property) const {
-    return picked_.size() == 4 && property == picked_.back();
+  /// Unless they are the usual ones.
+  void name_channels() {
+    if (channels_.size() == 3 ||
+        (channels_.size() == 6 && has_colour_ && channels_[3].dtype == DType::uint8))
+      return;
+    std::vector<std::string> names;
+    std::vector<std::string> types;
+    for (const Channel& channel : channels_) {
+      names.push_back(channel.name);
+      types.push_back(to_string(channel.dtype));
+    }
+    spec.attributes.set("channel_names", names).set("channel_types", types);
   }
 
   Byte* in_columns(Index point, std::size_t property) {
@@ -169,13 +233,12 @@ class CloudReader : public plugin::Reader {
                      point * traits(records_.properties[property].dtype).bytes];
   }
 
-  double decode(const Byte* stored, std::size_t property, std::size_t channel) const {
+  double decode(const Byte* stored, const Channel& channel) const {
     const bool big_endian = records_.ascii ? machine_is_big_endian() : records_.big_endian;
-    if (is_packed_colour(property)) {
-      return static_cast<double>(load_unsigned(stored, 4, big_endian) >> (8 * (5 - channel)) &
-                                 255U);
+    if (channel.shift >= 0) {
+      return static_cast<double>(load_unsigned(stored, 4, big_endian) >> channel.shift & 255U);
     }
-    return visit_dtype(records_.properties[property].dtype, [&](auto number) {
+    return visit_dtype(channel.dtype, [&](auto number) {
       std::memcpy(&number, stored, sizeof(number));
       if (big_endian != machine_is_big_endian())
         swap_bytes(&number, sizeof(number), sizeof(number));
@@ -200,10 +263,10 @@ class CloudReader : public plugin::Reader {
       if (words.size() != offsets_.size()) {
         fail("line ", line + 1, " has ", words.size(), " values, not ", offsets_.size());
       }
-      for (const std::size_t property : picked_) {
+      for (const Channel& channel : channels_) {
+        const std::size_t property = channel.property;
         // A packed colour that is declared a float may be written as the integer of its bits.
-        const bool as_bits =
-            is_packed_colour(property) && parse_number<std::uint32_t>(words[property]);
+        const bool as_bits = channel.shift >= 0 && parse_number<std::uint32_t>(words[property]);
         visit_dtype(as_bits ? DType::uint32 : records_.properties[property].dtype, [&](auto zero) {
           const auto number = parse_number<decltype(zero)>(words[property]);
           if (!number)
@@ -223,7 +286,9 @@ class CloudReader : public plugin::Reader {
   Records records_;
   std::vector<Index> offsets_;
   Index stride_ = 0;
-  std::vector<std::size_t> picked_;  ///< x, y and z; then one packed colour, or three, or none
+  std::vector<Channel> channels_;
+  bool has_colour_ = false;
+  double colour_gain_ = 1;
   Bytes columns_;
   bool parsed_ = false;
 };

@@ -10,7 +10,8 @@
 namespace plenor::formats {
 
 inline Parameter lossy_option() {
-  return Parameter::flag("lossy", "Let a picture format round, clip, or drop an alpha channel");
+  return Parameter::flag("lossy",
+                         "Let a format round, clip, or drop an alpha channel or a mesh's faces");
 }
 
 inline Parameter stretch_option() {

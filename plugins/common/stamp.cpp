@@ -63,6 +63,8 @@ bool apply_stamp(const plugin::FileRequest& request, const Attributes& stamp, Sp
   }
   spec.axes = stamp["axes"].text();
   spec.attributes = stamp["attributes"].is_group() ? stamp["attributes"] : Attributes();
+  // These are a reader's words to the host.
+  for (const char* name : {"stored_order", "has_palette", "file_set"}) spec.attributes.erase(name);
   return true;
 }
 

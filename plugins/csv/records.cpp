@@ -13,28 +13,6 @@ namespace {
 
 constexpr std::size_t max_cells = std::size_t{1} << 25U;
 
-bool is_utf8(std::string_view text) {
-  int awaited = 0;
-  for (const char letter : text) {
-    const auto byte = static_cast<std::uint8_t>(letter);
-    if (((byte & 0xC0U) == 0x80) != (awaited > 0) || byte > 0xF4) return false;
-    awaited = awaited > 0 ? awaited - 1 : int{byte >= 0xC0} + int{byte >= 0xE0} + int{byte >= 0xF0};
-  }
-  return awaited == 0;
-}
-
-/// What Excel's plain "CSV" is in western countries.
-std::string from_windows_1252(std::string_view bytes) {
-  constexpr std::u16string_view from_0x80 =
-      u"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
-  std::string text;
-  for (const char letter : bytes) {
-    const auto byte = static_cast<std::uint8_t>(letter);
-    append_utf8(text, byte >= 0x80 && byte < 0xA0 ? from_0x80[byte - 0x80U] : byte);
-  }
-  return text;
-}
-
 /// Collects what libcsv finds. Exceptions must not pass through the library.
 struct Collector {
   char delimiter;
@@ -144,7 +122,8 @@ Records split_records(std::string text, char delimiter) {
     fail("line ", std::count(text.data(), text.data() + zero, '\n') + 1,
          " holds a zero byte, so it is not a text table; save it as CSV");
   }
-  if (!is_utf8(text)) text = from_windows_1252(text);
+  if (!to_utf8(text, "UTF-8"))
+    fail("its text is not UTF-8, UTF-16 or Windows-1252; save it as UTF-8");
   text += '\n';
   if (starts_with(lower_case(text.substr(0, 4)), "sep=") && text.find('\n') == 5) {
     if (delimiter == 0) delimiter = text[4];

@@ -1,4 +1,5 @@
 #include "codec.hpp"
+#include "common/options.hpp"
 #include "common/picture_writer.hpp"
 #include "plenor/plugin/entry.hpp"
 
@@ -11,7 +12,7 @@ PLENOR_PLUGIN("gif", plugin) {
                        true,
                        {Kind::array},
                        {"animation"},
-                       {formats::lossy_option(),
+                       {formats::lossy_option(), formats::palette_option(),
                         Parameter::real("gif_delay", "How long a frame of a GIF shows")
                             .between(0.02, 600)
                             .unit("s")

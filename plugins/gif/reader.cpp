@@ -130,12 +130,20 @@ class GifReader : public plugin::Reader {
       const int disposal = survey.control().DisposalMode;
       cleared = disposal == DISPOSE_BACKGROUND || (cleared && disposal == DISPOSE_PREVIOUS);
     }
+    indices_ = colours_ == 3 && request.options["palette"] == "indices";
+    if (indices_) {
+      colours_ = 1;
+      alpha_ = false;
+    }
     if (frames == 0 || width_ * height_ == 0) fail("the GIF holds no picture");
     formats::require_memory(request, 2 * width_ * height_ * channels(), "painting its frames");
     Shape shape = frames > 1 ? Shape{frames, height_, width_} : Shape{height_, width_};
     if (channels() > 1) shape.push_back(channels());
     spec = Spec::array(DType::uint8, shape,
                        concat(frames > 1 ? "TYX" : "YX", channels() > 1 ? "C" : ""));
+    if (alpha_) spec.attributes.set("alpha", true);
+    if (indices_) spec.attributes.set("labels", "planes");
+    if (colours_ == 3) spec.attributes.set("has_palette", true);
     block = shape;
     if (frames > 1) block[0] = 1;
   }
@@ -172,7 +180,7 @@ class GifReader : public plugin::Reader {
         if (line[x] != control.TransparentColor) {
           const GifColorType colour =
               line[x] < map.ColorCount ? map.Colors[line[x]] : GifColorType{};
-          const std::array<Byte, 3> rgb{colour.Red, colour.Green, colour.Blue};
+          const std::array<Byte, 3> rgb{indices_ ? line[x] : colour.Red, colour.Green, colour.Blue};
           std::copy_n(rgb.begin(), colours_, shown + at);
           if (alpha_) shown[at + colours_] = 255;
         }
@@ -190,6 +198,7 @@ class GifReader : public plugin::Reader {
   Index height_ = 0;
   Index colours_ = 1;
   bool alpha_ = false;
+  bool indices_ = false;
   std::unique_ptr<Decoder> decoder_;
   Index next_frame_ = 0;
   Bytes canvas_;

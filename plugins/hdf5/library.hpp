@@ -10,7 +10,14 @@
 
 namespace plenor::hdf5 {
 
+/// Once, when the plugin is loaded.
+void start_library();
+/// Whether a filter can be decoded. h5py's LZF is added if nobody else has.
+bool has_filter(H5Z_filter_t filter);
+bool has_signature(std::string_view head);
+
 /// Held around every call, since many builds of the library are not thread-safe. It may nest.
+/// A fork waits for it, so nothing that waits for another thread, such as a warning, may hold it.
 class Lock {
  public:
   Lock();
@@ -51,8 +58,13 @@ class Handle {
   hid_t id_ = H5I_INVALID_HID;
 };
 
-/// Settings that work on file systems without locks, and on files that another program has open.
+/// Settings that work on file systems without locks.
 Handle file_access();
+/// For reading. Fails if another program has the file open for writing.
+Handle open_finished(const std::string& path);
+/// Also opens a file that is being written for readers to follow (SWMR), and then says so in
+/// `mode`.
+Handle open_for_reading(const std::string& path, unsigned& mode);
 /// Settings for making a file or a dataset without time stamps, so that equal results give equal
 /// files.
 Handle undated(hid_t kind);

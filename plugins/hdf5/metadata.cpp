@@ -2,7 +2,9 @@
 
 #include <hdf5_hl.h>
 
+#include "common/bytes.hpp"
 #include "common/stamp.hpp"
+#include "datasets.hpp"
 
 namespace plenor::hdf5 {
 namespace {
@@ -10,23 +12,7 @@ namespace {
 using Type = Attributes::Type;
 using Texts = std::vector<std::string>;
 
-constexpr const char* stamp_name = "plenor";
-constexpr const char* companion_name = "plenor_companion";
-constexpr const char* voxel_name = "element_size_um";  // z, y, x, as Fiji and ilastik have it
-constexpr Index longest_attribute = 1 << 20;
-
 std::string letter_of(const Spec& spec, int axis) { return lower_case(spec.axes.substr(axis, 1)); }
-
-bool is_numbers(const Attributes& value) {
-  return value.type() == Type::reals || value.type() == Type::integers;
-}
-
-Handle text_type(H5T_cset_t characters) {
-  Handle type = H5Tcopy(H5T_C_S1);
-  check(H5Tset_size(type, H5T_VARIABLE));
-  check(H5Tset_cset(type, characters));
-  return type;
-}
 
 Texts read_texts(hid_t attribute, hid_t type, Index count) {
   Texts texts;
@@ -71,16 +57,20 @@ Attributes read_attribute(hid_t attribute) {
   }
 }
 
+Attributes attribute_of(hid_t object, const char* name) {
+  if (H5Aexists(object, name) <= 0) return {};
+  return read_attribute(Handle(H5Aopen(object, name, H5P_DEFAULT)));
+}
+
+/// Without those that only hold the file together.
 Attributes read_attributes(hid_t dataset) {
-  Texts names;
-  const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* kept) -> herr_t {
-    static_cast<Texts*>(kept)->emplace_back(name);
-    return 0;
-  };
-  check(H5Aiterate2(dataset, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
   Attributes attributes = Attributes::group();
-  for (const std::string& name : names) {
-    Attributes value = read_attribute(Handle(H5Aopen(dataset, name.c_str(), H5P_DEFAULT)));
+  for (const std::string& name : attribute_names(dataset)) {
+    if (formats::starts_with(name, "_Netcdf4") || name == companion_name || name == owner_name ||
+        name == "has_palette" || name == "file_set") {
+      continue;
+    }
+    Attributes value = attribute_of(dataset, name.c_str());
     if (!value.is_none()) attributes.set(name, std::move(value));
   }
   return attributes;
@@ -105,21 +95,56 @@ std::string axes_from(const Attributes& labels) {
   return axes;
 }
 
-/// The values of an axis's first dimension scale, if it has one of its own length.
+/// The values of an axis's first dimension scale that has some, unless plenor derived them.
 std::vector<double> read_scale(hid_t dataset, int axis, Index extent) {
-  if (extent > longest_attribute || H5DSget_num_scales(dataset, axis) < 1) return {};
-  std::vector<double> values(extent);
-  const auto read = [](hid_t, unsigned, hid_t scale, void* kept) -> herr_t {
-    auto& into = *static_cast<std::vector<double>*>(kept);
-    const hid_t space = H5Dget_space(scale);
-    const bool fits = H5Sget_simple_extent_npoints(space) == static_cast<hssize_t>(into.size());
-    H5Sclose(space);
-    if (!fits) return 0;
-    return H5Dread(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, into.data()) < 0 ? 0
-                                                                                             : 1;
-  };
-  if (H5DSiterate_scales(dataset, axis, nullptr, read, &values) != 1) values.clear();
-  return values;
+  if (extent > longest_attribute) return {};
+  for (const Handle& scale : open_scales(dataset, axis)) {
+    if (is_companion(scale) ||
+        formats::starts_with(to_string(attribute_of(scale, "NAME")), bare_axis_mark) ||
+        H5Sget_simple_extent_npoints(Handle(H5Dget_space(scale))) != extent) {
+      continue;
+    }
+    std::vector<double> values(extent);
+    if (H5Dread(scale, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) >= 0)
+      return values;
+  }
+  return {};
+}
+
+/// netCDF and xarray name an axis by its scale.
+Texts scale_names(hid_t dataset, int rank) {
+  Texts names;
+  for (int axis = 0; axis < rank; ++axis) {
+    const std::vector<Handle> scales = open_scales(dataset, axis);
+    names.emplace_back(scales.empty() ? "" : split(object_name(scales.front()), "/").back());
+  }
+  return names;
+}
+
+/// ilastik and VIGRA describe the axes in JSON.
+Texts tagged_axes(const Attributes& text) {
+  Texts keys;
+  const Attributes tags = formats::from_json(to_string(text));
+  for (const auto& axis : tags["axes"].members()) keys.push_back(to_string(axis.value["key"]));
+  return keys;
+}
+
+/// MATLAB's first axis runs fastest, so its (rows, columns, colours, pages) are stored backwards.
+void describe_matlab_order(Spec& spec) {
+  const int rank = spec.shape.rank();
+  if (rank < 2) return;
+  const bool coloured =
+      rank > 2 && (spec.shape[rank - 3] == 3 || (rank > 3 && spec.shape[rank - 3] == 1));
+  const int pages = rank - (coloured ? 3 : 2);
+  std::vector<Index> order(pages);
+  for (int axis = 0; axis < pages; ++axis) order[axis] = axis;
+  order.insert(order.end(), {rank - 1, rank - 2});
+  if (coloured) order.push_back(rank - 3);
+  const std::string letters = std::string(Shape::max_rank, 'Q') + "TZ";
+  spec.axes = letters.substr(letters.size() - pages) + (coloured ? "CXY" : "XY");
+  spec.attributes.erase("MATLAB_class");
+  spec.attributes.erase("MATLAB_int_decode");
+  spec.attributes.set("stored_order", Attributes::group({{"axes", order}}));
 }
 
 Attributes pixel_size_from(const Attributes& voxel) {
@@ -131,136 +156,112 @@ Attributes pixel_size_from(const Attributes& voxel) {
   return pixel_size.set("unit", "um");
 }
 
-void put(hid_t object, const std::string& name, hid_t type, const Shape& shape, const void* data) {
-  if (name.empty() || H5Aexists(object, name.c_str()) > 0) return;
-  const Handle attribute =
-      H5Acreate2(object, name.c_str(), type, make_space(shape), H5P_DEFAULT, H5P_DEFAULT);
-  if (shape.volume() > 0) check(H5Awrite(attribute, type, data));
-}
-
-void write_attribute(hid_t object, const std::string& name, const Attributes& value) {
-  const Shape length{static_cast<Index>(value.size())};
-  switch (value.type()) {
-    case Type::none: return;
-    case Type::boolean: return write_attribute(object, name, value.boolean() ? 1 : 0);
-    case Type::integer:
-      return put(object, name, H5T_NATIVE_INT64, {}, std::array{value.integer()}.data());
-    case Type::real: return put(object, name, H5T_NATIVE_DOUBLE, {}, value.numbers().data());
-    case Type::integers:
-      return put(object, name, H5T_NATIVE_INT64, length, value.integers().data());
-    case Type::reals: return put(object, name, H5T_NATIVE_DOUBLE, length, value.reals().data());
-    case Type::text:
-      return put(object, name, text_type(H5T_CSET_UTF8), {},
-                 std::array{value.text().c_str()}.data());
-    case Type::texts: {
-      std::vector<const char*> pointers;
-      for (const std::string& text : value.texts()) pointers.push_back(text.c_str());
-      return put(object, name, text_type(H5T_CSET_UTF8), length, pointers.data());
-    }
-    case Type::list: return write_attribute(object, name, formats::to_json(value));
-    case Type::group:
-      for (const auto& [member_name, member] : value.members()) {
-        write_attribute(object, name.empty() ? member_name : concat(name, '.', member_name),
-                        member);
-      }
+void set_dotted(Attributes& group, std::string_view name, const Attributes& value) {
+  const std::size_t dot = name.find('.');
+  Attributes member = group[name.substr(0, dot)];
+  if (dot == std::string_view::npos || !member.is_group()) {
+    group.set(name, value);
+  } else {
+    set_dotted(member, name.substr(dot + 1), value);
+    group.set(name.substr(0, dot), member);
   }
 }
 
-Handle write_reals(hid_t file, const std::string& name, const Shape& shape,
-                   const Attributes& values) {
-  Handle dataset = H5Dcreate2(file, name.c_str(), H5T_NATIVE_DOUBLE, make_space(shape), H5P_DEFAULT,
-                              undated(H5P_DATASET_CREATE), H5P_DEFAULT);
-  check(
-      H5Dwrite(dataset, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.numbers().data()));
-  return dataset;
-}
-
-void write_scale(hid_t file, hid_t dataset, const Spec& spec, int axis) {
-  const std::string letter = letter_of(spec, axis);
-  const Attributes& coordinates = spec.attributes["coordinates"][letter];
-  if (!is_numbers(coordinates)) return;
-  if (static_cast<Index>(coordinates.size()) != spec.shape[axis] || coordinates.size() == 0) return;
-  std::string name = letter;
-  while (H5Lexists(file, name.c_str(), H5P_DEFAULT) > 0) name += '_';
-  const Handle scale = write_reals(file, name, {spec.shape[axis]}, coordinates);
-  check(H5DSset_scale(scale, letter.c_str()));
-  check(H5DSattach_scale(dataset, scale, axis));
-}
-
-void write_voxel(hid_t dataset, const Attributes& pixel_size) {
-  if (pixel_size["unit"] != "um" && pixel_size["unit"] != "micron") return;
-  std::vector<double> sizes;
-  for (const char* axis : {"z", "y", "x"}) {
-    sizes.push_back(pixel_size[axis].is_number() ? pixel_size[axis].real() : 1);
-  }
-  write_attribute(dataset, voxel_name, sizes);
-}
-
-/// As datasets of their own in the root, where other programs look for them.
-void write_arrays(hid_t file, const Attributes& arrays) {
-  for (const auto& [name, array] : arrays.members()) {
-    const Attributes& values = array["values"];
-    if (array["shape"].type() != Type::integers || array["shape"].size() != 2 ||
-        !is_numbers(values) || name.empty() || name.find_first_of("/.") != std::string::npos ||
-        H5Lexists(file, name.c_str(), H5P_DEFAULT) != 0) {
-      continue;
+/// The plain attributes that differ from what the stamp says, because someone has edited them.
+Attributes edits(const Attributes& found, const Attributes& stamped) {
+  const Attributes written = plain_attributes(stamped);
+  Attributes changed;
+  for (const auto& [name, value] : found.members()) {
+    if (name == stamp_name || name == "DIMENSION_LABELS") continue;
+    // Texts that are not UTF-8 differ in the stamp, and NaN differs from itself.
+    if (value != written[name] && formats::to_json(value) != formats::to_json(written[name])) {
+      changed.set(name, value);
     }
-    const Shape shape{array["shape"].integers()[0], array["shape"].integers()[1]};
-    const auto count = static_cast<Index>(values.size());
-    if (std::min(shape[0], shape[1]) < 1 || std::max(shape[0], shape[1]) > count ||
-        shape.volume() != count) {
-      continue;
-    }
-    write_attribute(write_reals(file, name, shape, values), companion_name, 1);
   }
+  return changed;
+}
+
+void read_foreign(hid_t dataset, Attributes attributes, Spec& spec) {
+  for (const Attributes& labels :
+       {Attributes(scale_names(dataset, spec.shape.rank())), attributes["axes"],
+        attributes["DIMENSION_LABELS"], Attributes(tagged_axes(attributes["axistags"]))}) {
+    const std::string axes = axes_from(labels);
+    if (axes.size() == spec.axes.size()) spec.axes = axes;
+  }
+  for (const char* name : {"axes", "DIMENSION_LABELS", "axistags", stamp_name})
+    attributes.erase(name);
+  // These names have an agreed form in plenor, which another program's attribute does not keep to.
+  for (const char* name :
+       {"coordinates", "pixel_size", "made_by", "stored_order", "gaps", "labels"}) {
+    if (attributes.has(name)) attributes.set(concat("hdf5_", name), attributes[name]).erase(name);
+  }
+  spec.attributes = std::move(attributes);
+  if (spec.attributes.has("MATLAB_class")) describe_matlab_order(spec);
 }
 
 }  // namespace
 
-bool is_companion(hid_t dataset) { return H5Aexists(dataset, companion_name) > 0; }
-
-void read_metadata(const plugin::FileRequest& request, hid_t dataset, Spec& spec) {
-  Attributes attributes = read_attributes(dataset);
-  const Attributes& stamp = attributes[stamp_name];
-  if (stamp.is_text() && formats::apply_stamp(request, formats::from_json(stamp.text()), spec)) {
-    return;
-  }
-  for (const char* name : {"axes", "DIMENSION_LABELS"}) {
-    const std::string axes = axes_from(attributes[name]);
-    if (axes.size() == spec.axes.size()) spec.axes = axes;
-    attributes.erase(name);
-  }
-  Attributes coordinates;
-  for (int axis = 0; axis < spec.shape.rank(); ++axis) {
-    std::vector<double> values = read_scale(dataset, axis, spec.shape[axis]);
-    if (!values.empty()) coordinates.set(letter_of(spec, axis), std::move(values));
-  }
-  const Attributes pixel_size = pixel_size_from(attributes[voxel_name]);
-  // These names have an agreed form in plenor, which another program's attribute does not keep to.
-  for (const char* name : {"coordinates", "pixel_size", "made_by"}) {
-    if (attributes.has(name)) attributes.set(concat("hdf5_", name), attributes[name]).erase(name);
-  }
-  if (!coordinates.is_none()) attributes.set("coordinates", coordinates);
-  if (!pixel_size.is_none()) attributes.set("pixel_size", pixel_size).erase(voxel_name);
-  attributes.erase(stamp_name);
-  attributes.erase(companion_name);
-  spec.attributes = std::move(attributes);
+Handle text_type(H5T_cset_t characters) {
+  Handle type = H5Tcopy(H5T_C_S1);
+  check(H5Tset_size(type, H5T_VARIABLE));
+  check(H5Tset_cset(type, characters));
+  return type;
 }
 
-void write_metadata(hid_t file, hid_t dataset, const Spec& spec) {
-  write_attribute(dataset, stamp_name, formats::to_json(formats::make_stamp(spec)));
-  for (int axis = 0; axis < spec.shape.rank(); ++axis) {
-    const std::string letter = spec.axes.substr(axis, 1);
-    const bool second_sensor = letter == letter_of(spec, axis);
-    check(
-        H5DSset_label(dataset, axis, (second_sensor ? letter + "2" : lower_case(letter)).c_str()));
-    if (!second_sensor) write_scale(file, dataset, spec, axis);
+Texts attribute_names(hid_t object) {
+  Texts names;
+  const auto collect = [](hid_t, const char* name, const H5A_info_t*, void* kept) -> herr_t {
+    static_cast<Texts*>(kept)->emplace_back(name);
+    return 0;
+  };
+  check(H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names));
+  return names;
+}
+
+std::vector<Handle> open_scales(hid_t dataset, int axis) {
+  std::vector<Handle> scales;
+  const auto keep = [](hid_t, unsigned, hid_t scale, void* kept) -> herr_t {
+    H5Iinc_ref(scale);
+    static_cast<std::vector<Handle>*>(kept)->emplace_back(scale);
+    return 0;
+  };
+  if (H5DSget_num_scales(dataset, axis) > 0)
+    H5DSiterate_scales(dataset, axis, nullptr, keep, &scales);
+  return scales;
+}
+
+bool is_companion(hid_t dataset) { return H5Aexists(dataset, companion_name) > 0; }
+
+std::string owner_of(hid_t object) { return to_string(attribute_of(object, owner_name)); }
+
+std::string matlab_class(hid_t dataset) { return to_string(attribute_of(dataset, "MATLAB_class")); }
+
+bool is_as_written(hid_t dataset) {
+  const Attributes found = read_attributes(dataset);
+  const Attributes stamp = formats::from_json(to_string(found[stamp_name]));
+  return stamp.has("version") && edits(found, stamp["attributes"]).size() == 0;
+}
+
+void read_metadata(const plugin::FileRequest& request, hid_t dataset, Spec& spec) {
+  const Attributes found = read_attributes(dataset);
+  if (formats::apply_stamp(request, formats::from_json(to_string(found[stamp_name])), spec)) {
+    const Attributes changed = edits(found, spec.attributes);
+    for (const auto& [name, value] : changed.members()) set_dotted(spec.attributes, name, value);
+  } else {
+    read_foreign(dataset, found, spec);
   }
-  write_voxel(dataset, spec.attributes["pixel_size"]);
-  write_arrays(file, spec.attributes["arrays"]);
-  Attributes plain = spec.attributes;
-  plain.erase("arrays");
-  write_attribute(dataset, "", plain);
+  Attributes coordinates = spec.attributes["coordinates"];
+  for (int axis = 0; axis < spec.shape.rank() && (coordinates.is_none() || coordinates.is_group());
+       ++axis) {
+    const std::vector<double> values = read_scale(dataset, axis, spec.shape[axis]);
+    const std::string letter = letter_of(spec, axis);
+    const Attributes& known = coordinates[letter];
+    if (!values.empty() && !(is_numbers(known) && known.numbers() == values))
+      coordinates.set(letter, values);
+  }
+  if (!coordinates.is_none()) spec.attributes.set("coordinates", coordinates);
+  const Attributes pixel_size = pixel_size_from(spec.attributes[voxel_name]);
+  if (!pixel_size.is_none()) spec.attributes.set("pixel_size", pixel_size).erase(voxel_name);
 }
 
 }  // namespace plenor::hdf5

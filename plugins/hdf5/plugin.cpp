@@ -5,16 +5,6 @@
 namespace plenor::hdf5 {
 namespace {
 
-constexpr std::string_view signature = "\x89HDF\r\n\x1A\n";
-
-/// The signature is at the start, or after a user block of a power of two (MATLAB's is 512 bytes).
-int probe(const std::string& /*path*/, std::string_view head) {
-  for (std::size_t at = 0; at < head.size(); at = std::max<std::size_t>(512, 2 * at)) {
-    if (formats::starts_with(head.substr(at), signature)) return 100;
-  }
-  return 0;
-}
-
 plugin::Format format() {
   plugin::Format hdf5;
   hdf5.descriptor = {"hdf5",
@@ -22,9 +12,11 @@ plugin::Format format() {
                      {".h5", ".hdf5", ".hdf", ".he5", ".nxs"},
                      true,
                      {Kind::array},
-                     {"array", "picture", "frames"},
+                     {"array", "picture", "frames", "items"},
                      {formats::compression_option()}};
-  hdf5.probe = probe;
+  hdf5.probe = [](const std::string&, std::string_view head) {
+    return has_signature(head) ? 100 : 0;
+  };
   hdf5.open = open;
   hdf5.create = create;
   return hdf5;
@@ -33,4 +25,7 @@ plugin::Format format() {
 }  // namespace
 }  // namespace plenor::hdf5
 
-PLENOR_PLUGIN("hdf5", plugin) { plugin.add(plenor::hdf5::format()); }
+PLENOR_PLUGIN("hdf5", plugin) {
+  plenor::hdf5::start_library();
+  plugin.add(plenor::hdf5::format());
+}

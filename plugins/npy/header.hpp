@@ -14,6 +14,7 @@ struct Header {
   Shape shape;
   DType stored = DType::uint8;  ///< uint16 for half floats
   bool half = false;
+  bool boolean = false;
   bool swapped = false;
   bool fortran_order = false;
   std::uint64_t size = 0;
@@ -39,7 +40,8 @@ inline void parse_type(std::string_view value, Header& header) {
   if (name.find_first_of("<>|=") == 0) name.remove_prefix(1);
   header.half = name == "f2";
   if (header.half) name = "u2";
-  if (name == "b1" || name == "?") name = "u1";
+  header.boolean = name == "b1" || name == "?";
+  if (header.boolean) name = "u1";
   for (std::size_t i = 1; i < dtype_traits.size(); ++i) {
     const DTypeTraits& type = dtype_traits[i];
     if (name == concat(type.name[0], type.bytes)) {

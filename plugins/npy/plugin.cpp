@@ -1,4 +1,5 @@
 // NumPy's .npy files, read and written by region.
+#include "common/options.hpp"
 #include "common/packed_bits.hpp"
 #include "header.hpp"
 #include "plenor/plugin/entry.hpp"
@@ -51,6 +52,7 @@ class NpyReader : public plugin::Reader {
     const Header header = parse_header(formats::read_head(file, 64 << 10));
     spec = Spec::array(header.half ? DType::float32 : header.stored, header.shape);
     half_ = header.half;
+    boolean_ = header.boolean;
     column_major_ = header.fortran_order && header.shape.rank() > 1;
     array_ = {header.size, header.stored, column_major_ ? reversed(header.shape) : header.shape,
               header.swapped};
@@ -63,6 +65,10 @@ class NpyReader : public plugin::Reader {
     if (spec.dtype == DType::bit) {
       read_stored(in_bytes(DType::bit, region), data);
       return formats::tidy_bits(static_cast<Byte*>(data), region.size, true);
+    }
+    if (boolean_) {
+      read_stored(region, data);
+      return formats::tidy_booleans(data, region.volume());
     }
     if (!half_) return read_stored(region, data);
     std::vector<std::uint16_t> halves(region.volume());
@@ -93,6 +99,7 @@ class NpyReader : public plugin::Reader {
   plugin::FileRequest request_;
   formats::DenseArray array_;
   bool half_ = false;
+  bool boolean_ = false;
   bool column_major_ = false;
 };
 
@@ -121,7 +128,7 @@ plugin::Format format() {
                     true,
                     {Kind::array},
                     {"array", "picture", "frames"},
-                    {formats::layout_option()}};
+                    {formats::layout_option(), formats::gaps_option()}};
   npy.probe = [](const std::string&, std::string_view head) {
     return formats::starts_with(head, signature) ? 100 : 0;
   };

@@ -27,16 +27,25 @@ class PcdWriter : public formats::CloudWriter {
     const Shape& shape = spec().shape;
     const Index height = shape.rank() == 3 ? shape[0] : 1;
     const Index width = shape[shape.rank() - 2];
-    const int size = traits(spec().dtype).bytes;
-    const auto colour = [&](const char* word) {
-      return has_colour() ? concat(' ', word, '\n') : "\n";
-    };
-    // PCL declares the packed colour a float in binary files, and an integer in text.
+    std::array<std::string, 4> lines{"FIELDS", "SIZE", "TYPE", "COUNT"};
+    for (auto field = fields().begin(); field != fields().end();) {
+      const auto end = std::find_if(field, fields().end(), [&](const Field& other) {
+        return other.name != field->name || other.dtype != field->dtype;
+      });
+      const DTypeTraits& type = traits(field->dtype);
+      // PCL declares the packed colour a float in binary files, and an integer in text.
+      const bool is_float =
+          type.is_float || (field->name == "rgb" && type.bytes == 4 && !is_ascii());
+      lines[0] += ' ' + field->name;
+      lines[1] += concat(' ', type.bytes);
+      lines[2] += is_float ? " F" : (type.is_signed ? " I" : " U");
+      lines[3] += concat(' ', end - field);
+      field = end;
+    }
     return concat("# .PCD v0.7 - ", formats::cloud_comment(spec()), "\nVERSION 0.7\n",
-                  "FIELDS x y z", colour("rgb"), "SIZE ", size, ' ', size, ' ', size, colour("4"),
-                  "TYPE F F F", colour(is_ascii() ? "U" : "F"), "COUNT 1 1 1", colour("1"),
-                  "WIDTH ", width, "\nHEIGHT ", height, "\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS ",
-                  width * height, "\nDATA ", is_ascii() ? "ascii" : "binary", '\n');
+                  join(lines, "\n"), "\nWIDTH ", width, "\nHEIGHT ", height, "\nVIEWPOINT ",
+                  viewpoint().empty() ? "0 0 0 1 0 0 0" : viewpoint(), "\nPOINTS ", width * height,
+                  "\nDATA ", is_ascii() ? "ascii" : "binary", '\n');
   }
 };
 
@@ -124,15 +133,23 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   } else {
     reader->require_records();
   }
+  reader->find_colour_scale();
+  reader->read_viewpoint(entries["VIEWPOINT"]);
   return reader;
 }
 
 plugin::Format format() {
   plugin::Format pcd;
-  pcd.descriptor = {"pcd",     "PCL's ordered point clouds", {".pcd"}, true, {Kind::array},
-                    {"cloud"}, {formats::ascii_option()}};
+  pcd.descriptor = {"pcd",
+                    "PCL's ordered point clouds",
+                    {".pcd"},
+                    true,
+                    {Kind::array},
+                    {"cloud"},
+                    {formats::ascii_option(), formats::lossy_option()}};
   pcd.probe = [](const std::string&, std::string_view head) {
-    return formats::starts_with(normalise_text(std::string(head)), "# .PCD") ? 100 : 0;
+    return formats::starts_with(normalise_text(std::string(head.substr(0, 16))), "# .PCD") ? 100
+                                                                                           : 0;
   };
   pcd.open = &open;
   pcd.create = [](const plugin::FileRequest& request,

@@ -1,4 +1,6 @@
 // PLY point clouds: an unordered list of the points that exist.
+#include <map>
+
 #include "common/cloud_reader.hpp"
 #include "common/cloud_writer.hpp"
 #include "plenor/plugin/entry.hpp"
@@ -22,10 +24,15 @@ class PlyWriter : public formats::CloudWriter {
         concat("ply\nformat ", is_ascii() ? "ascii" : "binary_little_endian", " 1.0\ncomment ",
                formats::cloud_comment(spec()), std::string(20 - count.size(), ' '),
                "\nelement vertex ", count, '\n');
-    for (const char axis : {'x', 'y', 'z'}) {
-      text += concat("property ", traits(spec().dtype).opencl, ' ', axis, '\n');
+    if (!viewpoint().empty())
+      text.insert(text.find("element"), concat("comment viewpoint ", viewpoint(), '\n'));
+    std::map<std::string, int> seen;
+    for (const auto& [name, dtype] : fields()) {
+      // PCD's fields may have several values, but PLY's properties need names of their own.
+      const int repeats = seen[name]++;
+      text += concat("property ", traits(dtype).opencl, ' ', name,
+                     repeats > 0 ? concat('_', repeats) : "", '\n');
     }
-    if (has_colour()) text += "property uchar red\nproperty uchar green\nproperty uchar blue\n";
     return text + "end_header\n";
   }
 };
@@ -42,6 +49,7 @@ DType type_named(std::string_view name) {
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   const TextHeader header(request.file(), "end_header");
   CloudReader::Records records;
+  std::vector<std::string> left_out;
   std::string_view element;
   std::string_view encoding;
   for (const std::string& line : header.lines) {
@@ -60,6 +68,7 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
       fail("its element '", element, "' comes before the vertices, which must be first");
     } else if (count > 0) {
       request.warn(concat("only the vertices are read, not the element '", element, '\''));
+      left_out.emplace_back(element);
     }
   }
   if (records.points.rank() == 0) fail("it has no element 'vertex'");
@@ -70,15 +79,22 @@ std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   }
   auto reader = std::make_unique<CloudReader>(request, header, records);
   reader->require_records();
+  reader->find_colour_scale();
+  if (!left_out.empty()) reader->spec.attributes.set("left_out", left_out);
   return reader;
 }
 
 plugin::Format format() {
   plugin::Format ply;
-  ply.descriptor = {"ply",     "PLY point clouds",       {".ply"}, true, {Kind::array},
-                    {"cloud"}, {formats::ascii_option()}};
+  ply.descriptor = {"ply",
+                    "PLY point clouds",
+                    {".ply"},
+                    true,
+                    {Kind::array},
+                    {"cloud"},
+                    {formats::ascii_option(), formats::lossy_option()}};
   ply.probe = [](const std::string&, std::string_view head) {
-    return formats::starts_with(normalise_text(std::string(head)), "ply\n") ? 100 : 0;
+    return formats::starts_with(normalise_text(std::string(head.substr(0, 16))), "ply\n") ? 100 : 0;
   };
   ply.open = &open;
   ply.create = [](const plugin::FileRequest& request,

@@ -71,7 +71,7 @@ struct Header {
   Spec spec;
   Index largest = 1;
   bool big_endian = true;
-  std::uint64_t size = 0;
+  std::uint64_t size = 0;  ///< where it ends in the file
 
   bool is_text() const { return kind >= '1' && kind <= '3'; }
   bool is_bitmap() const { return kind == '1' || kind == '4'; }
@@ -93,12 +93,14 @@ inline Index read_count(Words& words, const char* name, Index limit) {
   return count;
 }
 
-inline Header read_header(const plugin::File& file) {
+inline Header read_header(const plugin::File& file, std::uint64_t start = 0) {
   Header header;
-  const std::string head = formats::read_head(file, 6);
+  if (file.size() == 0) fail("the file is empty");
+  std::string head(std::min<std::uint64_t>(6, file.size() - start), '\0');
+  file.read(start, head.data(), head.size());
   header.kind = kind_of(head);
   if (header.kind == 0) fail("it does not start as a PBM, PGM, PPM or PFM file does");
-  Words words(file, mark_bytes(head) + 2);
+  Words words(file, start + mark_bytes(head) + 2);
   const Index width = read_count(words, "width", INT32_MAX);
   const Index height = read_count(words, "height", INT32_MAX);
   DType dtype = DType::float32;
@@ -112,6 +114,10 @@ inline Header read_header(const plugin::File& file) {
   }
   const bool colour = header.kind == '3' || header.kind == '6' || header.kind == 'F';
   header.spec = formats::picture_spec(dtype, height, width, colour ? 3 : 1);
+  if (!header.is_bitmap() && !header.is_float() && header.largest != UINT8_MAX &&
+      header.largest != UINT16_MAX) {
+    header.spec.attributes.set("white", header.largest);
+  }
 
   // One space ends the header. Windows may have made it two, which the file's size gives away.
   if (words.peek() == '#') words.skip_comment();

@@ -1,5 +1,6 @@
 // The Netpbm family, in text and binary, and PFM, its form for floats.
 #include "common/picture_writer.hpp"
+#include "common/pictures.hpp"
 #include "header.hpp"
 #include "plenor/plugin/entry.hpp"
 
@@ -83,21 +84,31 @@ class BinaryReader : public plugin::Reader {
 
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
   const plugin::File file = request.file();
-  const Header header = read_header(file);
+  Header header = read_header(file);
   if (header.is_text()) {
     return std::make_unique<formats::RowReader>(
         request, header.spec, false,
         [header](const plugin::File&) { return std::make_unique<TextDecoder>(header); });
   }
-  if (Words(file, header.size + header.data_bytes()).peek() == 'P') {
-    request.warn("it holds several pictures, of which only the first is read");
+  constexpr std::size_t most_pictures = std::size_t{1} << 18U;
+  std::vector<std::unique_ptr<plugin::Reader>> pictures;
+  while (true) {
+    pictures.push_back(std::make_unique<BinaryReader>(request, header));
+    std::uint64_t next = header.size + header.data_bytes();
+    if (is_space(Words(file, next).peek())) ++next;
+    if (Words(file, next).peek() != 'P') break;
+    if (pictures.size() == most_pictures)
+      fail("it is beyond the limit of ", most_pictures, " pictures");
+    header = about(concat("picture ", pictures.size()), [&] { return read_header(file, next); });
+    if (header.is_text()) fail("picture ", pictures.size(), " is text, after binary ones");
   }
-  return std::make_unique<BinaryReader>(request, header);
+  return formats::choose_pictures(request, std::move(pictures));
 }
 
 class Encoder : public formats::RowEncoder {
  public:
-  Encoder(const plugin::FileRequest& request, const formats::Picture& picture, char kind)
+  Encoder(const plugin::FileRequest& request, const formats::Picture& picture, char kind,
+          const Attributes& white = {})
       : file_(request.file(plugin::File::Mode::create)),
         picture_(picture),
         bitmap_(kind == '4'),
@@ -109,6 +120,12 @@ class Encoder : public formats::RowEncoder {
         concat('P', kind, '\n', picture.width, ' ', picture.height, '\n', bitmap_ ? "" : range);
     file_.write(0, header.data(), header.size());
     header_bytes_ = header.size();
+    const Index top = picture.dtype == DType::uint8 ? UINT8_MAX : UINT16_MAX;
+    if (!bitmap_ && white.type() == Attributes::Type::integer &&
+        request.options["stretch"] != true && white.integer() > top / 256 &&
+        white.integer() < top) {
+      stated_white_ = white.integer();
+    }
     least_bytes = header_bytes_ + picture.height * row_.size();
   }
 
@@ -117,6 +134,7 @@ class Encoder : public formats::RowEncoder {
       pack(row);
     } else {
       std::memcpy(row_.data(), row, row_.size());
+      if (stated_white_ > 0 && largest_in_row() > stated_white_) stated_white_ = 0;
       if (picture_.dtype == DType::uint16 && !formats::machine_is_big_endian()) {
         formats::swap_bytes(row_.data(), row_.size(), 2);
       }
@@ -126,7 +144,21 @@ class Encoder : public formats::RowEncoder {
     ++y_;
   }
 
+  /// The input's white stays white, unless a value has gone beyond it.
+  void finish() override {
+    if (stated_white_ == 0) return;
+    std::string digits = to_text(stated_white_);
+    digits.insert(0, (picture_.dtype == DType::uint8 ? 3 : 5) - digits.size(), ' ');
+    file_.write(header_bytes_ - 1 - digits.size(), digits.data(), digits.size());
+  }
+
  private:
+  Index largest_in_row() const {
+    if (picture_.dtype == DType::uint8) return *std::max_element(row_.begin(), row_.end());
+    const auto* values = reinterpret_cast<const std::uint16_t*>(row_.data());
+    return *std::max_element(values, values + row_.size() / 2);
+  }
+
   bool is_float() const { return picture_.dtype == DType::float32; }
 
   void pack(const Byte* pixels) {
@@ -151,7 +183,8 @@ class Encoder : public formats::RowEncoder {
   Bytes row_;
   std::uint64_t header_bytes_ = 0;
   Index y_ = 0;
-  int white_ = 0;
+  int white_ = 0;  ///< of a bitmap
+  Index stated_white_ = 0;
 };
 
 std::unique_ptr<plugin::Writer> create_pnm(const plugin::FileRequest& request, const Spec& spec) {
@@ -164,7 +197,8 @@ std::unique_ptr<plugin::Writer> create_pnm(const plugin::FileRequest& request, c
       refuse("PGM and PBM hold one channel; pick one with --select c=0, or write .ppm");
     }
     return std::make_unique<Encoder>(request, picture,
-                                     bitmap ? '4' : (picture.channels == 1 ? '5' : '6'));
+                                     bitmap ? '4' : (picture.channels == 1 ? '5' : '6'),
+                                     spec.attributes["white"]);
   });
 }
 

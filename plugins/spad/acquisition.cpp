@@ -50,17 +50,11 @@ Paths files_below(const std::string& folder) {
   return files;
 }
 
-Paths matches(const std::string& pattern) {
-  Paths paths = paths_like(pattern);
-  std::sort(paths.begin(), paths.end(), natural_less);
-  return paths;
-}
-
-/// The files of one entry of a list: a file, a folder or a wildcard.
-Paths expand(const std::string& entry) {
+/// Of a wildcard, or a file or folder.
+Paths files_like(const std::string& entry) {
   if (exists(entry)) return is_folder(entry) ? files_below(entry) : Paths{entry};
   Paths files;
-  for (const std::string& match : matches(entry)) {
+  for (const std::string& match : paths_like(entry)) {
     if (is_folder(match)) {
       append(files_below(match), files);
     } else if (is_sensor_file(match)) {
@@ -68,6 +62,36 @@ Paths expand(const std::string& entry) {
     }
   }
   return files;
+}
+
+FileSeries series_in(const std::string& folder, Paths files) {
+  for (std::string& file : files) {
+    file = fs::u8path(file).lexically_relative(fs::u8path(folder)).generic_u8string();
+  }
+  std::vector<FileSeries> found = find_file_series(files, false);
+  if (found.size() > 1) {
+    fail("it holds several series of sensor files; choose one, or join some with commas:",
+         list_series(found, folder));
+  }
+  for (std::string& name : found[0].names)
+    name = (fs::u8path(folder) / fs::u8path(name)).u8string();
+  return std::move(found[0]);
+}
+
+/// The files of one entry of a list: a file, a folder or a wildcard.
+FileSeries expand(const std::string& entry) {
+  Paths files = files_like(entry);
+  if (files.empty()) return {};
+  if (is_folder(entry)) return about(entry, [&] { return series_in(entry, std::move(files)); });
+  return series_for_wildcard(std::move(files), entry, false);
+}
+
+void append(FileSeries more, FileSeries& all) {
+  for (FileSeries::Gap& gap : more.gaps) {
+    gap.at += all.names.size();
+    all.gaps.push_back(std::move(gap));
+  }
+  append(more.names, all.names);
 }
 
 /// A line of a list without its quotes, or nothing for a comment.
@@ -84,44 +108,45 @@ std::string beside(const std::string& list, const std::string& entry) {
 }
 
 /// A relative entry counts from the list's folder, or else from the working directory.
-Paths expand_beside(const std::string& list, std::string entry) {
-  Paths files = expand(beside(list, entry));
-  if (files.empty()) files = expand(entry);
-  if (!files.empty() || entry.find('\\') == std::string::npos) return files;
+FileSeries expand_beside(const std::string& list, std::string entry) {
+  FileSeries files = expand(beside(list, entry));
+  if (files.names.empty()) files = expand(entry);
+  if (!files.names.empty() || entry.find('\\') == std::string::npos) return files;
   std::replace(entry.begin(), entry.end(), '\\', '/');
   return expand_beside(list, entry);
 }
 
-Paths listed_in(const std::string& list) {
+FileSeries listed_in(const std::string& list) {
   constexpr Index most_lines = Index{1} << 22;
   const std::string text = read_text_file(list);
   if (std::count(text.begin(), text.end(), '\n') > most_lines)
     fail("it is beyond the limit of ", most_lines, " lines");
-  Paths files;
+  FileSeries files;
   int number = 0;
   for (const std::string_view line : split(text, "\n")) {
     ++number;
     const std::string entry = entry_of(line);
     if (entry.empty()) continue;
-    const Paths more = expand_beside(list, entry);
-    if (more.empty()) fail("line ", number, ": no sensor file is found at '", entry, "'");
+    const FileSeries more = expand_beside(list, entry);
+    if (more.names.empty()) fail("line ", number, ": no sensor file is found at '", entry, "'");
     append(more, files);
   }
   return files;
 }
 
-Paths between_commas(const std::string& path) {
-  Paths files = expand(path);
-  if (!files.empty()) return files;
+FileSeries between_commas(const std::string& path) {
+  FileSeries files = expand(path);
+  if (!files.names.empty()) return files;
   for (const std::string_view entry : split(path, ",")) {
-    const Paths more = expand(std::string(entry));
-    if (more.empty()) fail("no sensor file is found at '", entry, "'");
+    const FileSeries more = expand(std::string(entry));
+    if (more.names.empty()) fail("no sensor file is found at '", entry, "'");
     append(more, files);
   }
   return files;
 }
 
 bool is_list(const std::string& path, std::string_view head) {
+  if (head.find(std::string_view("\0\0\0", 3)) != std::string_view::npos) return false;
   const std::string text = normalise_text(std::string(head));
   if (text.find('\0') != std::string::npos) return false;
   // Any of the first lines will do, so that a stray title gets a message with its line number.
@@ -148,15 +173,15 @@ int probe(const std::string& path, std::string_view head) {
   if (exists(path)) return is_sensor_file(path) || is_list(path, head) ? likely : 0;
   if (path.find_first_of(",*?[") == std::string::npos) return 0;
   if (is_sensor_file(path)) return likely;
-  const Paths first = expand(std::string(split(path, ",").front()));
+  const Paths first = files_like(std::string(split(path, ",").front()));
   return !first.empty() && is_sensor_file(first.front()) ? likely : 0;
 }
 
-Paths find_files(const std::string& path) {
-  Paths files = !exists(path)                             ? between_commas(path)
-                : is_folder(path) || is_sensor_file(path) ? expand(path)
-                                                          : listed_in(path);
-  if (files.empty()) fail("it holds no .bin sensor files");
+FileSeries find_files(const std::string& path) {
+  FileSeries files = !exists(path)                             ? between_commas(path)
+                     : is_folder(path) || is_sensor_file(path) ? expand(path)
+                                                               : listed_in(path);
+  if (files.names.empty()) fail("it holds no .bin sensor files");
   return files;
 }
 

@@ -3,7 +3,8 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "plenor/abi/file_series.hpp"
 
 namespace plenor::spad {
 
@@ -13,7 +14,8 @@ bool is_sensor_file(std::string_view path);
 int probe(const std::string& path, std::string_view head);
 
 /// The files, in the order of their frames, of a sensor file, a folder tree, a text file that lists
-/// paths, a wildcard, or paths between commas. Throws Error if there are none.
-std::vector<std::string> find_files(const std::string& path);
+/// paths, a wildcard, or paths between commas. Throws Error if there are none, or if a folder
+/// holds several series.
+FileSeries find_files(const std::string& path);
 
 }  // namespace plenor::spad

@@ -38,19 +38,40 @@ Index count_frames(const plugin::FileRequest& request, const std::string& path,
   return size / layout.frame_bytes();
 }
 
+/// Bare bits do not tell their sensor, and one SPAD512 frame has the size of two of SwissSPAD2. But
+/// the SPAD512's program names its files RAW00000.bin and so on, and its dumps end in a trailer.
+Layout layout_for(const plugin::FileRequest& request, const std::string& first_file) {
+  Layout chosen = chosen_layout(request.options);
+  if (request.options.has("layout") || request.options.has("frame_size")) return chosen;
+  Layout spad512 = chosen_layout(Attributes::group({{"layout", "spad512"}}));
+  const std::filesystem::path file = std::filesystem::u8path(first_file);
+  std::error_code fault;
+  const auto size = static_cast<Index>(std::filesystem::file_size(file, fault));
+  if (!fault && ends_in_trailer(request, first_file, size, spad512)) return spad512;
+  const NumberedName name(file.filename().u8string());
+  if (name.numbers.empty() || size % spad512.frame_bytes() != 0) return chosen;
+  const std::size_t last = name.numbers.size() - 1;
+  if (name.label(last) != "raw" && name.label(0) != "raw") return chosen;
+  if (name.text.size() == 12 && formats::starts_with(name.text, "RAW0")) return spad512;
+  refuse(
+      "it is named like a SPAD512's file, but nothing in it tells its sensor; give --layout "
+      "spad512 or --layout swissspad2");
+}
+
 /// Holds a path and a number per file, and opens only the file that it is reading.
 class FrameReader : public plugin::Reader {
  public:
-  explicit FrameReader(const plugin::FileRequest& request)
-      : request_(request),
-        layout_(chosen_layout(request.options)),
-        paths_(find_files(request.path)) {
+  FrameReader(const plugin::FileRequest& request, const FileSeries& files)
+      : request_(request), layout_(layout_for(request, files.names.front())), paths_(files.names) {
+    std::vector<Index> lengths;
     for (const std::string& path : paths_) {
-      naming(path,
-             [&] { starts_.push_back(starts_.back() + count_frames(request_, path, layout_)); });
+      naming(path, [&] { lengths.push_back(count_frames(request_, path, layout_)); });
+      starts_.push_back(starts_.back() + lengths.back());
     }
     spec = Spec::array(DType::bit, layout_.shape(starts_.back()), "TYX",
                        Attributes::group({{"layout", layout_.name}}));
+    const std::string gaps = describe_gaps(files, lengths, spec.attributes);
+    if (!gaps.empty()) request.warn(gaps);
     concurrent = true;
   }
 
@@ -185,7 +206,7 @@ plugin::Format format() {
       layout_options()};
   spad.probe = probe;
   spad.open = [](const plugin::FileRequest& request) -> std::unique_ptr<plugin::Reader> {
-    return std::make_unique<FrameReader>(request);
+    return std::make_unique<FrameReader>(request, find_files(request.path));
   };
   spad.create = [](const plugin::FileRequest& request,
                    const Spec& spec) -> std::unique_ptr<plugin::Writer> {

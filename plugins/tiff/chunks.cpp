@@ -73,6 +73,8 @@ void select_page(Tiff& tiff, const Page& page) {
   if (page.compression == COMPRESSION_JPEG && page.photometric == PHOTOMETRIC_YCBCR) {
     tiff.set(TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
   }
+  // libtiff's RGBA interface would mirror each chunk on its own.
+  if (page.through_rgba()) tiff.set(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
   const tmsize_t row_bytes = page.tiled ? TIFFTileRowSize(tiff) : TIFFScanlineSize(tiff);
   if (!page.through_rgba() && row_bytes != page.row_bytes()) {
     fail("its rows decode to ", row_bytes, " bytes, where the header describes ", page.row_bytes());

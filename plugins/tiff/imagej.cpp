@@ -32,11 +32,31 @@ std::string unescape(std::string text) {
         digits.data() + 4) {
       continue;
     }
-    std::string letter;
-    append_utf8(letter, code);
-    text.replace(at, 6, letter);
+    text.replace(at, 6, to_utf8({char(code >> 8U), char(code)}, "UTF-16BE").value_or("?"));
   }
   return text;
+}
+
+std::string unit_of(const Attributes& keys, const char* name, const std::string& absent) {
+  return keys.has(name) ? unescape(std::string(trim(keys[name].text().substr(0, 256)))) : absent;
+}
+
+/// The curves of Analyze > Calibrate, by their numbers.
+double calibrated(int curve, const std::array<double, 5>& p, double x) {
+  const auto [a, b, c, d, e] = p;
+  switch (curve) {
+    case 4: return a * std::exp(b * x);
+    case 5: return a * std::pow(x, b);
+    case 6: return x == 0 ? -1000 * a : a * std::log(b * x);
+    case 7: return d + (a - d) / (1 + std::pow(x / c, b));
+    case 8: return x <= a ? 0 : b * std::pow(x - a, c) * std::exp((a - x) / d);
+    case 9: return x <= c ? std::nan("") : a + b * std::log(x - c);
+    case 10: return x >= d || x < a ? 0 : c * std::pow((x - a) / (d - x), 1 / b);
+    case 11: return a * std::exp(-b * x) + c;
+    case 12: return a + (b - a) * std::exp(-(x - c) * (x - c) / (2 * d * d));
+    case 13: return a * (1 - std::exp(-b * x)) + c;
+    default: return a + x * (b + x * (c + x * (d + x * e)));
+  }
 }
 
 /// Resolutions pass through float32, so this takes the shortest decimal that is as near as that.
@@ -165,7 +185,33 @@ Attributes pixel_size_from(const Contents& contents, const std::string& unit) {
   return Attributes::group({{"x", tidy(1 / x)}, {"y", tidy(1 / y)}, {"unit", plain_unit(unit)}});
 }
 
-Arrangement arrange_imagej(const Attributes& keys, const Contents& contents) {
+std::vector<float> imagej_calibration(const Attributes& keys, const Page& page) {
+  constexpr int last_curve = 13;
+  constexpr int optical_density = 21;
+  const double curve = number_of(keys["cf"]).value_or(-1);
+  const bool is_curve = curve >= 0 && curve <= last_curve && keys.has("c1");
+  const bool is_density = curve == optical_density && page.bits == 8;
+  if (!(is_curve || is_density) || page.samples > 1 || page.dtype() == DType::int8 ||
+      traits(page.dtype()).bytes > 2) {
+    return {};
+  }
+  std::array<double, 5> p{};
+  for (std::size_t i = 0; i < p.size(); ++i) p.at(i) = number_of(keys[concat('c', i)]).value_or(0);
+  const bool clips = keys["zeroclip"] == "true";
+  if (curve == 0 && p[0] == 0 && p[1] == 1) return {};
+  std::vector<float> table(std::size_t{1} << 8 * traits(page.dtype()).bytes);
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const auto x = static_cast<double>(i);
+    const double value = is_curve
+                             ? calibrated(static_cast<int>(curve), p, x)
+                             : std::log10(255 / std::max(page.was_inverted ? 255 - x : x, 0.5));
+    table[i] = clips && value < 0 ? 0 : static_cast<float>(value);
+  }
+  return table;
+}
+
+Arrangement arrange_imagej(const plugin::FileRequest& request, const Attributes& keys,
+                           const Contents& contents) {
   Arrangement arrangement;
   const Page& page = contents.pages.front();
   for (const auto& [letter, key] : hyperstack_axes) {
@@ -181,13 +227,38 @@ Arrangement arrange_imagej(const Attributes& keys, const Contents& contents) {
   }
   const Spec pages = Spec::array(DType::uint8, arrangement.shape, arrangement.axes);
 
-  const std::string unit = unescape(to_string(keys["unit"]).substr(0, 256));
-  const std::optional<double> spacing = number_of(keys["spacing"]);
+  const std::string unit = unit_of(keys, "unit", "");
   Attributes pixel_size = unit.empty() ? Attributes() : pixel_size_from(contents, unit);
+  if (contents.resolution_unit == RESUNIT_CENTIMETER && unit == "um" && !pixel_size.is_none()) {
+    for (const char* axis : {"x", "y"}) pixel_size.set(axis, tidy(pixel_size[axis].real() * 1e4));
+  }
+  const auto in_unit = [&](double length, const char* key) {
+    const std::string own = unit_of(keys, key, unit);
+    const std::optional<double> converted = convert_length(length, own, unit);
+    if (!converted) {
+      request.warn(concat("its ", key, " '", own, "' cannot be put in '", unit,
+                          "', so that size is left out"));
+    }
+    return converted;
+  };
+  if (!pixel_size.is_none()) {
+    const std::optional<double> height = in_unit(pixel_size["y"].real(), "yunit");
+    if (height) {
+      pixel_size.set("y", *height);
+    } else {
+      pixel_size.erase("y");
+    }
+  }
+  // ImageJ leaves out a spacing of 1.
+  std::optional<double> spacing = number_of(keys["spacing"]);
+  if (!spacing && !pixel_size.is_none() && pages.axis('Z') >= 0) spacing = 1;
+  if (spacing) spacing = in_unit(std::abs(*spacing), "zunit");
   if (spacing) pixel_size.set("z", *spacing);
   if (!pixel_size.is_none()) arrangement.attributes.set("pixel_size", pixel_size);
+  const std::string time_unit = unit_of(keys, "tunit", "sec");
   if (const auto interval = number_of(keys["finterval"])) {
-    arrangement.attributes.set("frame_interval", *interval);
+    const std::optional<double> seconds = in_seconds(*interval, time_unit);
+    if (seconds) arrangement.attributes.set("frame_interval", *seconds);
   }
   const std::optional<double> origin = number_of(keys["zorigin"]);
   if (origin && pages.axis('Z') >= 0 && pages.extent('Z') <= Index(contents.pages.size())) {

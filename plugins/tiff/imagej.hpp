@@ -7,7 +7,10 @@ namespace plenor::tiff {
 
 /// A group of texts, or none if the description is not ImageJ's.
 Attributes parse_imagej(const std::string& description);
-Arrangement arrange_imagej(const Attributes& keys, const Contents& contents);
+Arrangement arrange_imagej(const plugin::FileRequest& request, const Attributes& keys,
+                           const Contents& contents);
+/// The value that each stored one stands for, from the lowest up; empty if there is no calibration.
+std::vector<float> imagej_calibration(const Attributes& keys, const Page& page);
 /// From the resolution tags, or none without them.
 Attributes pixel_size_from(const Contents& contents, const std::string& unit);
 

@@ -1,6 +1,7 @@
 #include "page.hpp"
 
 #include "common/dense.hpp"
+#include "common/stamp.hpp"
 
 namespace plenor::tiff {
 namespace {
@@ -30,11 +31,33 @@ void require_plausible_size(const Page& page) {
   }
 }
 
+/// Whether the directory lists every chunk, so that an empty entry is meant. GDAL's tag then gives
+/// the value of such chunks.
+bool allows_blanks(const plugin::File& file, Page& page, Index count) {
+  const RawTag offsets =
+      find_raw_tag(file, page, page.tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS);
+  if (offsets.count < std::uint64_t(count) || offsets.count > file.size()) return false;
+  constexpr int no_data_tag = 42113;
+  const RawTag no_data = find_raw_tag(file, page, no_data_tag);
+  std::string text(std::min<std::uint64_t>(no_data.count, 64), '\0');
+  file.read(no_data.offset, text.data(), text.size());
+  page.no_data = parse_number<double>(text.substr(0, text.find('\0'))).value_or(0);
+  return page.tiled || count > 1;
+}
+
 void read_chunks(const Tiff& tiff, Page& page) {
   const Index count = page.chunks_down() * page.chunks_across() * (page.planar ? page.samples : 1);
   const Index ratio = best_ratio(page);
+  bool has_blanks = false;
   for (Index chunk = 0; chunk < count; ++chunk) {
     Extent extent{TIFFGetStrileOffset(tiff, chunk), TIFFGetStrileByteCount(tiff, chunk)};
+    if (extent.offset == 0 && extent.bytes == 0) {
+      has_blanks = has_blanks || allows_blanks(tiff.file(), page, count);
+      if (has_blanks) {
+        page.chunks.push_back(extent);
+        continue;
+      }
+    }
     const Index decoded = page.rows_in(chunk) * page.row_bytes();
     if (page.uncompressed()) extent.bytes = decoded;
     const bool absent = extent.offset == 0 || extent.bytes == 0;
@@ -57,7 +80,7 @@ void join_strips(Page& page) {
   for (std::size_t strip = 0; strip < page.chunks.size(); ++strip) {
     const Extent& next = page.chunks[strip];
     if (strip % page.chunks_down() == 0) joined.push_back({next.offset, 0});
-    if (next.offset != joined.back().offset + joined.back().bytes) return;
+    if (next.bytes == 0 || next.offset != joined.back().offset + joined.back().bytes) return;
     joined.back().bytes += next.bytes;
   }
   page.chunks = std::move(joined);
@@ -85,6 +108,25 @@ void read_palette(const Tiff& tiff, Page& page) {
   for (std::uint16_t& level : page.palette) level /= 256;
 }
 
+Index described_pages(const Tiff& tiff, const Page& page) {
+  const std::string_view text = tiff.get<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
+  if (!formats::starts_with(text, "{\"shape\"")) return 0;
+  const Attributes shape =
+      formats::from_json(text.substr(text.find(':') + 1, text.find(']') - text.find(':')));
+  if (shape.type() != Attributes::Type::integers) return 0;
+  double pages = 1.0 / static_cast<double>(page.height * page.width * page.samples);
+  for (const Index extent : shape.integers()) pages *= static_cast<double>(extent);
+  return std::llround(std::clamp(pages, 0.0, 1e15));
+}
+
+void read_description(const Tiff& tiff, Contents& contents) {
+  contents.description = tiff.get<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
+  contents.software = tiff.get<const char*>(TIFFTAG_SOFTWARE, "");
+  contents.x_resolution = tiff.get<float>(TIFFTAG_XRESOLUTION);
+  contents.y_resolution = tiff.get<float>(TIFFTAG_YRESOLUTION);
+  contents.resolution_unit = tiff.get<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+}
+
 Page read_page(const Tiff& tiff) {
   using Short = std::uint16_t;
   using Long = std::uint32_t;
@@ -99,6 +141,14 @@ Page read_page(const Tiff& tiff) {
   page.compression = tiff.get<Short>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   if (page.deflated()) page.predictor = tiff.get<Short>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
   page.planar = page.samples > 1 && tiff.get<Short>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
+  page.orientation = tiff.get<Short>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+  page.ink_set = tiff.get<Short>(TIFFTAG_INKSET, INKSET_CMYK);
+  Short extras = 0;
+  Short* kinds = nullptr;
+  if (TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds) == 1 && extras > 0 &&
+      page.samples > 1) {
+    page.alpha = kinds[extras - 1];
+  }
   page.tiled = TIFFIsTiled(tiff) != 0;
   page.swapped = TIFFIsByteSwapped(tiff) != 0;
   page.reversed_bits = tiff.get<Short>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB;
@@ -108,6 +158,7 @@ Page read_page(const Tiff& tiff) {
       page.tiled ? tiff.get<Long>(TIFFTAG_TILELENGTH)
                  : std::min<Index>(page.height, tiff.get<Long>(TIFFTAG_ROWSPERSTRIP, UINT32_MAX));
   require_plausible_size(page);
+  page.described_pages = described_pages(tiff, page);
   read_chunks(tiff, page);
   join_strips(page);
   read_palette(tiff, page);
@@ -131,16 +182,43 @@ void require_page_count(Index count) {
   if (count > most_pages) fail("it is beyond the limit of ", most_pages, " pages");
 }
 
-Contents scan(const plugin::File& file) {
+bool has_signature(std::string_view head) {
+  const bool big_endian = formats::starts_with(head, "MM");
+  if (head.size() < 4 || !(big_endian || formats::starts_with(head, "II"))) return false;
+  const std::uint64_t version = formats::load_unsigned(&head[2], 2, big_endian);
+  return version == TIFF_VERSION_CLASSIC || version == TIFF_VERSION_BIG;
+}
+
+RawTag find_raw_tag(const plugin::File& file, const Page& page, int tag) {
+  const std::string head = formats::read_head(file, 4);
+  const auto number = [&](const char* bytes, int size) {
+    return formats::load_unsigned(bytes, size, head[0] == 'M');
+  };
+  const int word = number(&head[2], 2) == TIFF_VERSION_BIG ? 8 : 4;
+  const int count_bytes = word == 8 ? 8 : 2;
+  const std::size_t entry_bytes = 4 + 2 * word;
+  std::string entries(count_bytes, '\0');
+  file.read(page.directory, entries.data(), entries.size());
+  entries.resize(std::min<std::uint64_t>(number(entries.data(), count_bytes), 65535) * entry_bytes);
+  file.read(page.directory + count_bytes, entries.data(), entries.size());
+  for (std::size_t at = 0; at < entries.size(); at += entry_bytes) {
+    if (number(&entries[at], 2) != std::uint64_t(tag)) continue;
+    RawTag found{int(number(&entries[at + 2], 2)), number(&entries[at + 4], word),
+                 number(&entries[at + 4 + word], word)};
+    if (found.count * TIFFDataWidth(TIFFDataType(found.type)) <= std::uint64_t(word)) {
+      found.offset = page.directory + count_bytes + at + 4 + word;
+    }
+    return found;
+  }
+  return {};
+}
+
+Contents scan(const plugin::File& file, std::size_t describing_page) {
   if (file.size() == 0) fail("the file is empty");
   Tiff tiff(file, "rmc");
   tiff.check(true);
   Contents contents;
-  contents.description = tiff.get<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-  contents.x_resolution = tiff.get<float>(TIFFTAG_XRESOLUTION);
-  contents.y_resolution = tiff.get<float>(TIFFTAG_YRESOLUTION);
-  contents.resolution_unit = tiff.get<std::uint16_t>(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
-  contents.orientation = tiff.get<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
+  read_description(tiff, contents);
   contents.pages.push_back(read_page(tiff));
   // Pages may share their tables in the file, but each holds its own here.
   constexpr std::size_t most_table_bytes = std::size_t{1} << 28U;
@@ -156,6 +234,7 @@ Contents scan(const plugin::File& file) {
     require_page_count(static_cast<Index>(contents.pages.size()) + 1);
     about(concat("page ", contents.pages.size()), [&] {
       tiff.check(TIFFReadDirectory(tiff) == 1);
+      if (contents.pages.size() == describing_page) read_description(tiff, contents);
       contents.pages.push_back(read_page(tiff));
     });
   }
@@ -177,6 +256,7 @@ void require_support(const Page& page) {
   if (page.photometric == PHOTOMETRIC_LOGL || page.photometric == PHOTOMETRIC_LOGLUV) {
     fail("its LogLuv colours are not read");
   }
+  if (page.photometric == PHOTOMETRIC_ITULAB) fail("its ITU L*a*b* colours are not read");
   if (page.through_rgba() && (bits != 8 || page.samples > 3)) {
     fail("YCbCr is read only as 8-bit colour");
   }

@@ -7,12 +7,14 @@
 
 namespace plenor::tiff {
 
+/// Both are 0 for a chunk that was never written.
 struct Extent {
   std::uint64_t offset;
   std::uint64_t bytes;
 };
 
 struct Page {
+  std::size_t file = 0;  ///< among Contents::other_files, counted from 1; 0 is the file itself
   std::uint64_t directory = 0;
   Index height = 0;
   Index width = 0;
@@ -22,7 +24,12 @@ struct Page {
   int photometric = PHOTOMETRIC_MINISBLACK;
   int compression = COMPRESSION_NONE;
   int predictor = PREDICTOR_NONE;
-  bool planar = false;  ///< each chunk holds one sample of its pixels
+  int orientation = ORIENTATION_TOPLEFT;
+  int alpha = EXTRASAMPLE_UNSPECIFIED;  ///< what the last sample is
+  int ink_set = INKSET_CMYK;
+  Index described_pages = 0;  ///< of the series that starts here, if tifffile describes one
+  double no_data = 0;         ///< the value in chunks that were never written
+  bool planar = false;        ///< each chunk holds one sample of its pixels
   bool tiled = false;
   bool swapped = false;        ///< the file's byte order is not the machine's
   bool reversed_bits = false;  ///< of each stored byte
@@ -32,6 +39,7 @@ struct Page {
   std::vector<Extent> chunks;
   std::vector<std::uint16_t> palette;  ///< red, green and blue of each index in turn
   bool deep_palette = false;
+  bool was_inverted = false;  ///< white is zero, but the stored values are kept
 
   Index chunk_samples() const { return planar ? 1 : samples; }
   Index row_bytes() const { return divide_up(chunk_width * chunk_samples() * bits, 8); }
@@ -55,23 +63,45 @@ struct Page {
            !through_rgba();
   }
 
+  bool is_cmyk() const {
+    return photometric == PHOTOMETRIC_SEPARATED && ink_set == INKSET_CMYK && samples >= 4;
+  }
+  bool is_lab() const {
+    return (photometric == PHOTOMETRIC_CIELAB || photometric == PHOTOMETRIC_ICCLAB) && samples >= 3;
+  }
+  bool converts_colour() const { return is_cmyk() || is_lab() || alpha == EXTRASAMPLE_ASSOCALPHA; }
+  bool is_blank(Index chunk) const {
+    return chunks[chunk].bytes == 0 && compression != COMPRESSION_OJPEG;
+  }
+
   /// What it is read as.
   DType dtype() const;
   Index channels() const { return palette.empty() ? samples : 3; }
 };
 
-/// The file's pages, and the tags of the first that describe them all.
+/// The file's pages, and the tags of the one that describes them.
 struct Contents {
   std::vector<Page> pages;
+  std::vector<std::string> other_files;  ///< that some pages lie in
   std::string description;
+  std::string software;
   double x_resolution = 0;  ///< pixels per unit, or 0
   double y_resolution = 0;
   int resolution_unit = RESUNIT_INCH;
-  int orientation = ORIENTATION_TOPLEFT;
 };
 
 /// Reads every directory, and checks it against the file's size.
-Contents scan(const plugin::File& file);
+Contents scan(const plugin::File& file, std::size_t describing_page = 0);
+
+/// A tag as the directory has it, for those that libtiff would change or drop.
+struct RawTag {
+  int type = 0;
+  std::uint64_t count = 0;   ///< 0 if it is absent
+  std::uint64_t offset = 0;  ///< of its values
+};
+RawTag find_raw_tag(const plugin::File& file, const Page& page, int tag);
+
+bool has_signature(std::string_view head);
 
 /// Fails if plenor cannot decode the page.
 void require_support(const Page& page);

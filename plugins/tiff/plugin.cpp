@@ -1,5 +1,6 @@
 #include "common/dense.hpp"
-#include "library.hpp"
+#include "common/options.hpp"
+#include "page.hpp"
 #include "plenor/plugin/entry.hpp"
 
 PLENOR_PLUGIN("tiff", plugin) {
@@ -10,17 +11,14 @@ PLENOR_PLUGIN("tiff", plugin) {
                              .optional();
   plugin::Format format;
   format.descriptor = {"tiff",
-                       "TIFF, BigTIFF, and ImageJ and OME stacks; FILE:0-9 names pages",
+                       "TIFF, BigTIFF, and ImageJ, OME and MetaMorph stacks; FILE:0-9 names pages",
                        {".tif", ".tiff", ".btf"},
                        true,
                        {Kind::array},
                        {"array", "picture", "frames"},
-                       {formats::compression_option(), tile}};
+                       {formats::compression_option(), tile, formats::palette_option()}};
   format.probe = [](const std::string&, std::string_view head) {
-    const bool big_endian = formats::starts_with(head, "MM");
-    if (head.size() < 4 || !(big_endian || formats::starts_with(head, "II"))) return 0;
-    const std::uint64_t version = formats::load_unsigned(&head[2], 2, big_endian);
-    return version == TIFF_VERSION_CLASSIC || version == TIFF_VERSION_BIG ? 100 : 0;
+    return plenor::tiff::has_signature(head) ? 100 : 0;
   };
   format.open = plenor::tiff::open;
   format.create = plenor::tiff::create;

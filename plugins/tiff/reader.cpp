@@ -5,8 +5,8 @@
 
 #include "chunks.hpp"
 #include "common/dense.hpp"
+#include "meaning.hpp"
 #include "samples.hpp"
-#include "series.hpp"
 
 namespace plenor::tiff {
 namespace {
@@ -30,6 +30,7 @@ struct LongStrip {
 
 /// What one call of read works with.
 struct Workspace {
+  std::size_t number;  ///< of the file
   plugin::File file;
   ChunkDecoder decoder;
   Bytes rows{};
@@ -78,6 +79,22 @@ void place_rows(const Page& page, const Overlap& overlap, const Byte* rows, Byte
   }
 }
 
+void fill_blank(const Page& page, const Overlap& overlap) {
+  visit_dtype(page.dtype(), [&](auto zero) {
+    using Element = decltype(zero);
+    using Limits = std::numeric_limits<Element>;
+    const bool fits = !Limits::is_integer || (page.no_data >= double(Limits::lowest()) &&
+                                              page.no_data < double(Limits::max()) + 1);
+    for (Index y = 0; y < overlap.shared.size[0]; ++y) {
+      auto* row = reinterpret_cast<Element*>(overlap.target + y * overlap.target_pitch);
+      for (Index x = 0; x < overlap.shared.size[1]; ++x) {
+        std::fill_n(row + x * overlap.target_channels, overlap.shared.size[2],
+                    fits ? static_cast<Element>(page.no_data) : zero);
+      }
+    }
+  });
+}
+
 void read_in_place(const Page& page, const Overlap& overlap, Workspace& work) {
   const Index size = page.bits / 8;
   const Index pixel_bytes = overlap.held.size[2] * size;
@@ -94,8 +111,8 @@ void read_in_place(const Page& page, const Overlap& overlap, Workspace& work) {
 
 class TiffReader : public plugin::Reader {
  public:
-  explicit TiffReader(const plugin::FileRequest& request)
-      : request_(request), series_(find_series(request)), stored_(series_.stored_shape()) {
+  TiffReader(plugin::FileRequest request, Series series)
+      : request_(std::move(request)), series_(std::move(series)), stored_(series_.stored_shape()) {
     spec = series_.spec;
     concurrent = true;
     match_axes();
@@ -114,8 +131,7 @@ class TiffReader : public plugin::Reader {
       within = within.with(roles_[axis], region.start[axis], region.end(axis));
       pages = pages.with(axis, 0, 1);
     }
-    const plugin::File file = request_.file();
-    Workspace work{file, ChunkDecoder(file)};
+    std::optional<Workspace> open;
     auto* target = static_cast<Byte*>(data);
     for_each_position(pages, pages.rank(), [&](const Shape& position) {
       Index number = 0;
@@ -123,6 +139,11 @@ class TiffReader : public plugin::Reader {
         if (roles_[axis] == 0) number = number * spec.shape[axis] + position[axis];
       }
       const Page& page = series_.pages[number];
+      if (!open || open->number != page.file) {
+        const plugin::File file = request_for(page).file();
+        open.emplace(Workspace{page.file, file, ChunkDecoder(file)});
+      }
+      Workspace& work = *open;
       const auto& [start, size] = within;
       if (!series_.samples_first) {
         return read_page(page, {{start[1], start[2], start[3]}, {size[1], size[2], size[3]}},
@@ -135,6 +156,12 @@ class TiffReader : public plugin::Reader {
   }
 
  private:
+  plugin::FileRequest request_for(const Page& page) const {
+    plugin::FileRequest request = request_;
+    if (page.file > 0) request.path = series_.other_files[page.file - 1];
+    return request;
+  }
+
   void match_axes() {
     roles_.assign(spec.shape.rank(), 0);
     int role = 3;
@@ -195,7 +222,10 @@ class TiffReader : public plugin::Reader {
       for (int axis = 0; axis < 3; ++axis) {
         overlap.target += (overlap.shared.start[axis] - wanted.start[axis]) * strides[axis] * size;
       }
-      if (page.uncompressed() && is_plain(page) && !page.reversed_bits && overlap.whole_pixels()) {
+      if (page.is_blank(overlap.chunk)) {
+        fill_blank(page, overlap);
+      } else if (page.uncompressed() && is_plain(page) && !page.reversed_bits &&
+                 overlap.whole_pixels()) {
         read_in_place(page, overlap, work);
       } else if (page.uncompressed() || is_streamed(page)) {
         read_in_bands(page, overlap, work);
@@ -235,7 +265,7 @@ class TiffReader : public plugin::Reader {
     }
     const std::size_t most = (page.deflated() ? 64 : 2) * (page.planar ? page.samples : 1);
     if (long_strips_.size() >= most) long_strips_.pop_front();
-    return long_strips_.emplace_back(std::make_shared<LongStrip>(request_, page, number));
+    return long_strips_.emplace_back(std::make_shared<LongStrip>(request_for(page), page, number));
   }
 
   plugin::FileRequest request_;
@@ -249,7 +279,11 @@ class TiffReader : public plugin::Reader {
 }  // namespace
 
 std::unique_ptr<plugin::Reader> open(const plugin::FileRequest& request) {
-  return std::make_unique<TiffReader>(request);
+  Series series = find_series(request);
+  const Page first = series.pages.front();
+  std::vector<float> calibration = std::move(series.calibration);
+  return with_meaning(std::make_unique<TiffReader>(request, std::move(series)), first,
+                      std::move(calibration));
 }
 
 }  // namespace plenor::tiff

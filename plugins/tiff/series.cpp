@@ -1,8 +1,10 @@
 #include "series.hpp"
 
 #include "common/dense.hpp"
+#include "common/orientation.hpp"
 #include "common/stamp.hpp"
 #include "imagej.hpp"
+#include "ome.hpp"
 
 namespace plenor::tiff {
 namespace {
@@ -12,7 +14,10 @@ using Numbers = std::vector<Index>;
 std::string describe(const Page& page) {
   Shape shape{page.height, page.width};
   if (page.channels() > 1) shape.push_back(page.channels());
-  return concat(page.dtype(), ", ", shape);
+  return concat(page.dtype(), ", ", shape, page.is_cmyk() ? ", CMYK" : "",
+                page.is_lab() ? ", L*a*b*" : "",
+                page.alpha == EXTRASAMPLE_ASSOCALPHA ? ", premultiplied" : "",
+                page.orientation > 1 ? concat(", orientation ", page.orientation) : "");
 }
 
 /// "0-2,5"
@@ -77,17 +82,21 @@ Numbers full_size_pages(const plugin::FileRequest& request, const Contents& cont
 }
 
 /// Beyond 4 GiB, ImageJ and tifffile write one directory, and then the other pages' bare pixels.
-void add_implied_pages(const plugin::FileRequest& request, Contents& contents, Index count) {
+/// MetaMorph always does, with its directory `anywhere`.
+void add_implied_pages(const plugin::FileRequest& request, Contents& contents, Index count,
+                       bool anywhere) {
   if (contents.pages.size() != 1 || count <= 1) return;
   Page page = contents.pages.front();
   if (!page.uncompressed() || page.tiled || page.chunks.size() != 1) return;
   Extent& pixels = page.chunks.front();
   // libtiff puts a directory after its pixels. Then this is one page with a description of more.
-  if (page.directory > pixels.offset) return;
+  if (page.directory > pixels.offset && !anywhere) return;
   const Spec all = Spec::array(DType::uint8, {count, static_cast<Index>(pixels.bytes)});
   formats::require_bytes(request.file().size(), pixels.offset, all.bytes());
   require_page_count(count);
+  contents.pages.front().palette.clear();
   page.palette.clear();
+  page.described_pages = 0;
   for (Index number = 1; number < count; ++number) {
     pixels.offset += pixels.bytes;
     contents.pages.push_back(page);
@@ -128,11 +137,12 @@ std::optional<Arrangement> arrange_shaped(const Spec& shaped, const Page& page) 
 
 /// ImageJ's palettes and white-is-zero are for display only, and tifffile marks NumPy's booleans as
 /// white-is-zero. Both programs read the stored values back.
-void keep_stored_values(Contents& contents, bool imagej, bool shaped) {
+void keep_stored_values(Contents& contents, bool imagej, bool shaped, bool indices) {
   for (Page& page : contents.pages) {
-    if (imagej) page.palette = {};
+    if (imagej || indices) page.palette = {};
     if (page.photometric == PHOTOMETRIC_MINISWHITE && (imagej || (shaped && page.bits == 1))) {
       page.photometric = PHOTOMETRIC_MINISBLACK;
+      page.was_inverted = true;
     }
   }
 }
@@ -140,9 +150,14 @@ void keep_stored_values(Contents& contents, bool imagej, bool shaped) {
 /// From the resolution tags, unless they are the defaults of drawing programs.
 Attributes plain_pixel_size(const Contents& contents) {
   const double x = contents.x_resolution;
-  const bool per_inch = contents.resolution_unit == RESUNIT_INCH && std::round(x) != 72 &&
-                        std::round(x) != 96 && x != 1;
-  if (!per_inch && contents.resolution_unit != RESUNIT_CENTIMETER) return {};
+  const bool per_inch = contents.resolution_unit == RESUNIT_INCH;
+  if (x == 1 || (!per_inch && contents.resolution_unit != RESUNIT_CENTIMETER)) return {};
+  for (const double screen : {72, 96}) {
+    const double dots = per_inch ? screen : screen / 2.54;
+    if (std::abs(x - dots) < (per_inch ? 0.5 : 0.1) || x == std::round(dots) ||
+        x == std::floor(dots))
+      return {};
+  }
   return pixel_size_from(contents, per_inch ? "inch" : "cm");
 }
 
@@ -186,59 +201,134 @@ void restore_ones(Spec& spec, const std::optional<Spec>& described) {
                      spec.attributes);
 }
 
+/// For a run that stopped early: keeps the whole entries of the first axis that has any.
+void cut_to_whole_entries(const plugin::FileRequest& request, Arrangement& arrangement,
+                          Numbers& numbers) {
+  const Shape planned = arrangement.shape;
+  const auto count = static_cast<Index>(numbers.size());
+  const std::string axes = std::exchange(arrangement.axes, {});
+  arrangement.shape = {};
+  for (int axis = 0; axis < planned.rank(); ++axis) {
+    const Index extent = std::min(planned[axis], count / planned.strides()[axis]);
+    if (arrangement.shape.rank() == 0 && extent <= 1) continue;
+    arrangement.shape.push_back(extent);
+    if (!axes.empty()) arrangement.axes += axes[axis];
+  }
+  numbers.resize(arrangement.shape.volume());
+  arrangement.attributes.erase("coordinates");
+  request.warn(concat("its description tells of ", planned.volume(), " pages, but it has ", count,
+                      Index(numbers.size()) < count
+                          ? concat("; the ", numbers.size(), " that make whole stacks are read")
+                          : ""));
+}
+
+/// The pages of each series that a description starts, and of what follows one without.
+std::vector<Numbers> split_series(const Contents& contents) {
+  std::vector<Numbers> all;
+  Index left = 0;
+  bool has_stack = false;
+  for (std::size_t number = 0; number < contents.pages.size(); ++number) {
+    const Page& page = contents.pages[number];
+    if (page.preview) continue;
+    if (all.empty() || page.described_pages > 0 || left == 0) {
+      all.emplace_back();
+      left = page.described_pages > 1 ? page.described_pages : INT64_MAX;
+    }
+    has_stack = has_stack || page.described_pages > 1;
+    all.back().push_back(static_cast<Index>(number));
+    --left;
+  }
+  // Planes that were written one by one are a stack.
+  return has_stack ? all : std::vector<Numbers>();
+}
+
+/// Of a file of several series, leaves the one that the request names as if it were the file.
+void choose_series(plugin::FileRequest& request, Contents& contents) {
+  if (const Attributes imagej = parse_imagej(contents.description); imagej.has("images")) {
+    contents.pages[0].described_pages = parse_number<Index>(imagej["images"].text()).value_or(0);
+  }
+  const std::vector<Numbers> all = split_series(contents);
+  if (all.size() < 2) return;
+  std::string choices;
+  for (const Numbers& numbers : all) {
+    if (request.item == as_ranges(numbers)) {
+      contents = scan(request.file(), numbers.front());
+      std::vector<Page> pages;
+      for (const Index number : numbers) pages.push_back(contents.pages[number]);
+      contents.pages = std::move(pages);
+      return request.item.clear();
+    }
+    if (choices.size() > 2000) continue;
+    choices += concat("\n  ", request.name, ':', as_ranges(numbers), "  (", numbers.size(),
+                      numbers.size() > 1 ? " pages of " : " page of ",
+                      describe(contents.pages[numbers.front()]), ')');
+  }
+  if (request.item.empty())
+    fail("it holds several series of pages; choose one, or any pages:", choices);
+}
+
 Series collect(const plugin::FileRequest& request, const Contents& contents,
                Arrangement arrangement) {
-  const Numbers numbers =
+  Numbers numbers =
       arrangement.pages.empty() ? full_size_pages(request, contents) : arrangement.pages;
   require_alike(request, contents, numbers);
-  Series series;
-  for (const Index number : numbers) {
-    require_support(series.pages.emplace_back(contents.pages[number]));
-  }
   const auto count = static_cast<Index>(numbers.size());
-  if (count != arrangement.shape.volume()) {
-    if (count < arrangement.shape.volume()) {
-      request.warn(concat("its description tells of ", arrangement.shape.volume(),
-                          " pages, but it has ", count));
-    }
-    arrangement.shape = count > 1 ? Shape{count} : Shape{};
+  if (count < arrangement.shape.volume()) {
+    cut_to_whole_entries(request, arrangement, numbers);
+  } else if (count > arrangement.shape.volume()) {
+    arrangement.shape = {count};
     arrangement.axes.clear();
     arrangement.attributes.erase("coordinates");
   }
-  const Page& page = series.pages.front();
-  series.samples_first = page.planar && page.photometric <= PHOTOMETRIC_MINISBLACK;
-  series.spec = make_spec(series, arrangement);
-  if (page.photometric == PHOTOMETRIC_SEPARATED || page.photometric == PHOTOMETRIC_CIELAB) {
-    request.warn("its channels are CMYK or L*a*b*, and are read as they are, not as RGB");
+  Series series;
+  series.other_files = contents.other_files;
+  for (const Index number : numbers) {
+    require_support(series.pages.emplace_back(contents.pages[number]));
   }
-  if (contents.orientation != ORIENTATION_TOPLEFT) {
-    request.warn("its rows are read as they are stored, whatever its orientation tag says");
+  const Page& page = series.pages.front();
+  series.samples_first =
+      page.planar && page.photometric <= PHOTOMETRIC_MINISBLACK && !page.converts_colour();
+  if (page.alpha != EXTRASAMPLE_UNSPECIFIED) arrangement.attributes.set("alpha", true);
+  if (!page.palette.empty()) arrangement.attributes.set("has_palette", true);
+  if (page.palette.empty() && page.photometric == PHOTOMETRIC_PALETTE &&
+      request.options["palette"] == "indices") {
+    arrangement.attributes.set("labels", numbers.size() > 1 ? "volume" : "planes");
+  }
+  series.spec = make_spec(series, arrangement);
+  if (Index(series.spec.attributes["channel_names"].size()) != series.spec.extent('C')) {
+    series.spec.attributes.erase("channel_names");
   }
   return series;
 }
 
 }  // namespace
 
-Series find_series(const plugin::FileRequest& request) {
+Series find_series(const plugin::FileRequest& given) {
+  plugin::FileRequest request = given;
   Contents contents = scan(request.file());
+  choose_series(request, contents);
   const Attributes imagej = parse_imagej(contents.description);
   const Attributes json = formats::from_json(contents.description);
   const std::optional<Spec> shaped = shaped_spec(json);
-  keep_stored_values(contents, !imagej.is_none(), shaped.has_value());
 
   std::optional<Arrangement> described;
-  if (!imagej.is_none()) described = arrange_imagej(imagej, contents);
+  if (!imagej.is_none()) described = arrange_imagej(request, imagej, contents);
   if (shaped) described = arrange_shaped(*shaped, contents.pages.front());
-  if (described) add_implied_pages(request, contents, described->shape.volume());
+  if (described) add_implied_pages(request, contents, described->shape.volume(), false);
   if (!described) described = arrange_ome(request, contents);
+  if (!described && (described = arrange_metamorph(request.file(), contents))) {
+    add_implied_pages(request, contents, described->shape.volume(), true);
+  }
+  keep_stored_values(contents, !imagej.is_none(), shaped.has_value(),
+                     request.options["palette"] == "indices");
   Arrangement arrangement = described.value_or(Arrangement());
   const Attributes pixel_size = plain_pixel_size(contents);
   if (!arrangement.attributes.has("pixel_size") && !pixel_size.is_none()) {
     arrangement.attributes.set("pixel_size", pixel_size);
   }
+  if (imagej["plenor"].is_text()) arrangement.stamp = formats::from_json(imagej["plenor"].text());
+  if (json.has("plenor")) arrangement.stamp = json["plenor"];
 
-  const Attributes stamp =
-      imagej["plenor"].is_text() ? formats::from_json(imagej["plenor"].text()) : json["plenor"];
   const bool names_pages = !request.item.empty() && arrangement.pages.empty();
   if (names_pages) {
     arrangement.pages = parse_ranges(request.item, static_cast<Index>(contents.pages.size()));
@@ -247,9 +337,15 @@ Series find_series(const plugin::FileRequest& request) {
     arrangement.attributes.erase("coordinates");
   }
   Series series = collect(request, contents, arrangement);
-  if (names_pages) return series;
-  restore_ones(series.spec, stamp.is_none() ? shaped : shaped_spec(stamp));
-  formats::apply_stamp(request, stamp, series.spec);
+  series.calibration = imagej_calibration(imagej, series.pages.front());
+  if (!names_pages) {
+    const Attributes& stamp = arrangement.stamp;
+    if (series.pages.front().palette.empty()) {
+      restore_ones(series.spec, stamp.is_none() ? shaped : shaped_spec(stamp));
+    }
+    series.stamped = formats::apply_stamp(request, stamp, series.spec);
+  }
+  formats::turn_upright(series.spec, series.pages.front().orientation);
   return series;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "page.hpp"
+#include "units.hpp"
 
 namespace plenor::tiff {
 
@@ -11,13 +12,17 @@ struct Arrangement {
   std::string axes;
   std::vector<Index> pages;  ///< their numbers in row-major order; empty means all, in file order
   Attributes attributes;
+  Attributes stamp{};
 };
 
 struct Series {
   std::vector<Page> pages;  ///< alike in size and type, in row-major order
   /// Planar samples that are not colours make an axis before Y, and not after X.
   bool samples_first = false;
-  Spec spec;
+  Spec spec;             ///< of the stored samples
+  bool stamped = false;  ///< plenor's stamp describes it
+  std::vector<std::string> other_files;
+  std::vector<float> calibration;  ///< the value that each stored one stands for, if they differ
 
   /// Always of rank 4. Without its axes of length 1, `spec.shape` is this with the first axis
   /// split.
@@ -32,14 +37,10 @@ struct Series {
 /// Fails, listing the choices, if the file holds several arrays and the request names none.
 Series find_series(const plugin::FileRequest& request);
 
-/// Nothing if the description is not OME-XML. If its planes lie in other files too, only the
-/// calibration.
-std::optional<Arrangement> arrange_ome(const plugin::FileRequest& request,
-                                       const Contents& contents);
+/// Nothing if it is not one of MetaMorph's files.
+std::optional<Arrangement> arrange_metamorph(const plugin::File& file, const Contents& contents);
 
-/// Micrometres are "um", whichever letter stood for micro.
-inline std::string plain_unit(const std::string& unit) {
-  return unit == "\u00B5m" || unit == "\u03BCm" ? "um" : unit;
-}
+/// Fails if a writer's `existing_file` has pages that were neither read nor written by plenor.
+void require_replaceable(const plugin::FileRequest& request);
 
 }  // namespace plenor::tiff

@@ -3,6 +3,7 @@
 #include "common/dense.hpp"
 #include "common/stamp.hpp"
 #include "imagej.hpp"
+#include "ome.hpp"
 
 namespace plenor::tiff {
 namespace {
@@ -46,10 +47,19 @@ struct Plan {
                             ? tile.integer()
                             : std::clamp<Index>((256 << 10) / page.row_bytes(), 1, page.height);
     count = shape.volume() / (page.height * page.width * page.samples);
+    if (formats::ends_with(lower_case(request.name.substr(0, request.name.rfind('.'))), ".ome")) {
+      ome_xml = ome_description(spec, page_rank, page);
+    }
   }
 
   bool in_one_run() const { return page.uncompressed() && !page.tiled; }
-  bool rgb() const { return page.samples == 3 || page.samples == 4; }
+  bool has_alpha() const {
+    // Four channels of bytes are RGBA, unless they have names of their own.
+    return page.samples > 1 &&
+           (spec.attributes["alpha"] == true || (page.samples == 4 && spec.dtype == DType::uint8 &&
+                                                 !spec.attributes.has("channel_names")));
+  }
+  bool rgb() const { return page.samples == (has_alpha() ? 4 : 3); }
 
   bool needs_big_tiff() const {
     const double chunks = 1.0 * count * page.chunks_down() * page.chunks_across();
@@ -63,10 +73,13 @@ struct Plan {
     const std::string plane_axes = spec.axes.substr(page_rank);
     const bool calibrated = spec.attributes.has("pixel_size") || spec.attributes.has("coordinates");
     const bool has_ones = std::find(spec.shape.begin(), spec.shape.end(), 1) != spec.shape.end();
-    // ImageJ would take the tiles of an uncompressed stack for rows.
-    const bool readable = !page.tiled || !page.uncompressed() || count == 1;
+    const bool unsigned_type = spec.dtype == DType::uint8 || spec.dtype == DType::uint16;
+    const bool grey_type = unsigned_type || spec.dtype == DType::int16 ||
+                           spec.dtype == DType::int32 || spec.dtype == DType::float32;
+    const bool readable = !page.tiled && page.compression != COMPRESSION_ZSTD;
     return fits_imagej(spec.axes.substr(0, page_rank)) && readable &&
-           (plane_axes == "YX" || (plane_axes == "YXC" && rgb())) &&
+           ((plane_axes == "YX" && grey_type) ||
+            (plane_axes == "YXC" && page.samples == 3 && unsigned_type)) &&
            (calibrated || (count > 1 && !has_ones));
   }
 
@@ -74,22 +87,28 @@ struct Plan {
   Page page;
   int page_rank = 0;  ///< the number of axes that count pages
   Index count = 0;
+  std::string ome_xml;  ///< if the file is named .ome.tif
 };
 
-void set_resolution(Tiff& tiff, const Attributes& pixel_size) {
+/// ImageJ has its unit in the description. For other programs, TIFF knows inches and centimetres.
+void set_resolution(Tiff& tiff, const Plan& plan) {
+  const Attributes& pixel_size = plan.spec.attributes["pixel_size"];
+  const std::string unit = to_string(pixel_size["unit"]);
+  const bool in_cm = unit == "cm" || (unit != "inch" && picometres_in(unit) > 0 &&
+                                      !(plan.suits_imagej() && plan.ome_xml.empty()));
   const auto per_unit = [&](const char* axis) {
-    return pixel_size[axis].is_number() && pixel_size[axis].real() > 0 ? 1 / pixel_size[axis].real()
-                                                                       : 1;
+    const double size = pixel_size[axis].is_number() ? pixel_size[axis].real() : 0;
+    return size > 0 ? 1 / convert_length(size, unit, in_cm ? "cm" : unit).value_or(size) : 1;
   };
-  const Attributes& unit = pixel_size["unit"];
   tiff.set(TIFFTAG_XRESOLUTION, per_unit("x"));
   tiff.set(TIFFTAG_YRESOLUTION, per_unit("y"));
   tiff.set(TIFFTAG_RESOLUTIONUNIT,
-           unit == "cm" ? RESUNIT_CENTIMETER : (unit == "inch" ? RESUNIT_INCH : RESUNIT_NONE));
+           in_cm ? RESUNIT_CENTIMETER : (unit == "inch" ? RESUNIT_INCH : RESUNIT_NONE));
 }
 
 void describe(Tiff& tiff, const Plan& plan) {
   tiff.set(TIFFTAG_SOFTWARE, "plenor");
+  if (!plan.ome_xml.empty()) return tiff.set(TIFFTAG_IMAGEDESCRIPTION, plan.ome_xml.c_str());
   if (plan.suits_imagej()) return describe_for_imagej(tiff, plan.spec, plan.page_rank);
   // tifffile's own form, in which the samples of a pixel are the axis S.
   const Attributes stamp = formats::make_stamp(plan.spec);
@@ -113,8 +132,8 @@ void begin_page(Tiff& tiff, const Plan& plan, Index number) {
   tiff.set(TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
   tiff.set(TIFFTAG_PHOTOMETRIC, plan.rgb() ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK);
   const Index extra = page.samples - (plan.rgb() ? 3 : 1);
-  const std::vector<std::uint16_t> kinds(
-      extra, extra == 1 ? EXTRASAMPLE_UNASSALPHA : EXTRASAMPLE_UNSPECIFIED);
+  std::vector<std::uint16_t> kinds(extra, EXTRASAMPLE_UNSPECIFIED);
+  if (plan.has_alpha()) kinds.back() = EXTRASAMPLE_UNASSALPHA;
   if (extra > 0) tiff.set(TIFFTAG_EXTRASAMPLES, int(extra), kinds.data());
   tiff.set(TIFFTAG_COMPRESSION, page.compression);
   if (page.deflated()) tiff.set(TIFFTAG_ZIPQUALITY, 2);
@@ -125,7 +144,7 @@ void begin_page(Tiff& tiff, const Plan& plan, Index number) {
   if (page.tiled) tiff.set(TIFFTAG_TILEWIDTH, std::uint32_t(page.chunk_width));
   tiff.set(page.tiled ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP,
            std::uint32_t(page.chunk_height));
-  set_resolution(tiff, plan.spec.attributes["pixel_size"]);
+  set_resolution(tiff, plan);
   if (number == 0) describe(tiff, plan);
 }
 
@@ -213,6 +232,7 @@ class ChunkWriter : public plugin::Writer {
 }  // namespace
 
 std::unique_ptr<plugin::Writer> create(const plugin::FileRequest& request, const Spec& spec) {
+  require_replaceable(request);
   return formats::create_unpacked(spec,
                                   [&](const Spec& unpacked) -> std::unique_ptr<plugin::Writer> {
                                     const Plan plan(request, unpacked);

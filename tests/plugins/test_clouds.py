@@ -44,8 +44,41 @@ def test_another_writers_mesh_gives_its_vertices(plenor, tmp_path, style):
     faces = np.array([([0, 1, 0],)], [("vertex_indices", "i4", 3)])
     elements = [PlyElement.describe(vertices, "vertex"), PlyElement.describe(faces, "face")]
     PlyData(elements, **style).write(tmp_path / "mesh.ply")
-    assert "nx" in plenor("convert", "mesh.ply", "-o", "m.npy").stderr
-    assert np.load(tmp_path / "m.npy").tolist() == [[0.1, 2, 3], [4, 5, -6]]
+    assert "face" in plenor("convert", "mesh.ply", "-o", "m.npy").stderr
+    assert "--lossy" in plenor.fails(2, "convert", "mesh.ply", "-o", "mesh.ply")
+    assert np.load(tmp_path / "m.npy").tolist() == [[0.1, 2, 3, 9], [4, 5, -6, 9]]
+
+
+@pytest.mark.parametrize("flags", [[], ["--ascii"]])
+def test_float_colours_and_other_fields_survive(plenor, tmp_path, flags):
+    columns = [(name, "f4") for name in NAMES] + [("label", "u4"), ("ring", "i2")]
+    vertices = np.array([(1, 2, 3, 0, 0.2, 1, 2**31 + 1, -5)], columns)
+    PlyData([PlyElement.describe(vertices, "vertex")]).write(tmp_path / "a.ply")
+    plenor("convert", "a.ply", "-o", "b.ply", "-o", "b.pcd", *flags)
+    assert PlyData.read(tmp_path / "b.ply")["vertex"].data.tolist() == vertices.tolist()
+    assert b"FIELDS x y z rgb label ring\n" in (tmp_path / "b.pcd").read_bytes()
+    assert plenor.array("convert", "b.pcd").tolist() == [[1, 2, 3, 0, 51, 255, 2**31 + 1, -5]]
+
+
+def test_a_viewpoint_and_a_field_of_several_values_survive(plenor, tmp_path):
+    lines = [
+        "FIELDS x y z rgba h",
+        "SIZE 4 4 4 4 4",
+        "TYPE F F F U F",
+        "COUNT 1 1 1 1 2",
+        "WIDTH 1",
+    ]
+    lines += [
+        "HEIGHT 1",
+        "VIEWPOINT 1 2 3 0 1 0 0",
+        "POINTS 1",
+        "DATA ascii",
+        "1 2 3 2147549699 4 5",
+    ]
+    (tmp_path / "a.pcd").write_text("\n".join(["# .PCD v0.7", *lines, ""]))
+    plenor("convert", "a.pcd", "-o", "b.pcd", "-o", "b.ply", "--ascii")
+    assert (tmp_path / "b.pcd").read_text().splitlines()[2:] == lines
+    assert plenor.json("info", "b.ply")["attributes"]["viewpoint"] == [1, 2, 3, 0, 1, 0, 0]
 
 
 def test_pcd_keeps_rows_columns_and_holes(plenor, cloud, tmp_path):
@@ -65,7 +98,7 @@ def test_a_compressed_pcd_is_read(plenor, cloud, tmp_path):
     packed = imagecodecs.lzf_encode(columns)
     sizes = struct.pack("<II", len(packed), len(columns))
     (tmp_path / "c.pcd").write_bytes(COMPRESSED_HEADER + sizes + packed)
-    np.testing.assert_array_equal(plenor.array("convert", "c.pcd"), cloud)
+    np.testing.assert_array_equal(plenor.array("convert", "c.pcd", select="c=:6"), cloud)
 
 
 @pytest.mark.parametrize("name", ["c.ply", "c.pcd"])

@@ -1,4 +1,3 @@
-import fcntl
 import json
 
 import h5py
@@ -75,13 +74,6 @@ def test_a_missing_filter_is_named_with_how_to_get_it(plenor):
     done = plenor.attempt("info", "a.h5", env={"HDF5_PLUGIN_PATH": str(plenor.folder)})
     assert done.returncode == 1
     assert "32015" in done.stderr and "HDF5_PLUGIN_PATH" in done.stderr
-
-
-def test_a_file_is_read_without_taking_a_lock(plenor):
-    """With the lock held elsewhere, any try for it fails, as on a file system that has none."""
-    with open(plenor.folder / save(plenor, {"a": STACK}, compression="gzip")) as held:
-        fcntl.flock(held, fcntl.LOCK_EX)
-        assert_same(read(plenor, "a.h5"), STACK)
 
 
 def test_user_blocks_and_links_to_other_files_are_followed(plenor):

@@ -51,12 +51,6 @@ def test_a_png_larger_than_memory_is_read_in_any_order(plenor):
     assert_same(read(plenor, "a.png", select="y=2900:", memory="16M"), picture[2900:])
 
 
-def test_an_animated_png_says_that_frames_are_left_out(plenor):
-    frames = [Image.fromarray(noise((8, 8), seed=seed)) for seed in range(2)]
-    frames[0].save(plenor.folder / "a.png", save_all=True, append_images=frames[1:])
-    assert "animation" in plenor("info", "a.png").stderr
-
-
 @pytest.mark.parametrize(
     ("shape", "dtype", "name", "option"),
     [

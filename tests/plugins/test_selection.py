@@ -82,7 +82,7 @@ def test_a_folder_of_numbered_images_is_a_stack(plenor, scan):
 def test_a_missing_number_and_an_image_without_one_are_told_of(plenor, scan):
     (scan / "slice 7.PNG").rename(scan / "overview.png")
     warnings = plenor("info", "scan").stderr
-    assert "overview.png" in warnings and "slice 6.png to slice 8.png" in warnings
+    assert "overview.png" in warnings and "slice 7.png" in warnings
 
 
 def test_several_series_are_listed_and_a_wildcard_chooses_one(plenor, scan):

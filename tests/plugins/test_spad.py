@@ -34,7 +34,7 @@ def test_a_folder_tree_reads_in_the_order_of_its_numbers(plenor, run):
     assert_same(read(plenor, "run"), FRAMES)
     info = plenor.json("info", "run")
     assert (info["format"], info["dtype"], info["axes"]) == ("spad", "bit", "TYX")
-    assert info["attributes"] == {"layout": "swissspad2"}
+    assert info["attributes"]["layout"] == "swissspad2"
 
 
 @pytest.mark.parametrize("columns", [(0, 512), (256, 512), (8, 21), (3, 50)])

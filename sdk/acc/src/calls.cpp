@@ -121,7 +121,7 @@ std::vector<Target> targets_for(const Registry& registry, const OperationDescrip
   require_writable(registry, path);
   std::vector<Target> targets{{chosen.name, path}};
   for (const Output& other : operation.outputs) {
-    if (names_folder(path) && &other != &chosen && !other.companion.empty()) {
+    if (names_folder(registry, path) && &other != &chosen && !other.companion.empty()) {
       targets.push_back({other.name, path, other.companion});
     }
   }

@@ -3,7 +3,9 @@
 #include <filesystem>
 #include <random>
 #include <set>
+#include <thread>
 
+#include "draft_lock.hpp"
 #include "platform.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/core/checksum.hpp"
@@ -38,7 +40,7 @@ void require_known_manifest(std::string_view stamp) {
 void require_replaceable_folder(const fs::path& folder) {
   std::set<std::string> foreign = entries_of(folder);
   if (fs::exists(folder / manifest_name)) {
-    const std::string manifest = read_text_file((folder / manifest_name).u8string());
+    const std::string manifest = read_file_bytes((folder / manifest_name).u8string(), 256U << 20U);
     const std::vector<std::string_view> lines = split(manifest, "\n");
     require_known_manifest(lines.front());
     for (const std::string_view entry : lines) foreign.erase(std::string(entry));
@@ -72,15 +74,25 @@ void replace_folder(const fs::path& from, const fs::path& to) {
   if (!fs::exists(to)) return fs::rename(from, to);
 
   require_replaceable_folder(to);
+  for (const std::string& entry : entries_of(from)) {
+    platform::copy_protection(to / fs::u8path(entry), from / fs::u8path(entry));
+  }
+  std::error_code fault;
+  if (platform::exchange(from, to)) return;
   const fs::path old = fs::path(from).concat(".old");
   fs::rename(to, old);
-  std::error_code fault;
   fs::rename(from, to, fault);
   if (fault) {
     fs::rename(old, to);
     fail(fault.message());
   }
   fs::remove_all(old, fault);
+}
+
+/// Differs once a file has been written to.
+std::string state_of(const fs::path& file) {
+  if (!fs::exists(file)) return "absent";
+  return concat(fs::file_size(file), ' ', fs::last_write_time(file).time_since_epoch().count());
 }
 
 template <class Body>
@@ -94,23 +106,79 @@ void with_system_reason(const Body& body) {
 
 }  // namespace
 
-PendingFile::PendingFile(const std::string& target, Type type, const std::string& job)
-    : type_(type) {
+std::string resolved_path(const std::string& path) {
+  fs::path resolved;
   with_system_reason([&] {
-    // A link is followed, so that it still points at the output afterwards.
-    fs::path path = fs::weakly_canonical(fs::absolute(fs::u8path(target)));
-    if (!path.has_filename()) path = path.parent_path();
+    resolved = fs::absolute(fs::u8path(path));
+    for (int links = 0;; ++links) {
+      resolved = fs::weakly_canonical(resolved);
+      if (!resolved.has_filename()) resolved = resolved.parent_path();
+      if (!fs::is_symlink(resolved)) return;
+      if (links == 40) fail("its links lead in a circle");
+      resolved = resolved.parent_path() / fs::read_symlink(resolved);
+    }
+  });
+  return resolved.u8string();
+}
+
+PendingFile::PendingFile(const std::string& target, Type type)
+    : target_(resolved_path(target)), type_(type) {
+  with_system_reason([&] {
+    const fs::path path = fs::u8path(target_);
     require_replaceable(path, type);
     std::random_device random;
-    target_ = path.u8string();
-    const std::string seed = job.empty() ? concat(random(), ' ', random()) : job;
-    const std::string name = concat(".plenor-", Checksum().add_text(seed).add_text(target_).text(),
-                                    path.extension().u8string());
-    temporary_ = path.replace_filename(fs::u8path(name)).u8string();
-    if (!job.empty()) fs::remove_all(path);
-    // Only trying tells whether a folder can be written.
-    const File trial(temporary_, File::Mode::create);
-    fs::remove(path);
+    temporary_ = hidden(concat(random(), random(), path.extension().u8string()));
+    const fs::path draft = fs::u8path(temporary_);
+    // Jobs that write one target at once each have a lock of their own.
+    for (int number = 0; !lock_; ++number) {
+      if (number == 1024) fail("too many jobs are writing it");
+      lock_ =
+          DraftLock::take(fs::u8path(hidden(concat(number, ".lock"))), draft.filename().u8string());
+    }
+    DraftLock::clear_folder(*lock_);
+    if (!fs::exists(path)) return;
+    platform::create_private(draft, type == Type::folder);
+    platform::copy_protection(path, draft);
+  });
+}
+
+std::string PendingFile::hidden(std::string_view ending) const {
+  const fs::path target = fs::u8path(target_);
+  const std::string name = Checksum().add_text(target.filename().u8string()).text();
+  return (target.parent_path() / fs::u8path(concat(".plenor-", name, '-', ending))).u8string();
+}
+
+std::vector<std::string> PendingFile::hidden_paths() const {
+  std::vector<std::string> paths{temporary_, lock_->path().u8string()};
+  if (turn_) paths.push_back(turn_->path().u8string());
+  return paths;
+}
+
+void PendingFile::start_from_target(const std::function<void()>& poll) {
+  if (!copied_state_.empty()) return;
+  with_system_reason([&] {
+    const fs::path target = fs::u8path(target_);
+    const fs::path lock = fs::u8path(hidden("turn.lock"));
+    // Another user's lock cannot be tried, so only the commit keeps such jobs apart.
+    while (!(turn_ = DraftLock::take(lock, "")) &&
+           (!fs::exists(lock) || (platform::is_writable(lock) && !fs::is_symlink(lock)))) {
+      poll();
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    copied_state_ = state_of(target);
+    if (!fs::exists(target)) return;
+    const File from(target_, File::Mode::read);
+    require_room(folder(), from.size());
+    if (!fs::exists(fs::u8path(temporary_)))
+      platform::create_private(fs::u8path(temporary_), false);
+    const File to(temporary_, File::Mode::create);
+    std::vector<char> piece(std::size_t{1} << 20U);
+    for (std::uint64_t at = 0, size = from.size(); at < size; at += piece.size()) {
+      poll();
+      piece.resize(std::min<std::uint64_t>(piece.size(), size - at));
+      from.read(at, piece.data(), piece.size());
+      to.write(at, piece.data(), piece.size());
+    }
   });
 }
 
@@ -125,9 +193,15 @@ void PendingFile::commit(Later later) {
   with_system_reason([&] {
     const fs::path from = fs::u8path(temporary_);
     const fs::path to = fs::u8path(target_);
+    if (!copied_state_.empty()) {
+      // The target holds more than this job could make again.
+      File(temporary_, File::Mode::update).sync();
+      if (state_of(to) != copied_state_) {
+        fail("another program changed it meanwhile, so it is left as it is");
+      }
+    }
+    platform::copy_protection(to, from);
     if (type_ == Type::folder && later == Later::replaceable) return replace_folder(from, to);
-    std::error_code ignored;
-    if (fs::exists(to)) fs::permissions(from, fs::status(to).permissions(), ignored);
     fs::rename(from, to);
   });
 }

@@ -1,6 +1,7 @@
 #include "boundary/job_handle.hpp"
 
 #include "boundary/host_table.hpp"
+#include "files/inputs.hpp"
 #include "files/output_file.hpp"
 #include "plenor/acc/calls.hpp"
 #include "plenor/core/parameters.hpp"
@@ -68,7 +69,8 @@ void JobHandle::try_targets(std::string_view output, const Spec& spec) {
     // The save will give the formats' warnings.
     Observer unheard;
     unheard.checkpoint = observer.checkpoint;
-    OutputFiles(workshop.registry, target->options, workshop.settings.memory, unheard)
+    OutputFiles(workshop.registry, workshop.files, target->options, workshop.settings.memory,
+                unheard)
         .add(*target, spec);
   }
   untried_targets.erase(own, untried_targets.end());
@@ -85,7 +87,9 @@ PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, 
   std::vector<plenor_argument> arguments;
   for (const Argument& argument : call.arguments) {
     given.push_back(argument.input);
-    handles.emplace_back(ValueHandle::make(argument.value), host_table().release);
+    handles.emplace_back(
+        ValueHandle::make(fitted_to_input(operation, planned.parameters, argument)),
+        host_table().release);
     arguments.push_back({argument.input.c_str(), argument.label.c_str(), handles.back().get()});
   }
   check_inputs(operation, given);
@@ -104,6 +108,7 @@ PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, 
   job.argument_count = arguments.size();
   job.wanted = wanted.data();
   job.wanted_count = wanted.size();
+  require_distinct(workshop.registry, call.targets);
   for (Target target : call.targets) {
     const Output& output = find_output(operation, target.output);
     if (!target.inside.empty()) continue;

@@ -3,9 +3,12 @@
 #include <filesystem>
 
 #include "files/image_series.hpp"
+#include "files/inputs.hpp"
+#include "files/read_log.hpp"
 #include "files/reader_storage.hpp"
 #include "files/request.hpp"
 #include "files/selection.hpp"
+#include "files/stored_order.hpp"
 #include "plenor/core/file.hpp"
 
 namespace plenor {
@@ -107,10 +110,31 @@ void apply(const OpenOptions& options, const std::vector<Slice>& slices,
   for (std::size_t i = 0; i < arrays.size(); ++i) *arrays[i] = parts[i];
 }
 
+/// Removes what a reader tells only the host.
+Attributes take_attribute(Value& value, std::string_view name) {
+  Attributes taken = value.spec().attributes[name];
+  if (taken.is_none()) return taken;
+  Spec spec = value.spec();
+  spec.attributes.erase(name);
+  value = value.relabelled(spec);
+  return taken;
+}
+
+/// Whether a part has all the planes and channels, though perhaps not all of each.
+bool has_all_planes(const Spec& part, const Spec& whole) {
+  const auto planes = [](const Spec& spec) {
+    return spec.shape.volume() / std::max<Index>(spec.extent('Y') * spec.extent('X'), 1);
+  };
+  return planes(part) == planes(whole);
+}
+
 }  // namespace
 
 Files::Files(const Registry& registry, std::size_t memory)
-    : registry_(registry), memory_(memory), cache_(std::make_shared<BlockCache>(memory / 4)) {}
+    : registry_(registry),
+      memory_(memory),
+      cache_(std::make_shared<BlockCache>(memory / 4)),
+      log_(std::make_shared<ReadLog>()) {}
 
 std::size_t Files::cache_bytes() const { return cache_->capacity(); }
 
@@ -124,9 +148,39 @@ std::vector<OpenFile> Files::open_together(const std::vector<std::string>& paths
   const std::vector<Slice> slices = Slice::parse(options.select);
   std::vector<OpenFile> files;
   files.reserve(paths.size());
-  for (const std::string& path : paths)
-    files.push_back(open_whole(path, options.format_options, monitor));
+  std::vector<OpenFile> indices;
+  std::vector<Spec> wholes;
+  for (const std::string& path : paths) {
+    OpenFile& file = files.emplace_back(open_whole(path, options.format_options, monitor));
+    take_attribute(file.value, "file_set");
+    if (take_attribute(file.value, "has_palette") == true) {
+      Monitor unheard;
+      Attributes as_indices = options.format_options;
+      indices.push_back(open_whole(path, as_indices.set("palette", "indices"), unheard));
+    }
+    wholes.push_back(file.value.spec());
+  }
   apply(options, slices, files);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    Value& value = files[i].value;
+    if (value.spec().kind != Kind::array) continue;
+    for (const OpenFile& other : indices) {
+      if (other.value.origin() != paths[i] || value.spec().extent('C') != wholes[i].extent('C')) {
+        continue;
+      }
+      const std::string axes = options.axes.substr(0, other.value.spec().axes.size());
+      Value part = axes.size() == other.value.spec().axes.size() ? with_axes(other.value, axes)
+                                                                 : other.value;
+      std::vector<Slice> own;
+      std::copy_if(slices.begin(), slices.end(), std::back_inserter(own),
+                   [&](const Slice& slice) { return slice.axis_in(part.spec()) >= 0; });
+      value = with_indices(value, select(part, own));
+    }
+    const FileRequest::Names names = split_item(paths[i]);
+    if (type_of(names.path) == fs::file_type::regular) {
+      log_->add(names.path, names.item, value, has_all_planes(value.spec(), wholes[i]));
+    }
+  }
   return files;
 }
 
@@ -137,6 +191,7 @@ OpenFile Files::open_whole(const std::string& path, const Attributes& options,
     const FileRequest::Names names = split_item(path);
     const FormatEntry* format = format_of(registry_, names.path);
     if (format == nullptr) return open_series(path, options, monitor);
+    if (type_of(path) == fs::file_type::directory) ImageFolder(registry_, path).require_no_rival();
     const FileRequest request(format->descriptor, names, options, memory_ / 4, monitor);
     const FileState state(names.path);
     plenor_reader opened{};
@@ -148,9 +203,10 @@ OpenFile Files::open_whole(const std::string& path, const Attributes& options,
     });
 
     const Spec spec = abi::copy(reader->spec);
-    const Value value = spec.kind == Kind::array
-                            ? Value(spec, reader_storage(reader, spec, path, state, cache_))
-                            : Value(spec, abi::copy(reader->content));
+    const Value value =
+        spec.kind == Kind::array
+            ? in_meant_order({spec, reader_storage(reader, spec, path, state, cache_)})
+            : Value(spec, abi::copy(reader->content));
     return {value.with_origin(path), format};
   });
 }
@@ -162,17 +218,41 @@ OpenFile Files::open_series(const std::string& path, const Attributes& options,
   const std::size_t colon =
       is_folder ? std::string::npos : path.find(':', path.find_first_of("*?"));
   const std::string item = colon == std::string::npos ? "" : path.substr(colon);
+  const ImageFolder folder(registry_, path.substr(0, colon));
+  if (folder.names().empty()) {
+    fail(is_folder ? "the folder holds no sensor files or images" : "no such file or folder");
+  }
+  const auto open_layer = [&](const std::string& name) {
+    const std::string image = folder.path_of(name);
+    if (type_of(image) == fs::file_type::not_found) fail(image, ": no such file");
+    return open_whole(image + item, options, monitor);
+  };
+  // Each file of an OME set reads as the whole set.
+  const auto set_of = [](const OpenFile& file) -> const Attributes& {
+    return file.value.spec().attributes["file_set"];
+  };
+  if (lower_case(folder.names().front()).find(".ome.") != std::string::npos) {
+    const OpenFile first = open_layer(folder.names().front());
+    if (set_of(first) == folder.names().size())
+      return {first.value.with_origin(path), first.format};
+  }
+  FileSeries series = folder.choose_series(monitor);
   const FormatEntry* format = nullptr;
   std::vector<Value> layers;
-  for (const std::string& image : find_image_series(registry_, path.substr(0, colon), monitor)) {
-    if (type_of(image) == fs::file_type::not_found) fail(image, ": no such file");
-    const OpenFile layer = open_whole(image + item, options, monitor);
+  for (const std::string& name : series.names) {
+    const OpenFile layer = open_layer(name);
+    if (!set_of(layer).is_none()) {
+      if (set_of(layer) == series.names.size())
+        return {layer.value.with_origin(path), layer.format};
+      fail(name, " is one of a set of ", set_of(layer),
+           " files that make up an image; name one file to read its set");
+    }
     layers.push_back(layer.value);
     if (format == nullptr) format = layer.format;
   }
-  if (layers.empty())
-    fail(is_folder ? "the folder holds no sensor files or images" : "no such file or folder");
-  return {stack_layers(layers).with_origin(path), format};
+  return {join_series(path, std::move(series), std::move(layers), options["gaps"], monitor)
+              .with_origin(path),
+          format};
 }
 
 }  // namespace plenor

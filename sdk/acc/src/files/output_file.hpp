@@ -10,7 +10,10 @@
 namespace plenor {
 
 /// Whether an output path stands for a folder: it has no extension, or ends in a slash.
-bool names_folder(const std::string& path);
+bool names_folder(const Registry& registry, const std::string& path);
+
+/// Throws Error if one target would overwrite another, however their paths are spelled.
+void require_distinct(const Registry& registry, const std::vector<Target>& targets);
 
 /// Throws Error unless the path's format writes values of the output's kind.
 void require_kind(const Registry& registry, const std::string& path, const Output& output);
@@ -20,11 +23,11 @@ class FileSink;
 /// Errors name the file. Files are numbered as they were added.
 class OutputFiles {
  public:
-  OutputFiles(const Registry& registry, const Attributes& format_options, std::size_t memory,
-              Observer& observer);
+  OutputFiles(const Registry& registry, const Files& inputs, const Attributes& format_options,
+              std::size_t memory, Observer& observer);
 
-  /// Starts a file for a value of that spec. Throws Error if its format refuses, or the disk lacks
-  /// room.
+  /// Starts a file for a value of that spec. Throws Error if its format refuses, the disk lacks
+  /// room, or the file that is there holds something that would be lost.
   void add(const Target& target, const Spec& spec);
   std::shared_ptr<Sink> sink(std::size_t file) const;
   void write_content(std::size_t file, const Attributes& content) const;
@@ -33,17 +36,18 @@ class OutputFiles {
 
  private:
   struct Pending {
-    Pending(const std::string& path, PendingFile::Type type, const std::string& job)
-        : name(path), file(path, type, job) {}
+    Pending(const std::string& path, PendingFile::Type type) : name(path), file(path, type) {}
     std::string name;
     PendingFile file;
   };
 
   const Registry& registry_;
+  const Files& inputs_;
   const Attributes& format_options_;
   std::size_t memory_;
   Observer& observer_;
   std::uint64_t promised_bytes_ = 0;
+  std::vector<Target> targets_;
   /// Before the sinks, so that writers close before their files are removed.
   std::list<Pending> pending_;
   std::vector<std::shared_ptr<FileSink>> sinks_;

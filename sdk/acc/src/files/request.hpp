@@ -17,10 +17,10 @@ class FileRequest : public plenor_file_request {
 
   /// Throws Error if the format refuses one of the `given` options that it declares.
   FileRequest(const FormatDescriptor& format, Names names, const Attributes& given,
-              std::size_t bytes, Monitor& monitor)
+              std::size_t bytes, Monitor& monitor, const Attributes& from_host = {})
       : plenor_file_request{},
         names_(std::move(names)),
-        options_(own_options(format, given)),
+        options_(own_options(format, given, from_host)),
         view_(options_),
         monitor_(monitor) {
     size = sizeof(plenor_file_request);
@@ -37,10 +37,13 @@ class FileRequest : public plenor_file_request {
   }
 
  private:
-  static Attributes own_options(const FormatDescriptor& format, const Attributes& given) {
+  static Attributes own_options(const FormatDescriptor& format, const Attributes& given,
+                                const Attributes& from_host) {
     Attributes own;
     for (const Parameter& option : format.options) own.set(option.name, given[option.name]);
-    return check_parameters(format.options, own);
+    own = check_parameters(format.options, own);
+    for (const auto& [option, value] : from_host.members()) own.set(option, value);
+    return own;
   }
 
   Names names_;

@@ -90,12 +90,38 @@ std::vector<Item> cut(const std::vector<Item>& all, const Slice::Span& span) {
   return taken;
 }
 
-/// A stack of images names the file of each entry of its first axis.
-void follow_files(Attributes& attributes, Index extent, const Slice::Span& span) {
-  const Attributes& files = attributes["files"];
-  if (files.type() != Attributes::Type::texts || static_cast<Index>(files.size()) != extent) return;
-  if (!span.keeps_axis) return attributes.erase("files");
-  attributes.set("files", cut(files.texts(), span));
+/// For an attribute with a text for each entry of an axis.
+void follow_names(Attributes& attributes, const char* name, Index extent, const Slice::Span& span) {
+  const Attributes& names = attributes[name];
+  if (names.type() != Attributes::Type::texts || static_cast<Index>(names.size()) != extent) return;
+  if (!span.keeps_axis) return attributes.erase(name);
+  attributes.set(name, cut(names.texts(), span));
+}
+
+/// Keeps the gaps that lie between the entries taken of the first axis.
+void follow_gaps(Attributes& attributes, const Slice::Span& span) {
+  if (span.first > 0 || !span.keeps_axis) attributes.erase("first_number");
+  Attributes kept;
+  for (auto [name, gap] : attributes["gaps"].members()) {
+    if (gap["at"].type() != Attributes::Type::integer) return;
+    const Index after = gap["at"].integer() - span.first;
+    if (after > 0 && divide_up(after, span.step) < span.count) {
+      kept.push_back(gap.set("at", divide_up(after, span.step)));
+    }
+  }
+  if (!kept.is_none()) {
+    attributes.set("gaps", kept);
+  } else if (attributes["gaps"].type() == Attributes::Type::list) {
+    attributes.erase("gaps");
+    attributes.erase("missing_planes");
+  }
+}
+
+void follow_channels(Attributes& attributes, Index extent, const Slice::Span& span) {
+  follow_names(attributes, "channel_names", extent, span);
+  follow_names(attributes, "channel_types", extent, span);
+  const bool keeps_last = span.first + (span.count - 1) * span.step == extent - 1;
+  if (!keeps_last || span.count == 1) attributes.erase("alpha");
 }
 
 /// Cuts an axis's coordinates to the span, and widens its pixel size by the step.
@@ -214,7 +240,9 @@ Value select(const Value& array, const std::vector<Slice>& slices) {
     follow(attributes, whole.axes[axis], whole.shape[axis], spans[axis] = span);
   }
 
-  follow_files(attributes, whole.shape[0], spans.front());
+  follow_names(attributes, "files", whole.shape[0], spans.front());
+  follow_gaps(attributes, spans.front());
+  if (const int c = whole.axis('C'); c >= 0) follow_channels(attributes, whole.shape[c], spans[c]);
 
   Shape shape;
   std::string axes;

@@ -50,7 +50,8 @@ Outputs plan(const Vertex& vertex, std::vector<Target> targets, const std::vecto
 }
 
 void prepare_folder(const Registry& registry, const std::string& file) {
-  const std::filesystem::path folder = std::filesystem::u8path(file).parent_path();
+  const std::filesystem::path folder =
+      std::filesystem::u8path(file_of_output(registry, file)).parent_path();
   std::error_code fault;
   if (!folder.empty()) std::filesystem::create_directories(folder, fault);
   if (fault) fail(folder.u8string(), ": ", fault.message());

@@ -132,8 +132,9 @@ Spec FrameCutter::frame_of(const Value& array) {
     fail("frames have the axes (time, rows, columns), but this is a ", spec);
   }
   Attributes attributes = spec.attributes;
-  attributes.erase("coordinates");
-  attributes.erase("files");
+  for (const char* name : {"coordinates", "files", "gaps", "first_number", "missing_planes"}) {
+    attributes.erase(name);
+  }
   return Spec::array(spec.dtype, {spec.shape[rank - 2], spec.shape.back()}, "YX", attributes);
 }
 

@@ -94,6 +94,11 @@ class FolderFeed : public plugin::Feed {
       std::error_code ignored;
       const bool finished = fs::exists(root_ / end_of_stream_file, ignored);
       const fs::path* following = listing_.following(finished);
+      if (!listing_.stranger().empty() && !std::exchange(told_of_stranger_, true)) {
+        request_.monitor.log(Level::warning,
+                             concat(request_.address, ": ", listing_.stranger().generic_u8string(),
+                                    " is not named like the other files, and is left out"));
+      }
       if (!listing_.current().empty()) examine(finished || following != nullptr);
       if (file_.taken < file_.count) break;
       check_last_file();
@@ -217,6 +222,7 @@ class FolderFeed : public plugin::Feed {
   Flow flow_ = Flow::flowing;
   bool told_of_gap_ = false;
   bool told_of_short_ = false;
+  bool told_of_stranger_ = false;
 };
 
 }  // namespace

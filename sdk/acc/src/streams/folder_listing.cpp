@@ -1,6 +1,6 @@
 #include "streams/folder_listing.hpp"
 
-#include "files/numbered_names.hpp"
+#include "plenor/abi/file_series.hpp"
 #include "plenor/abi/folder.hpp"
 
 namespace plenor {
@@ -14,11 +14,26 @@ constexpr int deepest_folder = 8;
 
 std::string extension_of(const fs::path& file) { return lower_case(file.extension().u8string()); }
 
-/// The difference of the last numbers in two names that are otherwise alike, or 0.
+/// The difference of the last numbers in two names that are otherwise alike, or 0 if those do not
+/// count files.
 Index step_between(const fs::path& earlier, const fs::path& later) {
-  const auto [a, from] = split_number(earlier.stem().u8string());
-  const auto [b, to] = split_number(later.stem().u8string());
-  return a == b && earlier.parent_path() == later.parent_path() ? to - from : 0;
+  const NumberedName a(earlier.generic_u8string());
+  const NumberedName b(later.generic_u8string());
+  if (a.numbers.empty() || a.pattern != b.pattern) return 0;
+  const NameNumber& from = a.numbers.back();
+  const NameNumber& to = b.numbers.back();
+  const bool counts = !from.is_clock && !to.is_clock && from.decimals + to.decimals == 0 &&
+                      a.text.substr(0, from.begin) == b.text.substr(0, to.begin);
+  return counts ? static_cast<Index>(to.whole - from.whole) : 0;
+}
+
+/// Folders that are named by a number continue a run, at any depth.
+std::string pattern_of(const fs::path& file) {
+  fs::path named;
+  for (const fs::path& part : file) {
+    if (!parse_number<Index>(part.u8string())) named /= part;
+  }
+  return NumberedName(named.generic_u8string()).pattern;
 }
 
 }  // namespace
@@ -43,7 +58,7 @@ const fs::path* FolderListing::following(bool thorough) {
     upcoming_.clear();
     doubted_ = false;
     collect({}, current_.begin(), 0);
-    if (current_.empty() && !upcoming_.empty()) choose_extension();
+    if (current_.empty() && !upcoming_.empty()) choose_series();
     listing_seconds_ = since_listing_.seconds();
   }
   return upcoming_.empty() ? nullptr : &upcoming_.front();
@@ -70,18 +85,22 @@ void FolderListing::collect(const Path& folder, Path::iterator place, int depth)
     if (is_folder && depth < deepest_folder) {
       collect(path, name == passed ? std::next(place) : current_.end(), depth + 1);
     } else if (!is_folder && name != passed && counts(path)) {
-      upcoming_.push_back(path);
+      if (pattern_.empty() || pattern_of(path) == pattern_) {
+        upcoming_.push_back(path);
+      } else if (stranger_.empty()) {
+        stranger_ = path;
+      }
     }
   }
 }
 
 bool FolderListing::counts(const Path& file) const {
   const auto found = extensions_.find(extension_of(file));
-  return found != extensions_.end() && (found->second || file.stem().u8string().find_first_of(
-                                                             decimal_digits) != std::string::npos);
+  return found != extensions_.end() &&
+         (found->second || file.stem().u8string().find_first_of("0123456789") != std::string::npos);
 }
 
-void FolderListing::choose_extension() {
+void FolderListing::choose_series() {
   const auto of_sensor = std::find_if(upcoming_.begin(), upcoming_.end(), [&](const Path& file) {
     return extensions_.at(extension_of(file));
   });
@@ -90,6 +109,14 @@ void FolderListing::choose_extension() {
   upcoming_.erase(std::remove_if(upcoming_.begin(), upcoming_.end(),
                                  [&](const Path& file) { return !counts(file); }),
                   upcoming_.end());
+  std::vector<std::string> names;
+  for (const Path& file : upcoming_) names.push_back(file.generic_u8string());
+  const std::vector<FileSeries> found = find_file_series(names, false);
+  if (found.size() > 1) {
+    fail("it holds several series of files; give the camera a folder of its own:",
+         list_series(found, ""));
+  }
+  pattern_ = pattern_of(upcoming_.front());
 }
 
 }  // namespace plenor

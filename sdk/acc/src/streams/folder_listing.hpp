@@ -10,7 +10,7 @@
 namespace plenor {
 
 /// It remembers only its place, so its memory does not grow with the folder. The first file decides
-/// which extension counts: sensor files if there are any, or else numbered images or arrays.
+/// which series counts: sensor files if there are any, or else numbered images or arrays.
 class FolderListing {
  public:
   using Path = std::filesystem::path;
@@ -24,17 +24,21 @@ class FolderListing {
   const Path* following(bool thorough);
   /// Whether the following file's number leaves some out. The folder will be listed again.
   bool skips_a_number();
+  /// The first file that came later and is not of the series, or an empty path.
+  const Path& stranger() const { return stranger_; }
   /// Moves on to the following file.
   void advance();
 
  private:
   void collect(const Path& folder, Path::iterator place, int depth);
   bool counts(const Path& file) const;
-  void choose_extension();
+  void choose_series();
 
   Path root_;
   /// The extensions that count, and whether each is of sensor files, which need no number.
   std::map<std::string, bool> extensions_;
+  std::string pattern_;  ///< of the names of the series
+  Path stranger_;
   Path current_;
   std::deque<Path> upcoming_;
   bool doubted_ = false;

@@ -54,7 +54,8 @@ void append(pugi::xml_node parent, const XmlElement& element) {
 XmlElement parse_xml(const std::string& text, const std::string& source) {
   const Places places(text, source);
   pugi::xml_document document;
-  const pugi::xml_parse_result result = document.load_buffer(text.data(), text.size());
+  const pugi::xml_parse_result result =
+      document.load_buffer(text.data(), text.size(), pugi::parse_default, pugi::encoding_utf8);
   if (!result) fail(places(result.offset), ": malformed XML: ", lower_case(result.description()));
   const pugi::xml_node root = document.document_element();
   if (const pugi::xml_node more = root.next_sibling()) {

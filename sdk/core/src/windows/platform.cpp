@@ -22,6 +22,30 @@ bool is_writable(const fs::path& path) {
          GetLastError() == ERROR_SHARING_VIOLATION;
 }
 
+// A draft inherits its folder's access list until it gets that of its target.
+void create_private(const fs::path& path, bool folder) {
+  if (folder) {
+    fs::create_directory(path);
+  } else if (!win32::try_to_open(path.u8string(), FILE_WRITE_DATA, CREATE_NEW, 0)) {
+    win32::fail_with_reason();
+  }
+}
+
+void copy_protection(const fs::path& from, const fs::path& to) {
+  const std::wstring source = win32::system_path(from.u8string());
+  for (const SECURITY_INFORMATION part :
+       {GROUP_SECURITY_INFORMATION, OWNER_SECURITY_INFORMATION, DACL_SECURITY_INFORMATION}) {
+    DWORD bytes = 0;
+    GetFileSecurityW(source.c_str(), part, nullptr, 0, &bytes);
+    std::string descriptor(bytes, '\0');
+    if (bytes > 0 && GetFileSecurityW(source.c_str(), part, descriptor.data(), bytes, &bytes)) {
+      SetFileSecurityW(win32::system_path(to.u8string()).c_str(), part, descriptor.data());
+    }
+  }
+}
+
+bool exchange(const fs::path& /*a*/, const fs::path& /*b*/) { return false; }
+
 fs::path cache_home() { return fs::u8path(environment("LOCALAPPDATA")); }
 
 fs::path private_temporary_folder() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plenor/abi/error.hpp"
+#include "plenor/abi/file_names.hpp"
 
 namespace plenor {
 
@@ -15,8 +16,8 @@ struct FolderEntry {
   bool is_folder;
 };
 
-/// What a folder holds, in natural order from the name `first` on, without what is hidden or the
-/// system's. Empty if there is no such folder. Throws Error if it cannot be listed.
+/// What a folder holds, in the order of its numbers from the name `first` on, without what is
+/// hidden or the system's. Empty if there is no such folder. Throws Error if it cannot be listed.
 inline std::vector<FolderEntry> visible_entries(const std::filesystem::path& folder,
                                                 std::string_view first = {}) {
   std::error_code fault;
@@ -27,11 +28,11 @@ inline std::vector<FolderEntry> visible_entries(const std::filesystem::path& fol
   std::vector<FolderEntry> entries;
   for (const std::filesystem::directory_entry& entry : listing) {
     std::string name = entry.path().filename().u8string();
-    if (name[0] == '.' || name == "lost+found" || natural_less(name, first)) continue;
+    if (name[0] == '.' || name == "lost+found" || decimal_less(name, first)) continue;
     entries.push_back({std::move(name), entry.is_directory(fault)});
   }
   std::sort(entries.begin(), entries.end(), [](const FolderEntry& a, const FolderEntry& b) {
-    return natural_less(a.name, b.name);
+    return decimal_less(a.name, b.name);
   });
   return entries;
 }

@@ -1,6 +1,8 @@
 // Text files as people save them.
 #pragma once
 
+#include <iconv.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
@@ -11,37 +13,31 @@
 
 namespace plenor {
 
-inline void append_utf8(std::string& text, std::uint32_t code) {
-  const auto put = [&](std::uint32_t byte) { text += static_cast<char>(byte); };
-  if (code < 0x80) return put(code);
-  const unsigned tail = 1U + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-  put((0xFF80U >> tail) | (code >> (6 * tail)));
-  for (unsigned left = tail; left-- > 0;) put(0x80U | ((code >> (6 * left)) & 0x3FU));
+/// Text in one of iconv's encodings as UTF-8, or nothing if it is not valid in that encoding.
+inline std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
+  std::string text(3 * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) fail("iconv cannot read ", encoding);
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  text.resize(text.size() - room);
+  return unread == 0 ? std::optional(std::move(text)) : std::nullopt;
 }
 
-inline std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const std::uint32_t high = static_cast<std::uint8_t>(bytes[at + (big_endian ? 0 : 1)]);
-    return high << 8U | static_cast<std::uint8_t>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t code = unit(at);
-    if ((code & 0xFC00U) == 0xD800 && at + 3 < bytes.size()) {
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at += 2) & 0x3FFU);
-    }
-    append_utf8(text, code);
-  }
-  return text;
-}
-
-/// UTF-8 or UTF-16 with any line ending, as UTF-8 with "\n" and no byte-order mark.
+/// UTF-8, UTF-16 or Windows-1252 with any line ending, as UTF-8 with "\n" and no byte-order mark.
+/// Bytes that are none of these are left as they are.
 inline std::string normalise_text(std::string bytes) {
   const std::string_view head = std::string_view(bytes).substr(0, 2);
-  if (head.size() == 2) {
-    const bool big_endian = head == "\xFE\xFF" || head[0] == '\0';
-    if (big_endian || head == "\xFF\xFE" || head[1] == '\0') {
-      bytes = utf16_to_utf8(bytes, big_endian);
+  const bool big_endian = head == "\xFE\xFF" || head.find('\0') == 0;
+  const bool utf16 = big_endian || head == "\xFF\xFE" || head.find('\0') == 1;
+  for (const char* encoding : {!utf16 ? "UTF-8" : big_endian ? "UTF-16BE" : "UTF-16LE", "CP1252"}) {
+    if (std::optional<std::string> decoded = to_utf8(bytes, encoding)) {
+      bytes = std::move(*decoded);
+      break;
     }
   }
   std::string text;

@@ -25,6 +25,7 @@ struct OpenFile {
 };
 
 class BlockCache;
+class ReadLog;
 
 /// Opens files. Those that are decoded in blocks share one cache. Thread-safe.
 class Files {
@@ -45,6 +46,9 @@ class Files {
   /// The bytes that the cache may hold for the files that are open now.
   std::size_t cache_bytes() const;
 
+  /// What has been read of each file.
+  ReadLog& log() const { return *log_; }
+
  private:
   OpenFile open_whole(const std::string& path, const Attributes& options, Monitor& monitor) const;
   OpenFile open_series(const std::string& path, const Attributes& options, Monitor& monitor) const;
@@ -52,7 +56,14 @@ class Files {
   const Registry& registry_;
   std::size_t memory_;
   std::shared_ptr<BlockCache> cache_;
+  std::shared_ptr<ReadLog> log_;
 };
+
+/// An output's path without the item that "lab.h5:/smooth" names in it.
+std::string file_of_output(const Registry& registry, const std::string& path);
+
+/// Where a partial result goes: "a.partial.ome.tif", "lab.partial.h5:/smooth". Empty for a folder.
+std::string partial_output(const Registry& registry, const std::string& path);
 
 /// The format that writes `path`, by its extension. Throws Error with Status::wrong_call.
 const FormatEntry& format_for_output(const Registry& registry, const std::string& path);
