@@ -26,4 +26,12 @@ T white_of(const std::vector<T>& image) {
   return white > 0 ? white : 1;
 }
 
+/// The values shown as black and as white. Black is 0 unless there are negative values.
+template <class T>
+std::pair<T, T> range_of(const std::vector<T>& image) {
+  T black = std::min<T>(quantile(image, 0.001), 0);
+  if (black == 0) black = std::min<T>(quantile(image, 0), 0);
+  return {black, black < 0 && quantile(image, 1) <= 0 ? 0 : white_of(image)};
+}
+
 }  // namespace plenor::cpi

@@ -4,15 +4,15 @@
 
 // The first unbinned pixel of a bin, as (x, y). The padding has that of the last bin.
 INLINE int2 bin_corner(Source in, int pixel) {
-  pixel = min(pixel, in.rows * in.columns - 1);
-  const int x = pixel % in.columns;
-  const int y = pixel / in.columns;
+  pixel = min(pixel, in.rows * in.pitch - 1);
+  const int x = min(pixel % in.pitch, in.columns - 1);
+  const int y = pixel / in.pitch;
   return (int2)(in.mirror_x ? in.columns - 1 - x : x, in.mirror_y ? in.rows - 1 - y : y) * in.bin;
 }
 
 // All ones in the lanes that are not padding.
 INLINE Word real_lanes(Source in, int first) {
-  return 0U - ((first + LANE_NUMBERS - (uint)(in.rows * in.columns)) >> 31);
+  return 0U - ((first + LANE_NUMBERS - (uint)(in.rows * in.pitch)) >> 31);
 }
 
 // Adds up the one-bit histories of each bin in bit-sliced counters, 32 frames at a time. An item
@@ -21,7 +21,7 @@ kernel void bin_bits(int words, global const uint* unbinned, Source in, global u
   const int first = get_global_id(0) * LANES;
   const int first_word = get_global_id(1) * 16;
   const int width = in.columns * in.bin;
-  const int pixels = padded(in.rows * in.columns);
+  const int pixels = padded(in.rows * in.pitch);
   const Word real = real_lanes(in, first);
   int corners[LANES];
   for (int lane = 0; lane < LANES; ++lane) {
@@ -50,6 +50,7 @@ kernel void bin_bits(int words, global const uint* unbinned, Source in, global u
 }
 
 INLINE uint value_at(global const uchar* row, int x, int depth) {
+  if (depth == 32) return ((global const uint*)row)[x];
   return depth == 8 ? row[x] : ((global const ushort*)row)[x];
 }
 
@@ -79,6 +80,7 @@ INLINE void read_values(global const uchar* block, int frames, Source in, global
 
 // Neighbouring values as the lanes.
 INLINE Word values_at(global const uchar* row, int x, int depth) {
+  if (depth == 32) return LOAD_VECTOR(uint, 16, (global const uint*)row + x);
   if (depth == 8) return convert_uint16(LOAD_VECTOR(uchar, 16, row + x));
   return convert_uint16(LOAD_VECTOR(ushort, 16, (global const ushort*)row + x));
 }
@@ -153,16 +155,16 @@ INLINE void store_planes(Word* values, int planes, size_t pitch, global uint* to
   }
 }
 
-// From bytes or 16-bit values. If any needs more than `planes`, its bits are left in the word after
-// the planes' sums.
+// From whole bytes or wider values. If any needs more than `planes`, its bits are left in the word
+// after the planes' sums.
 kernel void pack_values(int words, global const uchar* block, Source in, global const uint* live,
                         int planes, global uint* histories, global uint* sums) {
   const int first = get_global_id(0) * VECTORS * LANES;
   const int word = get_global_id(1);
-  const int pixels = padded(in.rows * in.columns);
+  const int pixels = padded(in.rows * in.pitch);
   const int frames = clamp(in.frames - word * 32, 0, 32);
   histories += history_at(first, word, words);
-  if (frames == 0 || first >= in.rows * in.columns) {
+  if (frames == 0 || first >= in.rows * in.pitch) {
     for (int i = 0; i < planes * VECTORS; ++i) {
       store_lanes((Word)0,
                   histories + (size_t)(i / VECTORS * pixels + i % VECTORS * LANES) * words);

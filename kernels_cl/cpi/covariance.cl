@@ -3,7 +3,10 @@
 // The tile is [pixel of A][pixel of B]. It holds uint counts between products, and the last product
 // turns them into floats on their way out, so that a short job writes the tile just once. Counts
 // that may pass 32 bits have their upper halves in `highs`, and finish_wide turns them.
-#include "cpi/lanes.cl"
+//
+// With WINDOWS the tile is as in windows.cl, and keeps its counts for finish.cl. Recording then
+// needs no sums, so the table of the windows comes in their place.
+#include "cpi/windows.cl"
 
 #if !GPU && defined(__clang__) && defined(__x86_64__)
 #define STREAMS 1
@@ -46,15 +49,27 @@ INLINE void store_once(Word value, global uint* to) {
   store_lanes(value, to);
 }
 
-// These take a product's counts for pixel a and the lanes from pixel b on. `sums` is padded.
-INLINE void record_narrow(Word count, int a, int b, Tally tally, global const uint* sums,
+// Where the lanes from pixel b on are for pixel a, or -1 if the tile does not need them.
+INLINE long place_of(int a, int b, Tally tally, global const uint* sums) {
+  if (b >= tally.pixels_b) return -1;
+#if WINDOWS
+  const Windows w = windows_in(sums);
+  if (!touches(w, a, b)) return -1;
+  return cell_at(w, a / w.columns, a % w.columns, b / w.pitch, b % w.pitch);
+#else
+  return (long)a * tally.pixels_b + b;
+#endif
+}
+
+// These take a product's counts for pixel a and the lanes from pixel b on, which are `at` in the
+// tile. `sums` is padded.
+INLINE void record_narrow(Word count, long at, int a, int b, Tally tally, global const uint* sums,
                           global uint* tile) {
-  if (b >= tally.pixels_b) return;
-  global uint* to = tile + (size_t)a * tally.pixels_b + b;
-  const int lanes = tally.pixels_b - b;
+  global uint* to = tile + at;
+  const int lanes = WINDOWS ? LANES : tally.pixels_b - b;
   count <<= tally.shift;
   if (tally.adds) count += load_some(to, lanes);
-  if (tally.finishes) {
+  if (!WINDOWS && tally.finishes) {
     count = finished(count, sums[a], load_lanes(sums + tally.padded_a + b), tally);
   }
   if (!tally.adds && lanes >= LANES) {
@@ -69,10 +84,8 @@ INLINE Long load_wide(global const uint* low, global const uint* high, int lanes
          WIDE(convert_ulong)(load_some(low, lanes));
 }
 
-INLINE void record_wide(Long count, int a, int b, Tally tally, global uint* tile,
+INLINE void record_wide(Long count, long at, int b, Tally tally, global uint* tile,
                         global uint* highs) {
-  if (b >= tally.pixels_b) return;
-  const size_t at = (size_t)a * tally.pixels_b + b;
   const int lanes = tally.pixels_b - b;
   count <<= tally.shift;
   if (tally.adds) count += load_wide(tile + at, highs + at, lanes);
@@ -80,22 +93,39 @@ INLINE void record_wide(Long count, int a, int b, Tally tally, global uint* tile
   store_some(WIDE(convert_uint)(count >> 32), highs + at, lanes);
 }
 
+INLINE void record_at(Word count, long at, int a, int b, Tally tally, global const uint* sums,
+                      global uint* tile, global uint* highs) {
+  if (highs) {
+    record_wide(WIDE(convert_ulong)(count), at, b, tally, tile, highs);
+  } else {
+    record_narrow(count, at, a, b, tally, sums, tile);
+  }
+}
+
 INLINE void record(Word count, int a, int b, Tally tally, global const uint* sums,
                    global uint* tile, global uint* highs) {
-  if (highs) {
-    record_wide(WIDE(convert_ulong)(count), a, b, tally, tile, highs);
-  } else {
-    record_narrow(count, a, b, tally, sums, tile);
-  }
+  const long at = place_of(a, b, tally, sums);
+  if (at >= 0) record_at(count, at, a, b, tally, sums, tile, highs);
 }
 
 INLINE void record_long(Long count, int a, int b, Tally tally, global const uint* sums,
                         global uint* tile, global uint* highs) {
+  const long at = place_of(a, b, tally, sums);
+  if (at < 0) return;
   if (highs) {
-    record_wide(count, a, b, tally, tile, highs);
+    record_wide(count, at, b, tally, tile, highs);
   } else {
-    record_narrow(WIDE(convert_uint)(count), a, b, tally, sums, tile);
+    record_narrow(WIDE(convert_uint)(count), at, a, b, tally, sums, tile);
   }
+}
+
+// Whether the tile needs any pair of the pixels from a and from b on.
+INLINE bool is_needed(int a, int end_a, int b, int end_b, Tally tally, global const uint* sums) {
+#if WINDOWS
+  return any_touches(windows_in(sums), a, end_a, b, min(end_b, tally.pixels_b));
+#else
+  return true;
+#endif
 }
 
 #if GPU
@@ -106,6 +136,22 @@ INLINE void record_block(const ulong* counts, int a, int end_a, int b, Tally tal
   for (int i = 0; i < min(8, end_a - a) * 4; ++i) {
     record_long(counts[i], a + i / 4, b + i % 4 * 16, tally, sums, tile, highs);
   }
+}
+
+// is_needed for a group of 16 items a row, whose block has 8 pixels of A a row and 64 of B.
+INLINE bool group_is_needed(local int* vote, int a, int end_a, int b, Tally tally,
+                            global const uint* sums) {
+#if WINDOWS
+  if (get_local_id(0) + get_local_id(1) == 0) *vote = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  a += get_local_id(1) * 8 + get_local_id(0) / 4 * 2;
+  b += get_local_id(0) % 4 * 16;
+  if (is_needed(a, min(a + 2, end_a), b, b + 16, tally, sums)) atomic_or(vote, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return *vote != 0;
+#else
+  return true;
+#endif
 }
 #endif
 
@@ -128,23 +174,26 @@ INLINE Long upper_product(Long a, ulong b) {
 INLINE Long borrow(Long x, Long y) { return ((~x & y) | (~(x ^ y) & (x - y))) >> 63; }
 
 // The numerator has 128 bits here, as two halves. Only its size is rounded, a half at a time.
+INLINE Word finished_wide(Long count, ulong sum_a, Long sum_b, Tally tally) {
+  const Long together = count * (ulong)tally.frames;
+  const Long apart = sum_b * sum_a;
+  const Long lower = together - apart;
+  const Long upper =
+      upper_product(count, tally.frames) - upper_product(sum_b, sum_a) - borrow(together, apart);
+  const Long negative = 0UL - (upper >> 63);
+  const Long size_lower = (lower ^ negative) - negative;
+  const Long size_upper = (upper ^ negative) - negative - borrow(lower ^ negative, negative);
+  const Real size = WIDE(convert_float)(size_upper) * 0x1p64f + WIDE(convert_float)(size_lower);
+  return WIDE(as_uint)(size * tally.scale) | (WIDE(convert_uint)(negative) & 0x80000000U);
+}
+
 kernel void finish_wide(Tally tally, global const ulong* sums, global uint* tile,
                         global const uint* highs) {
   const int a = get_global_id(1);
   for (int b = get_global_id(0) * LANES; b < tally.pixels_b; b += get_global_size(0) * LANES) {
     const size_t at = (size_t)a * tally.pixels_b + b;
     const Long count = load_wide(tile + at, highs + at, tally.pixels_b - b);
-    const Long sum_b = load_lanes(sums + tally.padded_a + b);
-    const Long together = count * (ulong)tally.frames;
-    const Long apart = sum_b * sums[a];
-    const Long lower = together - apart;
-    const Long upper = upper_product(count, tally.frames) - upper_product(sum_b, sums[a]) -
-                       borrow(together, apart);
-    const Long negative = 0UL - (upper >> 63);
-    const Long size_lower = (lower ^ negative) - negative;
-    const Long size_upper = (upper ^ negative) - negative - borrow(lower ^ negative, negative);
-    const Real size = WIDE(convert_float)(size_upper) * 0x1p64f + WIDE(convert_float)(size_lower);
-    const Word sign = WIDE(convert_uint)(negative) & 0x80000000U;
-    store_some(WIDE(as_uint)(size * tally.scale) | sign, tile + at, tally.pixels_b - b);
+    store_some(finished_wide(count, sums[a], load_lanes(sums + tally.padded_a + b), tally),
+               tile + at, tally.pixels_b - b);
   }
 }

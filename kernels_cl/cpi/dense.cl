@@ -21,7 +21,9 @@ kernel void correlate_dense(global const uint* histories_a, long plane_a,
   const int a = first_a + get_group_id(1) * pixels_a;
   const int b = get_group_id(0) * 64;
   uint counts[8][4] = {{0}};
-  for (int word = 0; word < words; word += 16) {
+  local int vote;
+  const int needed_words = group_is_needed(&vote, a, end_a, b, tally, sums) ? words : 0;
+  for (int word = 0; word < needed_words; word += 16) {
     for (int w = y; w < 16; w += get_local_size(1)) {
       UNROLLED for (int i = 0; i < 32; i += 16) {
         if (i + x < pixels_a)
@@ -61,6 +63,8 @@ kernel void correlate_dense(global const uint* histories_a, long plane_a,
   for (int b = first_b; b < min(first_b + 64, tally.pixels_b); b += 16) {
     global const Word* of_b = (global const Word*)(histories_b + history_at(b, 0, words));
     for (int a = first; a < min(first + 32, end_a); ++a) {
+      const long at = place_of(a, b, tally, sums);
+      if (at < 0) continue;
       global const uint* of_a = histories_a + history_at(a, 0, words);
       Word counter[4] = {(Word)0, (Word)0, (Word)0, (Word)0};
       Word count = 0;
@@ -70,7 +74,7 @@ kernel void correlate_dense(global const uint* histories_a, long plane_a,
         count += count_bits(add_sixteen(counter, both));
       }
       UNROLLED for (int k = 3; k >= 0; --k) count = count * 2 + count_bits(counter[k]);
-      record(count, a, b, tally, sums, tile, highs);
+      record_at(count, at, a, b, tally, sums, tile, highs);
     }
   }
   end_recording();

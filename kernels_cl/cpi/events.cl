@@ -3,19 +3,28 @@
 // B is cut into strips of 512 pixels, stored as [strip][frame][16 words], where bit k of word l is
 // pixel 16 k + l. One event then costs one 64-byte load and one full adder for 512 pairs. That
 // order of bits lets a transpose turn the sliced counters into rows of sixteen neighbours.
+//
+// With WINDOWS a strip is a patch of 16 columns and 32 rows, so that a disc touches few.
 #include "cpi/covariance.cl"
 #include "cpi/pack.cl"
 
 // A strip's frames are followed by a dark one, which pads the lists of events.
 INLINE size_t strip_at(int strip, int words) { return (size_t)strip * (words * 32 + 1) * 16; }
 
-kernel void make_strips(global const uint* histories, int words, global uint* strips) {
+// Takes each plane, of `pixels`, as an image of that pitch. At a pitch of 16, a patch is 512 pixels
+// that follow each other.
+kernel void make_strips(global const uint* histories, int words, int pixels, int pitch,
+                        int plane_strips, global uint* strips) {
   const int strip = get_global_id(2);
+  const int patch = strip % plane_strips;
+  const int corner = patch / (pitch / 16) * 32 * pitch + patch % (pitch / 16) * 16;
+  histories += history_at(strip / plane_strips * pixels, 0, words);
   const int lane = get_global_id(0) * LANES;
   const int word = get_global_id(1);
   Word bits[32];
   UNROLLED for (int k = 0; k < 32; ++k) {
-    bits[k] = load_lanes(histories + history_at(strip * 512 + k * 16 + lane, word, words));
+    const int pixel = corner + k * pitch + lane;
+    bits[k] = pixel < pixels ? load_lanes(histories + history_at(pixel, word, words)) : (Word)0;
   }
   transpose_32_bits(bits);
   strips += strip_at(strip, words) + lane;
@@ -130,10 +139,28 @@ INLINE void add_events(Word* counter, global const uint* strip, global const ush
   add_one(counter + 8, 8, carry);
 }
 
-// Turns a strip's sliced counters into the counts of pixel a with its pixels from b on.
-INLINE void record_strip(Word* counter, int a, int b, Tally tally, global const uint* sums,
+// Turns a strip's sliced counters into the counts of pixel a with its pixels.
+INLINE void record_strip(Word* counter, int a, int strip, Tally tally, global const uint* sums,
                          global uint* tile, global uint* highs) {
+  const int lane = get_global_id(0) * LANES;
   transpose_16_bits(counter);
+#if WINDOWS
+  const Windows w = windows_in(sums);
+  const int ya = a / w.columns;
+  const int xa = a % w.columns;
+  const int top = strip / (w.pitch / 16) * 32;
+  const int xb = strip % (w.pitch / 16) * 16 + lane;
+  const uint need = run_need(w, xa, xb);
+  const int first = max(w.tops[ya] - top, 0);
+  const int end = min(w.tops[ya] + w.height - top, 32);
+  global const uint* spares = w.spares + ya * w.height;
+  long at = cell_at(w, ya, xa, top + first, xb);
+  for (int k = first; k < end; ++k, at += w.slab_pitch) {
+    if (need >= spares[top + k - w.tops[ya]]) continue;
+    record_at(counter[k & 15] >> (k & 16) & 0xFFFFU, at, a, 0, tally, sums, tile, highs);
+  }
+#else
+  const int b = strip * 512 + lane;
   if (!GPU && !tally.adds && tally.finishes && tally.small && b + 512 <= tally.pixels_b) {
     // A short job of one-bit frames, where this is a good part of the work: without the branches.
     UNROLLED for (int k = 0; k < 32; ++k) {
@@ -147,35 +174,61 @@ INLINE void record_strip(Word* counter, int a, int b, Tally tally, global const 
   for (int k = 0; k < 32; ++k) {
     record(counter[k & 15] >> (k & 16) & 0xFFFFU, a, b + k * 16, tally, sums, tile, highs);
   }
+#endif
 }
 
-// An item takes EVENT_PIXELS of A through time together, so that they share the cached frames.
+// Lists up to EVENT_PIXELS of A that need a strip, from `*next` on, and returns their number.
+INLINE int take_pixels(int* next, int end, int strip, global const uint* sums, int* pixels) {
+  int count = 0;
+#if WINDOWS
+  const Windows w = windows_in(sums);
+  const int top = strip / (w.pitch / 16) * 32;
+  const int xb = strip % (w.pitch / 16) * 16;
+  while (*next < end && count < EVENT_PIXELS) {
+    const int ya = *next / w.columns;
+    uint spare = 0;
+    for (int k = 0; k < 32; ++k) spare = max(spare, row_spare(w, ya, top + k));
+    for (; *next < min(end, (ya + 1) * w.columns) && count < EVENT_PIXELS; ++*next) {
+      if (run_need(w, *next - ya * w.columns, xb) < spare) pixels[count++] = *next;
+    }
+  }
+#else
+  while (*next < end && count < EVENT_PIXELS) pixels[count++] = (*next)++;
+#endif
+  return count;
+}
+
+// An item has `span` pixels of A. It takes EVENT_PIXELS of them through time together, so that they
+// share the cached frames.
 kernel void correlate_events(global const uint* starts, global const ushort* events,
-                             global const uint* strips, int first_strip, int words, int first_a,
-                             int end_a, Tally tally, global const uint* sums, global uint* tile,
-                             global uint* highs) {
-  const int lane = get_global_id(0) * LANES;
-  const int first = first_a + get_global_id(1) * EVENT_PIXELS;
+                             global const uint* strips, int first_strip, int words, int span,
+                             int first_a, int end_a, Tally tally, global const uint* sums,
+                             global uint* tile, global uint* highs) {
+  int next = first_a + get_global_id(1) * span;
+  const int end = min(next + span, end_a);
   const int strip = get_global_id(2);
-  const int pixels = min(EVENT_PIXELS, end_a - first);
-  strips += strip_at(first_strip + strip, words) + lane;
+  strips += strip_at(first_strip + strip, words) + get_global_id(0) * LANES;
 
   Word counters[EVENT_PIXELS][16];
-  for (int done = 0, busy = 1; busy; done += 256) {
-    busy = 0;
-    for (int i = 0; i < pixels; ++i) {
-      const int a = first + i;
-      const int left = (int)(starts[a + 1] - starts[a]) - SLACK - done;
-      Word* counter = counters[i];
-      if (done == 0) {
-        UNROLLED for (int k = 0; k < 16; ++k) counter[k] = 0;
-      } else if (left <= 0) {
-        continue;
+  int pixels[EVENT_PIXELS];
+  while (next < end) {
+    const int count = take_pixels(&next, end, strip, sums, pixels);
+    for (int done = 0, busy = 1; busy; done += 256) {
+      busy = 0;
+      for (int i = 0; i < count && i < EVENT_PIXELS; ++i) {
+        const int a = pixels[i];
+        const int left = (int)(starts[a + 1] - starts[a]) - SLACK - done;
+        Word* counter = counters[i];
+        if (done == 0) {
+          UNROLLED for (int k = 0; k < 16; ++k) counter[k] = 0;
+        } else if (left <= 0) {
+          continue;
+        }
+        add_events(counter, strips, events + starts[a] + done, events + starts[a + 1] + done,
+                   min(left / 16, 16));
+        busy |= left > 256;
+        if (left <= 256) record_strip(counter, a, strip, tally, sums, tile, highs);
       }
-      add_events(counter, strips, events + starts[a] + done, events + starts[a + 1] + done,
-                 min(left / 16, 16));
-      busy |= left > 256;
-      if (left <= 256) record_strip(counter, a, strip * 512 + lane, tally, sums, tile, highs);
     }
   }
   end_recording();

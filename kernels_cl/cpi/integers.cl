@@ -46,7 +46,9 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
   const int a = first_a + get_group_id(1) * pixels_a;
   const int b = get_group_id(0) * 64;
   ulong counts[32] = {0};
-  for (int first = 0; first < pairs; first += PAIRS_IN_32_BITS) {
+  local int vote;
+  const int needed_pairs = group_is_needed(&vote, a, end_a, b, tally, sums) ? pairs : 0;
+  for (int first = 0; first < needed_pairs; first += PAIRS_IN_32_BITS) {
     uint parts[8][4] = {{0}};
     for (int pair = first; pair < min(first + PAIRS_IN_32_BITS, pairs); pair += 16) {
       for (int k = y; k < 16; k += get_local_size(1)) {
@@ -157,17 +159,32 @@ kernel void correlate_integers(global const uint* digits_a, global const uint* d
   const int b = get_global_id(0) * BLOCK;
   const int rows = min(BLOCK, end_a - a);
   const int columns = min(BLOCK, tally.pixels_b - b);
+  // For each panel of B, a bit for each ROWS pixels of A that need it.
+  uint needed[BLOCK / 16];
+  uint any = 0;
+  for (int j = 0; j < columns; j += COLUMNS * 16) {
+    needed[j / 16] = 0;
+    for (int i = 0; i < rows; i += ROWS) {
+      const int end = min(a + i + ROWS, end_a);
+      needed[j / 16] |= (uint)is_needed(a + i, end, b + j, b + j + COLUMNS * 16, tally, sums)
+                        << i / ROWS;
+    }
+    any |= needed[j / 16];
+  }
+  if (any == 0) return;
   Long counts[BLOCK][BLOCK / 16];
   for (int i = 0; i < BLOCK; ++i) {
     UNROLLED for (int j = 0; j < BLOCK / 16; ++j) counts[i][j] = 0;
   }
   for (int pair = 0; pair < pairs; pair += PAIRS_IN_32_BITS) {
     for (int j = 0; j < columns; j += COLUMNS * 16) {
+      if (needed[j / 16] == 0) continue;
       global const Word* of_b = (global const Word*)(digits_b + history_at(b + j, pair, pairs));
       const int length = min(PAIRS_IN_32_BITS, pairs - pair);
       Word starts[COLUMNS];
       start_sums(of_b, pairs, length, starts);
       for (int i = 0; i < rows; i += ROWS) {
+        if (WINDOWS && (needed[j / 16] >> i / ROWS & 1) == 0) continue;
         multiply_panels(
             digits_a + history_at(a + i, pair, pairs),
             digits_a + history_at((a + i + 16) & ~15, pair, pairs) + i % 16 * PAIRS_IN_32_BITS,

@@ -3,7 +3,7 @@
 // Along either image axis, output pixel i steps through the pixels of one sensor and interpolates
 // between two pixels of the other: the one whose factor, p or q, is the larger. Positions are fixed
 // point with 32 fraction bits, because a float's rounding at column 256 would show in the result.
-#include "cpi/lanes.cl"
+#include "cpi/windows.cl"
 
 #define ONE 0x100000000L
 
@@ -20,7 +20,7 @@ typedef struct {
 } Plane;
 
 // A box of Γ, [rows_a][columns_a][rows_b][columns_b]. Slab number (ya rows_b + yb) is its part
-// with one row of each sensor.
+// with one row of each sensor. With WINDOWS it is as in windows.cl, and `rows_b` is their height.
 typedef struct {
   int first_row_a;
   int first_row_b;
@@ -39,7 +39,13 @@ typedef struct {
   int width;
 } Batch;
 
-INLINE size_t slab_at(Box box, int slab) {
+// The first row of B's band that a row of A's has.
+INLINE int top_of(global const uint* windows, int ya) {
+  return WINDOWS ? windows_in(windows).tops[ya] : 0;
+}
+
+INLINE size_t slab_at(Box box, global const uint* windows, int slab) {
+  if (WINDOWS) return (size_t)slab * windows_in(windows).slab_pitch;
   return ((size_t)(slab / box.rows_b) * box.columns_a * box.rows_b + slab % box.rows_b) *
          box.columns_b;
 }

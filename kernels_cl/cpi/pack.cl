@@ -13,13 +13,13 @@ typedef struct {
   int row_bytes;
   int left;  // the region's first column
   int frames;
-  int depth;    // the bits of a pixel: 1, 8 or 16
+  int depth;    // the bits of a pixel: 1, 8, 16 or 32
   int columns;  // after binning, as `rows`
   int rows;
   int bin;
   int mirror_x;
   int mirror_y;
-  int unused;
+  int pitch;  // of the histories' rows: `columns`, or more, which repeat the last
 } Source;
 
 INLINE size_t history_at(int pixel, int word, int words) {

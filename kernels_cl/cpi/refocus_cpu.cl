@@ -20,9 +20,9 @@ typedef struct {
   int lines;
 } Sweep;
 
-INLINE Sweep start_sweep(Plane plane, int first_step, int samples, int pixels, global Real* row) {
-  const long start = plane.origin_x + first_step * plane.per_step;
-  const int2 range = pixels_within(plane, start, samples, STEPS, pixels);
+INLINE Sweep start_sweep(Plane plane, int first_step, int2 samples, int pixels, global Real* row) {
+  const long start = plane.origin_x + first_step * plane.per_step - samples.x * ONE;
+  const int2 range = pixels_within(plane, start, samples.y - samples.x, STEPS, pixels);
   const bool forward = plane.per_pixel > 0;
   const int first = forward ? range.x : range.y - 1;
   const Sweep sweep = {start + first * plane.per_pixel + (STEPS - 1) * plane.per_step / 2,
@@ -50,17 +50,25 @@ INLINE void sweep_strip(global const Real* strip, int samples, const Slope* slop
 // The slabs that an item has in hand. A short bundle repeats its last.
 typedef struct {
   int count;
+  uint spare;  // the most of any slab: see windows.cl
   global const float* slabs[SLABS];
   int rows[2][SLABS];  // of B and of A
 } Bundle;
 
-INLINE void take_bundle(global const float* gamma, Box box, int first, int count, Bundle* bundle) {
+// With WINDOWS, slabs of the same dy follow each other, since the aperture is equally wide in them.
+INLINE void take_bundle(global const float* gamma, Box box, global const uint* windows, int first,
+                        int count, Bundle* bundle) {
   bundle->count = count;
+  bundle->spare = 0;
   for (int s = 0; s < SLABS; ++s) {
-    const int slab = first + min(s, count - 1);
-    bundle->slabs[s] = gamma + slab_at(box, slab);
-    bundle->rows[0][s] = box.first_row_b + slab % box.rows_b;
-    bundle->rows[1][s] = box.first_row_a + slab / box.rows_b;
+    const int number = first + min(s, count - 1);
+    const int ya = WINDOWS ? number % box.rows_a : number / box.rows_b;
+    const int dy = WINDOWS ? number / box.rows_a : number % box.rows_b;
+    const int slab = ya * box.rows_b + dy;
+    bundle->slabs[s] = gamma + slab_at(box, windows, slab);
+    bundle->rows[0][s] = box.first_row_b + top_of(windows, ya) + dy;
+    bundle->rows[1][s] = box.first_row_a + ya;
+    if (WINDOWS) bundle->spare = max(bundle->spare, windows_in(windows).spares[slab]);
   }
 }
 
@@ -136,9 +144,9 @@ INLINE void spread_y(global Word* sums, Plane plane, const Bundle* bundle, int h
 }
 
 // Adds a bundle to those planes that interpolate the same sensor.
-INLINE void refocus_bundle(const Bundle* bundle, Box box, global const Plane* planes, Batch batch,
-                           bool samples_a, int height, global Real* strip, global Real* sums,
-                           global float* stack) {
+INLINE void refocus_bundle(const Bundle* bundle, Box box, global const uint* windows,
+                           global const Plane* planes, Batch batch, bool samples_a, int height,
+                           global Real* strip, global Real* sums, global float* stack) {
   int taken[MOST_PLANES];
   Slope slopes[MOST_PLANES];
   int count = 0;
@@ -152,15 +160,16 @@ INLINE void refocus_bundle(const Bundle* bundle, Box box, global const Plane* pl
   if (count == 0) return;
 
   const size_t row = batch.width * VECTORS;
-  const int samples = samples_a ? box.columns_a : box.columns_b;
-  for (int i = 0; i < MARGIN * STRIP_ROW; ++i) strip[(samples + 1) * STRIP_ROW + i] = 0;
+  int used = max(box.columns_a, box.columns_b) + 2;
   for (int step = 0; step < (samples_a ? box.columns_b : box.columns_a); step += STEPS) {
+    const int2 samples = samples_of(box, windows, bundle->spare, samples_a, step);
+    if (samples.x >= samples.y) continue;
     Sweep sweeps[MOST_PLANES];
     for (int i = 0; i < count; ++i) {
       sweeps[i] = start_sweep(planes[taken[i]], step, samples, box.columns_a, sums + i * row);
     }
-    make_strip(bundle->slabs, box, samples_a, step, strip);
-    sweep_strip(strip, samples, slopes, sweeps, count);
+    make_strip(bundle->slabs, box, windows, samples_a, step, samples, &used, strip);
+    sweep_strip(strip, samples.y - samples.x, slopes, sweeps, count);
   }
   for (int i = 0; i < count; ++i) {
     spread_y((global Word*)sums + i * row, planes[taken[i]], bundle, height, box.columns_a,
@@ -170,8 +179,9 @@ INLINE void refocus_bundle(const Bundle* bundle, Box box, global const Plane* pl
 
 // `stack` is [plane][height][columns_a]. The first item adds to it, and each other one to its own
 // copy of the batch's planes. `scratch` has a strip and sums for each item. Both start as zeros.
-kernel void refocus(global const float* gamma, Box box, global const Plane* planes, Batch batch,
-                    int height, global Real* scratch, global float* stack, global float* copies) {
+kernel void refocus(global const float* gamma, Box box, global const uint* windows,
+                    global const Plane* planes, Batch batch, int height, global Real* scratch,
+                    global float* stack, global float* copies) {
   const long item = get_global_id(0);
   const size_t image = (size_t)height * box.columns_a;
   stack =
@@ -185,11 +195,11 @@ kernel void refocus(global const float* gamma, Box box, global const Plane* plan
   const long items = get_global_size(0);
   for (int i = item * bundles / items; i < (item + 1) * bundles / items; ++i) {
     Bundle bundle;
-    take_bundle(gamma, box, batch.first_slab + i * SLABS, min(SLABS, batch.slabs - i * SLABS),
-                &bundle);
+    take_bundle(gamma, box, windows, batch.first_slab + i * SLABS,
+                min(SLABS, batch.slabs - i * SLABS), &bundle);
     for (int samples_a = 0; samples_a < 2; ++samples_a) {
-      refocus_bundle(&bundle, box, planes + batch.first_plane, batch, samples_a, height, strip,
-                     sums, stack);
+      refocus_bundle(&bundle, box, windows, planes + batch.first_plane, batch, samples_a, height,
+                     strip, sums, stack);
     }
   }
 }

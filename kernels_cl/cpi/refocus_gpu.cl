@@ -53,8 +53,26 @@ INLINE float4 sum_line(local const float4* patch, Plane plane, Crossing cross, l
   return sum;
 }
 
-kernel void reduce_x(global const float* gamma, Box box, global const Plane* planes, Batch batch,
-                     global float* sums) {
+// The columns of B, first and end, that a patch's columns of A have. Windows move one way, so the
+// outer two tell.
+INLINE int2 columns_held(Box box, global const uint* windows, int xa) {
+  if (!WINDOWS) return (int2)(0, box.columns_b);
+  const Windows w = windows_in(windows);
+  const int2 lefts = (int2)(w.lefts[xa], w.lefts[min(xa + PATCH, w.columns) - 1]);
+  return (int2)(min(lefts.x, lefts.y), min(max(lefts.x, lefts.y) + w.width, box.columns_b));
+}
+
+// Where a slab has a cell, or -1.
+INLINE long place_in_slab(Box box, global const uint* windows, int xa, int xb) {
+  if (xa >= box.columns_a || xb >= box.columns_b) return -1;
+  if (!WINDOWS) return (long)xa * box.rows_b * box.columns_b + xb;
+  const Windows w = windows_in(windows);
+  const int dx = xb - w.lefts[xa];
+  return dx >= 0 && dx < w.width ? xa * w.width + dx : -1;
+}
+
+kernel void reduce_x(global const float* gamma, Box box, global const uint* windows,
+                     global const Plane* planes, Batch batch, global float* sums) {
   local float4 cells[PATCH_CELLS];
   local float4* patch = cells + PATCH_CORNER;
   const int item = get_local_id(0);
@@ -64,19 +82,21 @@ kernel void reduce_x(global const float* gamma, Box box, global const Plane* pla
   sums += (size_t)first * lines;
   global const float* from[SLABS];
   UNROLLED for (int s = 0; s < SLABS; ++s) {
-    from[s] = gamma + slab_at(box, batch.first_slab + min(first + s, batch.slabs - 1));
+    from[s] = gamma + slab_at(box, windows, batch.first_slab + min(first + s, batch.slabs - 1));
   }
   for (int i = item; i < PATCH_CELLS; i += items) cells[i] = 0;
 
   for (int xa = 0; xa < box.columns_a; xa += PATCH) {
-    for (int xb = 0; xb < box.columns_b; xb += PATCH) {
+    const int2 held = columns_held(box, windows, xa);
+    for (int xb = held.x; xb < held.y; xb += PATCH) {
+      const bool adds = xa > 0 || xb > held.x;
       barrier(CLK_LOCAL_MEM_FENCE);
       for (int i = item; i < PATCH * PATCH; i += items) {
         const int j = i / PATCH;
         const int k = i % PATCH;
-        const size_t at = (size_t)(xa + j) * box.rows_b * box.columns_b + xb + k;
+        const long at = place_in_slab(box, windows, xa + j, xb + k);
         float4 cell = 0;
-        if (xa + j < box.columns_a && xb + k < box.columns_b) {
+        if (at >= 0) {
           cell = (float4)(from[0][at], from[1][at], from[2][at], from[3][at]);
         }
         patch[j * PITCH + k] = cell;
@@ -90,9 +110,9 @@ kernel void reduce_x(global const float* gamma, Box box, global const Plane* pla
         const bool touches = x >= cross.pixels.x && x < cross.pixels.y;
         float4 sum = 0;
         if (touches) sum = sum_line(patch, plane, cross, cross.start + x * plane.per_pixel);
-        if (!touches && xa + xb > 0) continue;
+        if (!touches && adds) continue;
         global float* to = sums + line;
-        if (xa + xb > 0) sum += (float4)(to[0], to[lines], to[2 * lines], to[3 * lines]);
+        if (adds) sum += (float4)(to[0], to[lines], to[2 * lines], to[3 * lines]);
         to[0] = sum.x;
         to[lines] = sum.y;
         to[2 * lines] = sum.z;
@@ -103,8 +123,8 @@ kernel void reduce_x(global const float* gamma, Box box, global const Plane* pla
 }
 
 // An item per output pixel. `stack` is [plane][height][columns_a].
-kernel void spread_y(global const float* sums, Box box, global const Plane* planes, Batch batch,
-                     int height, global float* stack) {
+kernel void spread_y(global const float* sums, Box box, global const uint* windows,
+                     global const Plane* planes, Batch batch, int height, global float* stack) {
   const int x = get_global_id(0);
   const int y = get_global_id(1);
   const int z = get_global_id(2);
@@ -115,8 +135,7 @@ kernel void spread_y(global const float* sums, Box box, global const Plane* plan
   const int top = batch.first_slab / box.rows_b;
   const int rows_a = (batch.first_slab + batch.slabs - 1) / box.rows_b + 1 - top;
   const int2 corner = by_role(plane, box.first_row_a + top, box.first_row_b);
-  const int2 size = by_role(plane, rows_a, box.rows_b);
-  const int2 pitch = by_role(plane, box.rows_b, 1);
+  const int2 size = by_role(plane, rows_a, WINDOWS ? windows_in(windows).rows_b : box.rows_b);
   const long start =
       plane.origin_y + y * plane.per_pixel + corner.y * plane.per_step - corner.x * ONE;
   const int2 steps = steps_within(plane, start, size.x, size.y);
@@ -126,8 +145,11 @@ kernel void spread_y(global const float* sums, Box box, global const Plane* plan
     const long position = start + step * plane.per_step;
     UNROLLED for (int side = 0; side < 2; ++side) {
       const int sample = whole_part(position) + side;
-      const int slab = top * box.rows_b + sample * pitch.x + step * pitch.y - batch.first_slab;
-      if (sample < 0 || sample >= size.x || slab < 0 || slab >= batch.slabs) continue;
+      if (sample < 0 || sample >= size.x) continue;
+      const int2 rows = by_role(plane, sample, step);  // of A and of B
+      const int dy = rows.y - top_of(windows, top + rows.x);
+      const int slab = (top + rows.x) * box.rows_b + dy - batch.first_slab;
+      if (dy < 0 || dy >= box.rows_b || slab < 0 || slab >= batch.slabs) continue;
       const float weight = side ? fraction_of(position) : 1.0f - fraction_of(position);
       sum += weight * sums[((size_t)slab * batch.planes + z) * batch.width + x];
     }

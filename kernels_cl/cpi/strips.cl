@@ -43,9 +43,66 @@ INLINE void load_cells(global const float* const* slabs, size_t offset, int coun
   }
 }
 
+#if WINDOWS
+
+// The samples, first and end, at which the steps from `first_step` on meet an aperture that has
+// so much to spare.
+INLINE int2 samples_of(Box box, global const uint* windows, uint spare, bool samples_a,
+                       int first_step) {
+  const Windows w = windows_in(windows);
+  int2 found = (int2)(INT_MAX, 0);
+  if (samples_a) {
+    for (int xa = 0; xa < w.columns; ++xa) {
+      if (run_need(w, xa, first_step) < spare) found = (int2)(min(found.x, xa), xa + 1);
+    }
+    return found;
+  }
+  for (int xa = first_step; xa < min(first_step + STEPS, w.columns); ++xa) {
+    int first = 0;
+    int end = w.width;
+    while (first < end && w.needs[xa * w.width + first] >= spare) ++first;
+    while (first < end && w.needs[xa * w.width + end - 1] >= spare) --end;
+    if (first == end) continue;
+    found = (int2)(min(found.x, w.lefts[xa] + first), max(found.y, w.lefts[xa] + end));
+  }
+  return found;
+}
+
+// Leaves each row's values in the row after it, where tabulate_row expects them. Whole runs of B
+// are loaded, so up to 15 rows of the margins on either side get the zeros around the aperture.
+INLINE void load_strip(global const float* const* slabs, Box box, global const uint* windows,
+                       bool samples_a, int first_step, int2 samples, global Real* strip) {
+  const Windows w = windows_in(windows);
+  for (int i = -STRIP_ROW; i < STRIP_ROW; ++i) strip[i] = 0;
+  strip += STRIP_ROW;
+  const int2 rows = samples_a ? samples : (int2)(first_step, first_step + STEPS);
+  const int2 columns = samples_a ? (int2)(first_step, first_step + 1) : samples;
+  for (int xa = rows.x; xa < rows.y; ++xa) {
+    for (int xb = columns.x & ~15; xb < columns.y; xb += 16) {
+      const int dx = xa < w.columns ? xb - w.lefts[xa] : -1;
+      const bool held = dx >= 0 && dx < w.width;
+      const size_t offset = held ? xa * w.width + dx : 0;
+      global Real* to =
+          strip + (samples_a ? (xa - rows.x) * STRIP_ROW
+                             : (xb - columns.x) * STRIP_ROW + (xa - rows.x) * VECTORS);
+      for (int v = 0; v < VECTORS; ++v) {
+        UNROLLED for (int i = 0; i < 16; ++i) FETCH_EARLY(slabs[v * 16 + i] + offset + 2 * w.width);
+        load_cells(slabs + v * 16, offset, held ? 16 : 0, to + v, samples_a ? VECTORS : STRIP_ROW);
+      }
+    }
+  }
+}
+
+#else
+
+INLINE int2 samples_of(Box box, global const uint* windows, uint spare, bool samples_a,
+                       int first_step) {
+  return (int2)(0, samples_a ? box.columns_a : box.columns_b);
+}
+
 // Leaves each row's values in the row after it, where tabulate_row expects them.
-INLINE void load_strip(global const float* const* slabs, Box box, bool samples_a, int first_step,
-                       global Real* strip) {
+INLINE void load_strip(global const float* const* slabs, Box box, global const uint* windows,
+                       bool samples_a, int first_step, int2 samples, global Real* strip) {
   for (int i = -STRIP_ROW; i < STRIP_ROW; ++i) strip[i] = 0;
   strip += STRIP_ROW;
   const size_t row_pitch = (size_t)box.rows_b * box.columns_b;
@@ -66,6 +123,8 @@ INLINE void load_strip(global const float* const* slabs, Box box, bool samples_a
     }
   }
 }
+
+#endif
 
 // A row's cells replace the values of the row before, which are not needed again.
 INLINE void tabulate_row(global Real* row) {
@@ -94,12 +153,16 @@ INLINE void tabulate_row(global Real* row) {
   }
 }
 
-// Fills the rows from -1 to `samples`, for the steps from `first_step` on.
-INLINE void make_strip(global const float* const* slabs, Box box, bool samples_a, int first_step,
+// Fills a row for each sample, and one on either side, for the steps from `first_step` on. The
+// strip has `*used` rows that are not zeros, from row -1 on.
+INLINE void make_strip(global const float* const* slabs, Box box, global const uint* windows,
+                       bool samples_a, int first_step, int2 samples, int* used,
                        global Real* strip) {
-  load_strip(slabs, box, samples_a, first_step, strip);
-  const int samples = samples_a ? box.columns_a : box.columns_b;
-  for (long row = -1; row <= samples; ++row) tabulate_row(strip + row * STRIP_ROW);
+  const int count = samples.y - samples.x;
+  for (long i = (count + 1L) * STRIP_ROW; i < (*used - 1L) * STRIP_ROW; ++i) strip[i] = 0;
+  *used = count + 2;
+  load_strip(slabs, box, windows, samples_a, first_step, samples, strip);
+  for (long row = -1; row <= count; ++row) tabulate_row(strip + row * STRIP_ROW);
 }
 
 // What the lines of one plane share.

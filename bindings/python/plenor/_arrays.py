@@ -12,6 +12,11 @@ from plenor._native import usual_axes
 
 # The attributes that place an array in space. They hold for whatever is computed pixel by pixel.
 GEOMETRY = ("pixel_size", "coordinates")
+# What says how large the pixels of a Γ are, and which way up. Refocusing refuses an unknown size.
+SAMPLING = ("bin_a", "bin_b", "mirror_a", "mirror_b")
+UNKNOWN_BINNING = {"bin_a": "unknown", "bin_b": "unknown"}
+# NumPy's functions that work element by element, but are no ufuncs.
+ELEMENT_WISE = frozenset([np.where, np.nan_to_num, np.clip, np.round, np.around, np.copy])
 ELEMENT_TYPES = frozenset(
     map(np.dtype, ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
 )
@@ -21,8 +26,8 @@ class Array(np.ndarray):
     """A NumPy array with a letter for each axis, and attributes that travel with it.
 
     Results are of this class, and later operations, `write`, `copy()` and pickle keep both. Slices
-    and element-wise arithmetic keep the axes, the pixel size and the coordinates. Anything else
-    drops them, rather than leave them wrong.
+    and element-wise arithmetic keep the axes, the pixel size, the coordinates and the binning of a
+    Γ. Anything else drops them, rather than leave them wrong.
 
     `Array(data, axes="ZYX", attributes={...})` describes an array of your own, without a copy.
     """
@@ -84,11 +89,44 @@ class Array(np.ndarray):
             self._axes, self._attributes = other.axes, copy.deepcopy(other.attributes)
         return self
 
-    def _geometry(self) -> dict[str, Any]:
+    def _some(self, names: tuple[str, ...]) -> dict[str, Any]:
+        """Those of the attributes that it has, without fetching the others."""
         known = self._attributes
         if known is None:
-            known = {name: self._source.attribute(name) for name in GEOMETRY if self._source}
-        return {name: dict(known[name]) for name in GEOMETRY if isinstance(known.get(name), dict)}
+            known = {name: self._source.attribute(name) for name in names if self._source}
+        return {name: known[name] for name in names if known.get(name) is not None}
+
+    def _geometry(self) -> dict[str, Any]:
+        known = self._some(GEOMETRY)
+        return {name: dict(one) for name, one in known.items() if isinstance(one, dict)}
+
+    def _sampling(self) -> dict[str, Any]:
+        return self._some(SAMPLING) if self.ndim >= 4 else {}
+
+    def _is_binned(self) -> bool:
+        sampling = self._sampling()
+        return any(sampling.get(name, 1) != 1 for name in UNKNOWN_BINNING)
+
+    def _mark_changed(self) -> None:
+        """A result of CPI no longer fits the record that merging relies on."""
+        if self.ndim >= 3 and self._some(("cpi_version",)):
+            self.attributes["processed_by"] = "NumPy"
+
+    def __array_finalize__(self, parent: Any) -> None:
+        if self.ndim >= 4 and isinstance(parent, Array) and parent._is_binned():
+            self._attributes = dict(UNKNOWN_BINNING)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        result = super().__array_function__(function, types, arguments, keywords)
+        if result is self or not isinstance(result, np.ndarray) or not self._is_binned():
+            return result
+        if function in ELEMENT_WISE and result.shape == self.shape:
+            return Array(np.asarray(result), self.axes, self._geometry() | self._sampling())
+        return Array(np.asarray(result), None, UNKNOWN_BINNING) if result.ndim >= 4 else result
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        super().__setitem__(key, value)
+        self._mark_changed()
 
     def __getitem__(self, key: Any) -> Any:
         part = super().__getitem__(key)
@@ -96,17 +134,28 @@ class Array(np.ndarray):
             terms = basic_index(key, self.ndim)
             if terms is not None:
                 part._axes, part._attributes = _cut(self.axes, self._geometry(), terms)
+                if part.ndim >= 4 and (sampling := self._sampling()):
+                    whole_pixels = all(getattr(term, "step", None) in (None, 1) for term in terms)
+                    part._attributes |= sampling if whole_pixels else UNKNOWN_BINNING
         return part
 
     def __array_wrap__(self, result: Any, context: Any = None, return_scalar: bool = False) -> Any:
         if result is self:
+            self._mark_changed()
             return self
         plain = np.asarray(result)
         if context is None or plain.shape != self.shape or context[0].signature is not None:
+            if plain.ndim >= 4 and self._is_binned():
+                return Array(plain, None, UNKNOWN_BINNING)
             return plain[()] if plain.ndim == 0 else plain
         wrapped = plain.view(Array)
         if self._is_described():
             wrapped._axes, wrapped._attributes = self.axes, self._geometry()
+        if self.ndim >= 4:
+            # NumPy asks the first operand, but the binning may be another's.
+            for operand in reversed(context[1]):
+                if isinstance(operand, Array) and (sampling := operand._sampling()):
+                    wrapped.attributes.update(sampling)
         return wrapped
 
     def copy(self, order: Any = "C") -> "Array":

@@ -15,6 +15,7 @@ from plenor._native import Place, Session, Shortcut, read_parameters, stream_at
 from plenor._results import Call, Input, finish
 from plenor._settings import SETTINGS, runtime, session_for
 from plenor._values import PATHS, Value, native_of, result_of
+from plenor._xarray import in_usual_order
 
 PLAIN = frozenset([bool, int, float, str])
 
@@ -160,7 +161,8 @@ class Operation:
         for port, given, label in inputs:
             native = None
             if not isinstance(given, PATHS):
-                native = native_of(given, port["kind"])
+                by_position = self.name.startswith("cpi.")
+                native = native_of(in_usual_order(given) if by_position else given, port["kind"])
             elif port["kind"] == "stream":
                 if common.keys() & {"checkpoint", "select", "axes"}:
                     raise UsageError("`checkpoint`, `select` and `axes` do not apply to a stream")

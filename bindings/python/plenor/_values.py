@@ -15,6 +15,7 @@ from plenor._progress import Watch
 from plenor._settings import session_for
 from plenor._tables import content_of, lend_table, lend_tree
 from plenor._types import Progress
+from plenor._xarray import attributes_of, axes_of
 
 PATHS = (str, os.PathLike)
 
@@ -223,7 +224,9 @@ def native_of(given: Any, kind: str) -> NativeValue:
         return lend_table(given)
     if kind == "tree":
         return lend_tree(given)
-    return _lend_by_region(given) if _is_read_by_region(given) else lend(as_array(given))
+    native = _lend_by_region(given) if _is_read_by_region(given) else lend(as_array(given))
+    axes = axes_of(given)
+    return native if axes is None else native.relabelled(axes, attributes_of(given, axes))
 
 
 def sources_of(inputs: Iterable[Any]) -> tuple[Any, ...]:

@@ -2,6 +2,8 @@
 
 #include "acquisition/frames.hpp"
 #include "acquisition/masks.hpp"
+#include "acquisition/resampling.hpp"
+#include "acquisition/sources.hpp"
 #include "correlate/summary.hpp"
 
 namespace plenor::cpi {
@@ -49,10 +51,11 @@ Sensor read_sensor(Job& job, const Value& frames, char letter) {
                     roi[2] % bin, " columns and ", roi[3] % bin, " rows are left out"));
   }
   Sensor sensor{frames.origin(), roi[0], roi[1], bin, roi[3] / bin, roi[2] / bin};
-  sensor.depth = depth_of(frames.dtype());
+  sensor.depth = job.parameter("linearise") == Attributes(true) ? 1 : depth_of(frames.dtype());
+  if (!job.parameter("bin_t").is_none()) sensor.bin_t = job.parameter("bin_t").integer();
   if (sensor.most() >= 0x1p32) {
-    refuse("--bin-", letter, ' ', bin, " makes sums of ", sensor.depth,
-           "-bit pixels that need more than 32 bits");
+    refuse("--bin-", letter, ' ', bin, sensor.bin_t > 1 ? " with --bin-t" : "", " makes sums of ",
+           sensor.depth, "-bit pixels that need more than 32 bits");
   }
   const std::string& mirror = job.parameter(concat("mirror_", letter)).text();
   sensor.mirror_x = mirror == "x" || mirror == "xy";
@@ -78,6 +81,7 @@ std::vector<FrameRange> read_ranges(const Job& job, const std::vector<Value>& ca
   const Attributes& given = job.parameter("frames");
   if (given.is_none()) {
     if (any_lengths || lag != 0 || cameras[0].shape()[0] == cameras[1].shape()[0]) return {paired};
+    check_gaps(cameras, {{0, std::max(cameras[0].shape()[0], cameras[1].shape()[0])}}, 0);
     fail(cameras[0].origin(), " has ", cameras[0].shape()[0], " frames, but ",
          cameras[1].origin("the second camera"), " has ", cameras[1].shape()[0],
          ": choose those that both have with --frames");
@@ -126,6 +130,34 @@ void check_exactness(const Acquisition& acquisition) {
          acquisition.frames, ": take them in parts with --frames, and join those with cpi.merge");
 }
 
+void sum_in_time(Job& job, Acquisition& acquisition) {
+  const Index bin = acquisition.a.bin_t;
+  if (bin > acquisition.frames) {
+    refuse("--bin-t ", bin, " is more than the ", acquisition.frames, " frames that there are");
+  }
+  if (acquisition.frames % bin != 0) {
+    job.note(concat("--bin-t ", bin, " does not divide the frames, so the last ",
+                    acquisition.frames % bin, " are left out"));
+  }
+  acquisition.frames /= bin;
+}
+
+/// Sensor::dark, from the mean of the dark frames.
+std::vector<double> binned_dark(const Sensor& sensor, const std::vector<double>& dark,
+                                const std::vector<Index>& sources) {
+  if (dark.empty()) return {};
+  const PixelReader reader(sensor, sensor.whole());
+  std::vector<double> sums(sensor.whole().pixels() + 1);
+  const Index columns = sensor.unbinned_columns();
+  for (Index pixel = 0; pixel < static_cast<Index>(dark.size()); ++pixel) {
+    const Index source = sources.empty() ? pixel : sources[pixel];
+    if (source < 0) continue;
+    sums[reader.target(pixel / columns, pixel % columns)] += dark[source] * sensor.bin_t;
+  }
+  sums.pop_back();
+  return sums;
+}
+
 Attributes describe(const Job& job, const Acquisition& acquisition, const Value& frames) {
   Attributes attributes = Attributes::group({{"lag", acquisition.lag}});
   for (const auto& [letter, sensor] : {std::pair('a', &acquisition.a), {'b', &acquisition.b}}) {
@@ -138,6 +170,7 @@ Attributes describe(const Job& job, const Acquisition& acquisition, const Value&
     set_array(attributes, concat("mask_", letter), size,
               std::vector<Index>(sensor->masked.begin(), sensor->masked.end()));
   }
+  if (acquisition.a.bin_t > 1) attributes.set("bin_t", acquisition.a.bin_t);
   Attributes pixel_size = frames.spec().attributes["pixel_size"];
   if (!pixel_size["x"].is_number() || !pixel_size["y"].is_number()) return attributes;
   pixel_size.erase("z");
@@ -188,6 +221,10 @@ std::vector<Parameter> acquisition_parameters() {
       Parameter::integer("bin_b", "The same on B").at_least(1).by_default(1),
       mirror_parameter('a'),
       mirror_parameter('b'),
+      Parameter::real("rotate_b", "Turn B's region clockwise about its centre, before mirroring")
+          .between(-360, 360)
+          .unit("degrees")
+          .by_default(0.0),
       Parameter::real("hot_sigma", "A hot pixel lies this many deviations above the dark median")
           .above(0)
           .by_default(6.0),
@@ -198,30 +235,56 @@ std::vector<Value> frames_of(const Job& job) {
   return {job.input("frames"), job.input(job.has_input("frames_b") ? "frames_b" : "frames")};
 }
 
-std::vector<Value> selected_frames(Job& job, const Acquisition& acquisition) {
-  const std::vector<Value> cameras = frames_of(job);
-  std::vector<FrameRange> later = acquisition.ranges;
-  for (FrameRange& range : later) range.first += acquisition.lag;
-  return {joined_frames(job, cameras[0], acquisition.ranges),
-          joined_frames(job, cameras[1], later)};
+void Acquisition::rotate_b(double degrees) {
+  if (degrees == 0) return;
+  sources_b = rotation_sources(b, degrees);
+  b.masked.clear();
+  attributes.set("rotate_b", degrees);
 }
 
-Acquisition read_acquisition(Job& job, bool any_lengths) {
+std::vector<Value> selected_frames(Job& job, const Acquisition& acquisition) {
+  std::vector<Value> cameras = frames_of(job);
+  for (const bool is_b : {false, true}) {
+    const Sensor& sensor = is_b ? acquisition.b : acquisition.a;
+    Value& frames = cameras[is_b ? 1 : 0];
+    std::vector<FrameRange> ranges = acquisition.ranges;
+    for (FrameRange& range : ranges) range.first += is_b ? acquisition.lag : 0;
+    frames = joined_frames(job, frames, ranges, sensor.depth == 1);
+    if (is_b && !acquisition.sources_b.empty()) {
+      frames = rotated_frames(job, frames, sensor, acquisition.sources_b);
+    }
+    if (sensor.bin_t == 1) continue;
+    const Index first = ranges.size() == 1 ? ranges.front().first : 0;
+    frames = summed_frames(job, frames, sensor, first, acquisition.frames);
+  }
+  return cameras;
+}
+
+Acquisition read_acquisition(Job& job, bool inspects) {
   const std::vector<Value> cameras = frames_of(job);
   Acquisition acquisition;
   acquisition.a = read_sensor(job, cameras[0], 'a');
   acquisition.b = read_sensor(job, cameras[1], 'b');
   acquisition.lag = job.parameter("lag").integer();
-  acquisition.ranges = in_order(read_ranges(job, cameras, acquisition.lag, any_lengths));
+  acquisition.ranges = in_order(read_ranges(job, cameras, acquisition.lag, inspects));
+  if (!inspects) check_gaps(cameras, acquisition.ranges, acquisition.lag);
+  if (acquisition.lag == 0) warn_of_other_starts(job, cameras);
   for (const FrameRange& range : acquisition.ranges) acquisition.frames += range.count;
-  if (acquisition.ranges.size() == 1) {
+  sum_in_time(job, acquisition);
+  if (acquisition.ranges.size() == 1 && acquisition.a.bin_t == 1) {
     acquisition.a.first_frame = acquisition.ranges.front().first;
     acquisition.b.first_frame = acquisition.a.first_frame + acquisition.lag;
   }
   check_exactness(acquisition);
-  acquisition.a.masked = read_mask(job, cameras[0], acquisition.a, 'a');
-  acquisition.b.masked = read_mask(job, cameras[1], acquisition.b, 'b');
+  const Calibration of_a = read_calibration(job, cameras[0], acquisition.a, 'a');
+  const Calibration of_b = read_calibration(job, cameras[1], acquisition.b, 'b');
+  acquisition.a.masked = of_a.masked;
+  acquisition.b.masked = of_b.masked;
   acquisition.attributes = describe(job, acquisition, cameras[0]);
+  if (inspects) return acquisition;
+  acquisition.rotate_b(job.parameter("rotate_b").real());
+  acquisition.a.dark = binned_dark(acquisition.a, of_a.dark, {});
+  acquisition.b.dark = binned_dark(acquisition.b, of_b.dark, acquisition.sources_b);
   return acquisition;
 }
 

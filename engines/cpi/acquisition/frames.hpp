@@ -16,8 +16,9 @@ inline int depth_of(DType frames) {
 }
 
 /// Several ranges one after the other, or for a single range all the frames. Types other than bits
-/// and uint8 become uint16, and reading fails at a value which that does not hold.
+/// and uint8 become uint16, and reading fails at a value which that does not hold. With `as_bits`,
+/// all become bits, and it fails at a value above 1.
 plugin::Value joined_frames(plugin::Job& job, const plugin::Value& frames,
-                            std::vector<FrameRange> ranges = {});
+                            std::vector<FrameRange> ranges = {}, bool as_bits = false);
 
 }  // namespace plenor::cpi

@@ -41,7 +41,8 @@ Mask cropped_mask(Job& job, const Value& mask, const Shape& frame, const Sensor&
   return masked;
 }
 
-Mask hot_in(Job& job, const Value& dark, const Shape& frame, const Sensor& sensor) {
+std::vector<double> dark_sums(Job& job, const Value& dark, const Shape& frame,
+                              const Sensor& sensor) {
   check_frames(dark);
   if (Shape{dark.shape()[1], dark.shape()[2]} != frame) {
     fail(dark.origin("--dark"), ": dark frames have the size of the others (", frame,
@@ -54,13 +55,12 @@ Mask hot_in(Job& job, const Value& dark, const Shape& frame, const Sensor& senso
                   sensor.rows * sensor.bin,
                   sensor.unbinned_columns()};
   unbinned.depth = depth_of(dark.dtype());
-  const auto moments = measure(job, {unbinned}, {joined_frames(job, dark)}, dark.shape()[0], false);
-  return hot_pixels(moments.front().sums, job.parameter("hot_sigma").real());
+  return measure(job, {unbinned}, {joined_frames(job, dark)}, dark.shape()[0], false).front().sums;
 }
 
 }  // namespace
 
-Mask read_mask(Job& job, const Value& frames, const Sensor& sensor, char letter) {
+Calibration read_calibration(Job& job, const Value& frames, const Sensor& sensor, char letter) {
   const bool two_cameras = job.has_input("frames_b");
   for (const char* name : {"mask", "dark"}) {
     if (two_cameras || !job.has_input(concat(name, "_b"))) continue;
@@ -70,17 +70,20 @@ Mask read_mask(Job& job, const Value& frames, const Sensor& sensor, char letter)
   const char* suffix = two_cameras && letter == 'b' ? "_b" : "";
   const Shape frame{frames.shape()[1], frames.shape()[2]};
   Mask masked;
+  std::vector<double> dark;
   if (const std::string name = concat("mask", suffix); job.has_input(name)) {
     masked = cropped_mask(job, job.input(name), frame, sensor);
   }
   if (const std::string name = concat("dark", suffix); job.has_input(name)) {
-    const Mask hot = hot_in(job, job.input(name), frame, sensor);
+    dark = dark_sums(job, job.input(name), frame, sensor);
+    const Mask hot = hot_pixels(dark, job.parameter("hot_sigma").real());
+    for (double& sum : dark) sum /= static_cast<double>(job.input(name).shape()[0]);
     job.note(concat("hot pixels left out of sensor ", letter == 'a' ? 'A' : 'B', ": ",
                     count_set(hot), " of ", hot.size()));
     masked.resize(hot.size());
     std::transform(hot.begin(), hot.end(), masked.begin(), masked.begin(), std::bit_or());
   }
-  return count_set(masked) > 0 ? masked : Mask();
+  return {count_set(masked) > 0 ? masked : Mask(), dark};
 }
 
 }  // namespace plenor::cpi

@@ -1,21 +1,11 @@
 #include "acquisition/moments.hpp"
 
-#include <array>
 #include <numeric>
 
 namespace plenor::cpi {
 namespace {
 
 using namespace plugin;
-
-/// Byte k of entry i is bit k of i, so that one addition counts eight pixels.
-constexpr std::array<std::uint64_t, 256> spread_bits = [] {
-  std::array<std::uint64_t, 256> table{};
-  for (std::uint64_t i = 0; i < 256; ++i) {
-    for (unsigned k = 0; k < 8; ++k) table[i] |= (i >> k & 1U) << 8 * k;
-  }
-  return table;
-}();
 
 /// Over the frames. Each sensor has an output of (1 or 2, pixels + 1): the sums of x, and of
 /// x (S − S₀). S₀, the first frame's total, keeps those sums small enough to be exact in doubles.
@@ -26,7 +16,7 @@ class MomentsPass : public Pass {
       : sensors_(std::move(sensors)), frames_(frames), flicker_(flicker) {
     for (const Sensor& sensor : sensors_) {
       readers_.emplace_back(sensor, sensor.whole());
-      frame_bits_ += sensor.unbinned_pixels(sensor.whole()) * sensor.depth;
+      frame_bits_ += sensor.unbinned_pixels(sensor.whole()) * sensor.bits_read();
     }
   }
 
@@ -108,7 +98,6 @@ class MomentsPass : public Pass {
     const Index skipped = layout.left % 8;
     const Index width = divide_up(skipped + columns, 8);
     const auto* corner = block.data<std::uint8_t>() + layout.top_byte + layout.left / 8;
-    constexpr Index most_in_a_byte = 255;
     for (Index first = 0; first < layout.frames; first += most_in_a_byte) {
       std::vector<std::uint64_t> counters(rows * width);
       for (Index frame = first; frame < std::min(first + most_in_a_byte, layout.frames); ++frame) {

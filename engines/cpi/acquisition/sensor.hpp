@@ -1,6 +1,7 @@
 // One sensor's pixels, on their way from the frames into Γ: masked, cropped, binned, mirrored.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -23,12 +24,22 @@ struct Sensor {
   bool mirror_y = false;
   int depth = 1;          ///< the bits of an unbinned pixel: 1 if they are packed, 8 or 16
   Index first_frame = 0;  ///< in selected_frames()
+  Index bin_t = 1;        ///< the frames that make each of selected_frames()
+  /// The mean of each binned pixel without light. Empty unless there are dark frames.
+  std::vector<double> dark{};
 
   Band whole() const { return {0, rows, columns}; }
   Index unbinned_columns() const { return columns * bin; }
   Index unbinned_pixels(const Band& band) const { return band.pixels() * bin * bin; }
   /// The largest value that a binned pixel can have.
-  double most() const { return static_cast<double>((1 << depth) - 1) * bin * bin; }
+  double most() const { return static_cast<double>((1 << depth) - 1) * bin * bin * bin_t; }
+  /// The bits of an unbinned pixel of selected_frames(), which may also be 32.
+  int stored_depth() const {
+    const Index largest = ((Index{1} << depth) - 1) * bin_t;
+    return largest == 1 ? 1 : largest < 256 ? 8 : largest < 65536 ? 16 : 32;
+  }
+  /// The bits that are in memory for one such pixel.
+  Index bits_read() const { return bin_t > 1 ? stored_depth() + depth * bin_t : depth; }
 
   /// The unbinned rows of the region that lie above a band in the frames.
   Index rows_above(const Band& band) const {
@@ -91,8 +102,11 @@ class PixelReader {
         read_bits(row, layout.left, [&](Index x) { add(targets[x], 1U); });
       } else if (block.dtype == DType::uint8) {
         for (Index x = 0; x < columns_; ++x) add(targets[x], row[layout.left + x]);
-      } else {
+      } else if (block.dtype == DType::uint16) {
         const auto* values = reinterpret_cast<const std::uint16_t*>(row) + layout.left;
+        for (Index x = 0; x < columns_; ++x) add(targets[x], values[x]);
+      } else {
+        const auto* values = reinterpret_cast<const std::uint32_t*>(row) + layout.left;
         for (Index x = 0; x < columns_; ++x) add(targets[x], values[x]);
       }
     }
@@ -117,6 +131,17 @@ class PixelReader {
   std::int32_t ignored_;
   std::vector<std::int32_t> targets_;
 };
+
+/// Byte k of entry i is bit k of i, so that one addition counts eight pixels.
+constexpr std::array<std::uint64_t, 256> spread_bits = [] {
+  std::array<std::uint64_t, 256> table{};
+  for (std::uint64_t i = 0; i < 256; ++i) {
+    for (unsigned k = 0; k < 8; ++k) table[i] |= (i >> k & 1U) << 8 * k;
+  }
+  return table;
+}();
+
+inline constexpr Index most_in_a_byte = 255;
 
 /// The bits that a value needs, and at least one.
 inline int bits_for(std::uint64_t value) {

@@ -17,8 +17,10 @@ class CorrelatePass : public Pass {
     const Acquisition& acquisition = correlation_.acquisition;
     Layout layout;
     layout.label = "correlating";
-    layout.domain = {acquisition.a.rows, acquisition.b.rows, acquisition.frames};
-    layout.grain = {1, 1, shortest_chunk};
+    layout.domain = correlation_.domain();
+    layout.domain.push_back(acquisition.frames);
+    // A tile of windows fills its rows of A for all of B.
+    layout.grain = {1, correlation_.windows ? layout.domain[1] : 1, shortest_chunk};
     layout.chunk_axis = 2;
     layout.cost = correlation_.cost();
     layout.has_device_map = true;
@@ -34,6 +36,12 @@ class CorrelatePass : public Pass {
   Shape preferred_tile(const Device& device) const override {
     const Sensor& a = correlation_.acquisition.a;
     Shape tile = correlation_.preferred_size(device, 65536);
+    if (const SharedWindows& windows = correlation_.windows) {
+      const Index of_row = correlation_.acquisition.gamma_shape().volume() / a.rows;
+      tile[0] = std::min(tile[0],
+                         even_pieces(a.rows, (Index{1} << (is_host(device) ? 23 : 26)) / of_row));
+      tile[1] = windows->height;
+    }
     if (correlation_.acquisition.frames > (1 << 20)) {
       tile[0] = std::min(tile[0], even_pieces(a.rows, 2048 / a.columns));
     }
@@ -42,12 +50,19 @@ class CorrelatePass : public Pass {
 
   void footprint(const Region& chunk, const Device& device, Footprint& footprint) const override {
     correlation_.declare(chunk, device, footprint);
-    footprint.writes(0, correlation_.box(chunk).region());
+    const Box box = correlation_.box(chunk);
+    if (box.windows != nullptr) footprint.scratch<float>("windows", box.cells());
+    footprint.writes(
+        0, box.windows != nullptr ? box.region().with(2, 0, box.windows->gamma[2]) : box.region());
     if (gives_sums_) correlation_.declare_sums(chunk, 0, footprint);
   }
 
   void map_host(Tile& tile) const override {
-    const Sums sums = correlation_.run(tile, tile.output(), 1);
+    const Box box = correlation_.box(tile.region());
+    const Buffer cells = box.windows != nullptr ? tile.scratch("windows") : Buffer();
+    const Sums sums =
+        correlation_.run(tile, box.windows != nullptr ? BufferRef(cells) : tile.output(), 1);
+    if (box.windows != nullptr) scatter_windows(tile, box, cells, tile.output());
     if (gives_sums_) correlation_.write_sums(tile, sums);
   }
   void map_device(Tile& tile) const override { map_host(tile); }
@@ -74,7 +89,7 @@ void plan(Job& job) {
     if (summary) return {outputs[0], *summary};
     return {outputs[0], correlation.read_sums(job, outputs, 0, correlation.acquisition.frames)};
   };
-  set_outputs(job, "gamma", estimate(job, acquisition, estimator));
+  set_outputs(job, "gamma", estimate(job, Correlation::read(job, acquisition), estimator));
 }
 
 }  // namespace
@@ -87,11 +102,13 @@ Operation correlate() {
       "Products are summed exactly, and only the covariance is a float. The result takes 4 bytes "
       "for each pair of pixels, which is 16 GiB at 256 x 256 per sensor, and streams to npy or "
       "HDF5. To get images without it, use cpi.reconstruct. With two cameras, each region defaults "
-      "to its whole frame, except in the swissspad2 layout.";
+      "to its whole frame, except in the swissspad2 layout. Pairs outside an --aperture are 0; the "
+      "magnifications and axes say where that lies.";
   about.inputs = acquisition_inputs();
   about.outputs = result_outputs({"gamma", "The covariances, float32 (ya, xa, yb, xb)"}, false);
   about.outputs.push_back(error_output());
   about.parameters = Correlation::parameters();
+  for (const Parameter& parameter : optics_parameters()) about.parameters.push_back(parameter);
   about.example = {"frames/ --roi-a 96,96,64,64 --roi-b 352,96,64,64 -o gamma.h5",
                    {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
                    Attributes::group({{"batches", 2}})};

@@ -2,6 +2,7 @@
 // by products: of one plane of each sensor, or of digits made of several, whichever costs less.
 #include <cmath>
 
+#include "correlate/drift.hpp"
 #include "correlate/schedule.hpp"
 #include "correlate/scratch.hpp"
 #include "kernels.hpp"
@@ -17,19 +18,19 @@ using Count = std::uint32_t;
 constexpr Index event_batch = 16;
 constexpr Index event_slack = 8;
 
-struct TallyArgument {
-  std::int32_t pixels_a, pixels_b, padded_a, shift, adds, finishes, small;
-  Count frames;
-  float scale;
-};
-
 /// The longest chunk that 16-bit frame numbers and counters can take.
 constexpr Index longest_chunk = 65536 - frame_grain;
 /// The cost of one launch at most, for each compute unit.
 constexpr double launch_cost = 1e11;
 
-Index strip_words(Index padded, Index frames) {
-  return padded / 32 * (history_words(frames) * 32 + 1);
+/// Of one plane of B.
+Index strip_count(const Box& box) {
+  return box.windows == nullptr ? divide_up(box.b.pixels(), strip_pixels)
+                                : divide_up(box.b.rows, patch_rows) * (box.pitch() / run_pixels);
+}
+
+Index strip_words(const Box& box, Index frames) {
+  return strip_count(box) * (strip_pixels / 32) * (history_words(frames) * 32 + 1);
 }
 
 /// The pixels of A that one item takes through their events.
@@ -48,10 +49,10 @@ bool has_vnni(const Device& device) {
 
 /// The GPU's products share local memory in groups of 16 to 64. Without those, the CPU's run
 /// anywhere.
-CountingProgram build(Tile& tile) {
+CountingProgram build(Tile& tile, const Box& box) {
   const auto variant = [&](bool gpu) {
-    const Defines defines = Defines()("GPU", gpu)("EVENT_PIXELS", event_pixels(gpu))(
-        "VNNI", !gpu && has_vnni(tile.device()));
+    const Defines defines = Defines()("GPU", gpu)("WINDOWS", box.windows != nullptr)(
+        "EVENT_PIXELS", event_pixels(gpu))("VNNI", !gpu && has_vnni(tile.device()));
     return CountingProgram{tile.build(kernels::correlate, defines), gpu};
   };
   if (!wants_gpu_kernels(tile.device())) return variant(false);
@@ -65,13 +66,16 @@ CountingProgram build(Tile& tile) {
 class Correlator {
  public:
   Correlator(const Correlation& correlation, Tile& tile, BufferRef gamma, double share)
-      : method_(correlation.method),
+      : correlation_(correlation),
+        box_(correlation.box(tile.region())),
         tile_(tile),
         gamma_(gamma),
         share_(share),
-        kernels_(build(tile)),
-        a_(tile, kernels_, correlation.acquisition.a, correlation.box(tile.region()).a),
-        b_(tile, kernels_, correlation.acquisition.b, correlation.box(tile.region()).b) {
+        kernels_(build(tile, box_)),
+        a_(tile, kernels_, correlation.acquisition.a, box_.a, box_.a.columns),
+        b_(tile, kernels_, correlation.acquisition.b, box_.b, box_.pitch()),
+        windows_(box_.upload_windows(tile)) {
+    if (correlation.block > 0) drift_.emplace(correlation, tile, windows_);
     tally_.pixels_a = narrow(a_.pixels());
     tally_.pixels_b = narrow(b_.pixels());
     tally_.padded_a = narrow(a_.padded());
@@ -88,19 +92,53 @@ class Correlator {
       Histories::pack(a_, b_);
       widen();
       add_chunk((done += frames_) == tally_.frames);
+      if (drift_) drift_->add_chunk(kernels_, a_, b_);
     }
-    if (is_wide()) {
+    if (has_windows()) {
+      finish_windows();
+    } else if (is_wide()) {
       upload_sums<std::uint64_t>();
       program_.launch("finish_wide", {gpu_ ? b_.pixels() : 1, a_.pixels()}, gpu_ ? 64 : 1, tally_,
                       sums_, gamma_, highs_);
     }
-    return {{a_.totals().begin(), a_.totals().begin() + a_.pixels()},
-            {b_.totals().begin(), b_.totals().begin() + b_.pixels()}};
+    Sums sums;
+    a_.for_each_pixel([&](Index pixel) { sums.a.push_back(a_.totals()[pixel]); });
+    b_.for_each_pixel([&](Index pixel) { sums.b.push_back(b_.totals()[pixel]); });
+    return sums;
   }
 
  private:
   std::int32_t words() const { return narrow(history_words(frames_)); }
   bool is_wide() const { return highs_.get() != nullptr; }
+  bool has_windows() const { return box_.windows != nullptr; }
+
+  void finish_windows() {
+    is_wide() ? upload_sums<std::uint64_t>() : upload_sums<Count>();
+    Finishing finishing{tally_, sums_, highs_};
+    const Factors given =
+        drift_ ? drift_->remainder(a_, b_).upload(tile_, box_, 1)
+               : correlation_.flicker.upload(tile_, box_, correlation_.share_of(tally_.frames));
+    finishing.given = &given;
+    if (drift_) {
+      finishing.drift = &drift_->waiting();
+      finishing.carried = drift_->carried();
+    }
+    Buffer darks;
+    if (correlation_.linearises) {
+      const Acquisition& acquisition = correlation_.acquisition;
+      std::vector<float> shares;
+      for (const auto& [side, sensor] : {std::pair(&a_, &acquisition.a), {&b_, &acquisition.b}}) {
+        for (const std::uint64_t sum : side->totals()) {
+          shares.push_back(
+              static_cast<float>(1 - static_cast<double>(sum) / tally_.frames / sensor->most()));
+        }
+      }
+      darks = tile_.upload(shares);
+      finishing.darks = darks;
+      finishing.per_sample = static_cast<float>(1 / (acquisition.a.most() * acquisition.b.most()));
+    }
+    finishing.run(tile_, box_, windows_, gamma_);
+  }
 
   /// Counts get their upper halves once the data could need them.
   void widen() {
@@ -109,7 +147,7 @@ class Correlator {
     most_planes_a_ = std::max(most_planes_a_, a_.planes());
     most_planes_b_ = std::max(most_planes_b_, b_.planes());
     if (most_count_ < 0x1p32 || is_wide()) return;
-    highs_ = tile_.allocate<Count>(a_.pixels() * b_.pixels());
+    highs_ = tile_.allocate<Count>(box_.cells());
     tile_.clear(highs_);
   }
 
@@ -124,8 +162,9 @@ class Correlator {
   }
 
   void add_chunk(bool is_last) {
-    const std::vector<Product> products = schedule(method_, tile_.device(), a_, b_, frames_);
-    const bool finishes = is_last && !is_wide();
+    const std::vector<Product> products =
+        schedule(correlation_.method, tile_.device(), box_, a_, b_, frames_);
+    const bool finishes = is_last && !is_wide() && !has_windows();
     if (finishes) upload_sums<Count>();
     chunk_cost_ = total_cost(products) * a_.pixels();
     spent_ = reported_ = 0;
@@ -151,7 +190,7 @@ class Correlator {
     for (Index first = 0; first < a_.pixels(); first += step) {
       const Index end = std::min(first + step, a_.pixels());
       program_.launch(kernel, items(end - first), group, own..., narrow(first), narrow(end), tally_,
-                      sums_, gamma_, highs_);
+                      has_windows() ? windows_ : sums_, gamma_, highs_);
       spent_ += product.cost * static_cast<double>(end - first);
       if (spent_ - reported_ > most / 2) {
         report_chunk(tile_, (reported_ = spent_) / chunk_cost_, share_);
@@ -203,20 +242,21 @@ class Correlator {
   }
 
   void count_events(const Product& product) {
-    const Index strips = b_.padded() / strip_pixels;
+    const Index strips = strip_count(box_);
     const Index lanes = gpu_ ? 16 : 1;
     const Items group(lanes, gpu_ ? 4 : 1);
     if (product.b.first == 0) list_events(product.a.first);
     if (!std::exchange(has_strips_, true)) {
-      reserve<std::uint32_t>(tile_, strips_, b_.planes() * strip_words(b_.padded(), frames_));
+      reserve<std::uint32_t>(tile_, strips_, b_.planes() * strip_words(box_, frames_));
       program_.launch("make_strips", {lanes, words(), b_.planes() * strips}, group, b_.bits(),
-                      words(), strips_);
+                      words(), narrow(b_.padded()),
+                      narrow(has_windows() ? box_.pitch() : run_pixels), narrow(strips), strips_);
     }
-    const auto items = [&](Index pixels) {
-      return Items(lanes, divide_up(pixels, event_pixels(gpu_)), strips);
-    };
+    // With windows, an item looks through more pixels, since only some of them need its strip.
+    const Index span = event_pixels(gpu_) * (gpu_ ? 1 : box_.pitch() / box_.width());
+    const auto items = [&](Index pixels) { return Items(lanes, divide_up(pixels, span), strips); };
     count("correlate_events", product, items, group, lists_, events_, strips_,
-          narrow(product.b.first * strips), words());
+          narrow(product.b.first * strips), words(), narrow(span));
   }
 
   void multiply_digits(const Product& product) {
@@ -233,7 +273,8 @@ class Correlator {
     count_blocks("correlate_integers", product, 128, 128, digits_a_, digits_b_, narrow(slice * 16));
   }
 
-  Method method_;
+  const Correlation& correlation_;
+  Box box_;
   Tile& tile_;
   BufferRef gamma_;
   double share_;
@@ -242,6 +283,8 @@ class Correlator {
   bool gpu_ = kernels_.gpu;
   Histories a_;
   Histories b_;
+  Buffer windows_;
+  std::optional<DeviceDrift> drift_;
   TallyArgument tally_{};
   double most_count_ = 0;
   int most_planes_a_ = 1;
@@ -263,16 +306,18 @@ class Correlator {
 void declare_device_scratch(const Correlation& correlation, const Box& box, Index frames,
                             Footprint& footprint) {
   const Acquisition& acquisition = correlation.acquisition;
-  Histories::declare(acquisition.a, box.a, frames, footprint);
-  Histories::declare(acquisition.b, box.b, frames, footprint);
+  Histories::declare(acquisition.a, box.a, box.a.columns, frames, footprint);
+  Histories::declare(acquisition.b, box.b, box.pitch(), frames, footprint);
+  box.declare_windows(footprint);
+  if (correlation.block > 0) DeviceDrift::declare(correlation, box, footprint);
   const int planes_a = Histories::most_planes(acquisition.a);
   const int planes_b = Histories::most_planes(acquisition.b);
   const Index padded_a = round_up(box.a.pixels(), strip_pixels);
-  const Index padded_b = round_up(box.b.pixels(), strip_pixels);
-  footprint.allocates<std::uint64_t>(3 * padded_a + padded_b);  // sums and lists
+  const Index padded_b = round_up(box.b.rows * box.pitch(), strip_pixels);
+  footprint.allocates<std::uint64_t>(4 * padded_a + 2 * padded_b);  // sums, darks and lists
   const double product = (std::ldexp(1, planes_a) - 1) * (std::ldexp(1, planes_b) - 1);
   if (product * static_cast<double>(acquisition.frames) >= 0x1p32) {
-    footprint.allocates<Count>(box.pairs());
+    footprint.allocates<Count>(box.cells());
   }
 
   const Method method = correlation.method;
@@ -284,7 +329,7 @@ void declare_device_scratch(const Correlation& correlation, const Box& box, Inde
   const double lit = method == Method::events ? 1 : most_events;
   footprint.allocates<std::uint16_t>(
       box.a.pixels() * (static_cast<Index>(lit * frames) + event_batch + event_slack));
-  footprint.allocates<std::uint32_t>(planes_b * strip_words(padded_b, frames));
+  footprint.allocates<std::uint32_t>(planes_b * strip_words(box, frames));
 }
 
 Sums correlate_on_device(const Correlation& correlation, Tile& tile, BufferRef gamma,

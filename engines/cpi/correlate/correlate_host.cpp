@@ -1,6 +1,7 @@
 // Correlation in plain C++. A pixel's values are split into planes of bits, and the coincidences of
 // two planes are the bits that they share. Deep values are multiplied a byte at a time instead.
-#include "correlate/correlation.hpp"
+#include "correlate/drift.hpp"
+#include "correlate/saturation.hpp"
 
 // Compilers otherwise avoid the popcount instruction, which x86-64 has had since 2008.
 #if defined(__x86_64__) && defined(__GNUC__)
@@ -23,10 +24,10 @@ Index words_for(Index frames) { return divide_up(frames, 64); }
 int most_planes(const Sensor& sensor) { return bits_for(static_cast<Word>(sensor.most())); }
 
 /// For each plane and each binned pixel of a band, one bit for each frame of a chunk.
-class Histories {
+class HostHistories {
  public:
-  Histories(Tile& tile, const Block& frames, const Sensor& sensor, const Band& band,
-            std::vector<std::uint64_t>& sums)
+  HostHistories(Tile& tile, const Block& frames, const Sensor& sensor, const Band& band,
+                std::vector<std::uint64_t>& sums)
       : words_(words_for(frames.region.size[0])), pixels_(band.pixels()) {
     const PixelReader reader(sensor, band);
     const BlockLayout layout(frames, sensor, band);
@@ -52,6 +53,22 @@ class Histories {
   Index pixels() const { return pixels_; }
   int plane_count() const { return static_cast<int>(planes_.size()); }
   const Word* plane(int number) const { return planes_[number].data<Word>(); }
+
+  /// Of each pixel, over the frames from `first` to before `end`.
+  std::vector<std::uint64_t> sums(Index first, Index end) const {
+    std::vector<std::uint64_t> sums(pixels_);
+    for (Index word = first / 64; word * 64 < end; ++word) {
+      const Word mask = ~Word{0} << std::max<Index>(first - word * 64, 0) &
+                        ~Word{0} >> std::max<Index>(word * 64 + 64 - end, 0);
+      for (int p = 0; p < plane_count(); ++p) {
+        for (Index pixel = 0; pixel < pixels_; ++pixel) {
+          sums[pixel] +=
+              static_cast<Word>(__builtin_popcountll(plane(p)[pixel * words_ + word] & mask)) << p;
+        }
+      }
+    }
+    return sums;
+  }
 
   /// Eight planes from `first` on, as [pixel][frame].
   void write_digits(int first, Digit* digits) const {
@@ -110,14 +127,27 @@ std::uint64_t dot(const Digit* a, const Digit* b, Index frames) {
   return sum;
 }
 
-void add_chunk(Tile& tile, const Histories& a, const Histories& b, std::uint64_t* counts,
-               double share) {
+void add_chunk(Tile& tile, const Box& box, const HostHistories& a, const HostHistories& b,
+               std::uint64_t* counts, double share) {
   const bool by_bytes = a.plane_count() * b.plane_count() > most_plane_pairs;
   const int step = by_bytes ? 8 : 1;
   const auto rows = static_cast<double>(divide_up(a.plane_count(), step) *
                                         divide_up(b.plane_count(), step) * a.pixels());
   Index done = 0;
   const auto multiply = [&](const auto* of_a, const auto* of_b, Index length, int shift) {
+    if (box.windows != nullptr) {
+      for (Index slab = 0; slab < box.slabs(); ++slab) {
+        box.for_each_chord(slab, [&](const Chord& chord) {
+          for (Index k = 0; k < chord.count; ++k) {
+            counts[chord.cell + k] +=
+                dot(of_a + chord.a * length, of_b + (chord.b + k) * length, length) << shift;
+          }
+        });
+        if ((slab + 1) % box.height == 0) done += box.a.columns;
+        report_chunk(tile, static_cast<double>(done) / rows, share);
+      }
+      return;
+    }
     constexpr Index together = 16;  // pixels of A that share the cached history of one of B
     for (Index first = 0; first < a.pixels(); first += together) {
       const Index end = std::min(first + together, a.pixels());
@@ -171,9 +201,11 @@ float numerator(Word frames, Word count, Word sum_a, Word sum_b) {
 
 }  // namespace
 
-void declare_host_scratch(const Acquisition& acquisition, const Box& box, Index frames,
+void declare_host_scratch(const Correlation& correlation, const Box& box, Index frames,
                           Footprint& footprint) {
-  footprint.allocates<std::uint64_t>(box.pairs());
+  const Acquisition& acquisition = correlation.acquisition;
+  footprint.allocates<std::uint64_t>(box.cells());
+  if (correlation.block > 0) HostDrift::declare(box, footprint);
   const bool by_bytes = most_planes(acquisition.a) * most_planes(acquisition.b) > most_plane_pairs;
   for (const auto& [sensor, band] : {std::pair(&acquisition.a, box.a), {&acquisition.b, box.b}}) {
     footprint.allocates<Word>(most_planes(*sensor) * band.pixels() * words_for(frames));
@@ -181,26 +213,43 @@ void declare_host_scratch(const Acquisition& acquisition, const Box& box, Index 
   }
 }
 
-Sums correlate_on_host(const Correlation& correlation, Tile& tile, float* gamma, double share) {
+Sums correlate_on_host(const Correlation& correlation, Tile& tile, BufferRef gamma, double share) {
   const Acquisition& acquisition = correlation.acquisition;
   const Box box = correlation.box(tile.region());
   Sums sums{std::vector<std::uint64_t>(box.a.pixels()), std::vector<std::uint64_t>(box.b.pixels())};
-  const Buffer counts = tile.allocate<std::uint64_t>(box.pairs());
+  const Buffer counts = tile.allocate<std::uint64_t>(box.cells());
   tile.clear(counts);
+  if (box.windows != nullptr) tile.clear(gamma);
+  std::optional<HostDrift> drift;
+  if (correlation.block > 0) drift.emplace(correlation, tile, gamma);
   while (tile.next_chunk()) {
-    const Histories a(tile, tile.input(0), acquisition.a, box.a, sums.a);
-    const Histories b(tile, tile.input(1), acquisition.b, box.b, sums.b);
-    add_chunk(tile, a, b, counts.data<std::uint64_t>(), share);
+    const HostHistories a(tile, tile.input(0), acquisition.a, box.a, sums.a);
+    const HostHistories b(tile, tile.input(1), acquisition.b, box.b, sums.b);
+    add_chunk(tile, box, a, b, counts.data<std::uint64_t>(), share);
+    if (!drift) continue;
+    drift->add_chunk(sums, [&](std::size_t sensor, Index first, Index end) {
+      return (sensor == 0 ? a : b).sums(first, end);
+    });
   }
 
   const Index frames = tile.region().size.back();
   const float scale = correlation.scale(frames);
-  const std::uint64_t* count = counts.data<std::uint64_t>();
-  for (const std::uint64_t sum_a : sums.a) {
-    for (const std::uint64_t sum_b : sums.b) {
-      *gamma++ = numerator(frames, *count++, sum_a, sum_b) * scale;
+  const auto dark = [&](std::uint64_t sum, const Sensor& sensor) {
+    return 1 - static_cast<double>(sum) / static_cast<double>(frames) / sensor.most();
+  };
+  box.for_each_chord([&](const Chord& chord) {
+    float* values = static_cast<float*>(gamma.buffer->data) + chord.cell;
+    const std::uint64_t* count = counts.data<std::uint64_t>() + chord.cell;
+    const std::uint64_t sum_a = sums.a[chord.a];
+    for (Index k = 0; k < chord.count; ++k) {
+      const std::uint64_t sum_b = sums.b[chord.b + k];
+      const float covariance = numerator(frames, count[k], sum_a, sum_b) * scale;
+      values[k] = drift ? values[k] + covariance : covariance;
+      if (!correlation.linearises) continue;
+      values[k] = linearised(values[k], dark(sum_a, acquisition.a) * dark(sum_b, acquisition.b),
+                             1 / (acquisition.a.most() * acquisition.b.most()));
     }
-  }
+  });
   return sums;
 }
 

@@ -25,12 +25,28 @@ struct Correlation {
   /// The negative of what --differential takes off.
   OuterProducts flicker{};
 
-  static std::vector<Parameter> parameters();
+  /// The frames of each block of --detrend, or 0.
+  Index block = 0;
+  bool linearises = false;
+  /// With any of an aperture, blocks or linearising, a box holds windows.
+  SharedWindows windows{};
 
-  Box box(const Region& tile) const { return Box::of(tile, acquisition.gamma_shape()); }
-  /// The work for one row of each sensor and one frame, in the units of Layout::cost.
+  /// Those that choose the estimator.
+  static std::vector<Parameter> estimator_parameters();
+  /// The same with those of the acquisition, the batches and the method.
+  static std::vector<Parameter> parameters();
+  /// Checks the job's flags, and measures the aperture if they ask for that.
+  static Correlation read(plugin::Job& job, const Acquisition& acquisition);
+  /// Sets the windows, and records the aperture.
+  void use(const Aperture& aperture);
+
+  Aperture aperture() const { return windows ? windows->aperture : Aperture(); }
+  /// The first two axes of a pass.
+  Shape domain() const { return Box::domain(acquisition.gamma_shape(), windows); }
+  Box box(const Region& tile) const { return Box::of(tile, acquisition.gamma_shape(), windows); }
+  /// The work for one slab and one frame, in the units of Layout::cost.
   double cost() const;
-  /// The rows of A, the rows of B and the frames of a chunk, for at most that many pixels of B.
+  /// A tile's first two axes and the frames of a chunk, for at most that many pixels of B.
   Shape preferred_size(const plugin::Device& device, Index pixels_b) const;
   /// Declares the frames that a chunk reads, and the scratch memory.
   void declare(const Region& chunk, const plugin::Device& device,
@@ -42,8 +58,14 @@ struct Correlation {
   /// What turns the numerators of a tile with that many frames into that. Every device multiplies
   /// by this same float, so that Γ agrees to the last bit.
   float scale(Index frames) const {
-    return static_cast<float>(1 / (static_cast<double>(frames) * acquisition.frames));
+    return static_cast<float>(1 / (static_cast<double>(frames) * freedom()));
   }
+  /// The frames, less one for each block.
+  double freedom() const {
+    return static_cast<double>(acquisition.frames -
+                               (block > 0 ? divide_up(acquisition.frames, block) : 0));
+  }
+  double share_of(Index frames) const { return static_cast<double>(frames) / acquisition.frames; }
 
   /// For a pass that also sums the pixels of `runs` parts of the frames: its outputs 1 and 2.
   std::vector<plugin::PassOutput> sum_outputs(Index runs) const;
@@ -63,7 +85,7 @@ inline constexpr Index shortest_chunk = 32;
 using Estimator = std::function<Result(const Correlation&, const std::vector<plugin::Value>& frames,
                                        const std::optional<Summary>&)>;
 /// Applies it to all the job's frames, or to each of --batches, and sees to --differential.
-Result estimate(plugin::Job& job, const Acquisition& acquisition, const Estimator& estimator);
+Result estimate(plugin::Job& job, const Correlation& correlation, const Estimator& estimator);
 /// By reading the frames once.
 Summary summarise(plugin::Job& job, const Acquisition& acquisition,
                   const std::vector<plugin::Value>& frames, bool flicker);
@@ -76,9 +98,9 @@ std::vector<Trial> correlation_trials(const Attributes& parameters);
 /// Reports that `part` of the current chunk is done.
 void report_chunk(plugin::Tile& tile, double part, double share);
 
-Sums correlate_on_host(const Correlation& correlation, plugin::Tile& tile, float* gamma,
+Sums correlate_on_host(const Correlation& correlation, plugin::Tile& tile, plugin::BufferRef gamma,
                        double share);
-void declare_host_scratch(const Acquisition& acquisition, const Box& box, Index frames,
+void declare_host_scratch(const Correlation& correlation, const Box& box, Index frames,
                           plugin::Footprint& footprint);
 
 Sums correlate_on_device(const Correlation& correlation, plugin::Tile& tile,

@@ -10,17 +10,19 @@ using namespace plugin;
 /// `Source` in pack.cl.
 struct Histories::Source {
   std::int64_t frame_bytes, top_byte;
-  std::int32_t row_bytes, left, frames, depth, columns, rows, bin, mirror_x, mirror_y, unused;
+  std::int32_t row_bytes, left, frames, depth, columns, rows, bin, mirror_x, mirror_y, pitch;
 };
 
 Histories::Histories(Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
-                     const Band& band)
+                     const Band& band, Index pitch)
     : tile_(tile),
       program_(kernels.program),
       gpu_(kernels.gpu),
       sensor_(sensor),
       band_(band),
-      planes_(sensor.depth == 8 ? bits_for(sensor.bin * sensor.bin) : most_planes(sensor)),
+      pitch_(pitch),
+      planes_(sensor.depth == 8 && sensor.bin_t == 1 ? bits_for(sensor.bin * sensor.bin)
+                                                     : most_planes(sensor)),
       totals_(padded()),
       counts_(tile.allocate<std::uint32_t>(most_planes(sensor) * padded() + 1)) {
   if (sensor.masked.empty()) return;
@@ -32,13 +34,13 @@ Histories::Histories(Tile& tile, const CountingProgram& kernels, const Sensor& s
   live_ = tile.upload(live);
 }
 
-void Histories::declare(const Sensor& sensor, const Band& band, Index frames,
+void Histories::declare(const Sensor& sensor, const Band& band, Index pitch, Index frames,
                         Footprint& footprint) {
-  const Index rows = most_planes(sensor) * round_up(band.pixels(), strip_pixels);
+  const Index rows = most_planes(sensor) * round_up(band.rows * pitch, strip_pixels);
   const Index unbinned = round_up(sensor.unbinned_pixels(band), strip_pixels);
   footprint.allocates<std::uint32_t>(rows * history_words(frames));
   footprint.allocates<std::uint32_t>(rows + 1 + unbinned / 32);
-  if (sensor.depth == 1 && (sensor.bin > 1 || sensor.mirror_x || sensor.mirror_y)) {
+  if (sensor.stored_depth() == 1 && is_rearranged(sensor, pitch)) {
     footprint.allocates<std::uint32_t>(unbinned * history_words(frames));
   }
 }
@@ -46,9 +48,9 @@ void Histories::declare(const Sensor& sensor, const Band& band, Index frames,
 Histories::Source Histories::source(const Block& block) const {
   const BlockLayout layout(block, sensor_, band_);
   return {layout.frame_bytes,       layout.top_byte,          narrow(layout.row_bytes),
-          narrow(layout.left),      narrow(layout.frames),    sensor_.depth,
+          narrow(layout.left),      narrow(layout.frames),    sensor_.stored_depth(),
           narrow(band_.columns),    narrow(band_.rows),       narrow(sensor_.bin),
-          sensor_.mirror_x ? 1 : 0, sensor_.mirror_y ? 1 : 0, 0};
+          sensor_.mirror_x ? 1 : 0, sensor_.mirror_y ? 1 : 0, narrow(pitch_)};
 }
 
 // One launch takes the packed bits of both sensors, because one camera has them in the same lines

@@ -24,19 +24,27 @@ struct CountingProgram {
 
 class Histories {
  public:
+  /// Each row of the band takes `pitch` pixels.
   Histories(plugin::Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
-            const Band& band);
+            const Band& band, Index pitch);
 
   static int most_planes(const Sensor& sensor) {
     return bits_for(static_cast<std::uint64_t>(sensor.most()));
   }
-  static void declare(const Sensor& sensor, const Band& band, Index frames,
+  static void declare(const Sensor& sensor, const Band& band, Index pitch, Index frames,
                       plugin::Footprint& footprint);
 
   /// Takes the tile's current chunk, and waits for what it holds.
   static void pack(Histories& a, Histories& b);
 
-  Index pixels() const { return band_.pixels(); }
+  Index pixels() const { return band_.rows * pitch_; }
+  /// Calls `visit(pixel)` for those that are not padding.
+  template <class Visit>
+  void for_each_pixel(Visit visit) const {
+    for (Index y = 0; y < band_.rows; ++y) {
+      for (Index x = 0; x < band_.columns; ++x) visit(y * pitch_ + x);
+    }
+  }
   Index padded() const { return round_up(pixels(), strip_pixels); }
   /// Up to the highest that is lit in the chunk, and at least one.
   int planes() const { return lit_planes_; }
@@ -49,8 +57,11 @@ class Histories {
  private:
   struct Source;
 
-  bool is_packed() const { return sensor_.depth == 1; }
-  bool is_rearranged() const { return sensor_.bin > 1 || sensor_.mirror_x || sensor_.mirror_y; }
+  static bool is_rearranged(const Sensor& sensor, Index pitch) {
+    return sensor.bin > 1 || sensor.mirror_x || sensor.mirror_y || pitch != sensor.columns;
+  }
+  bool is_packed() const { return sensor_.stored_depth() == 1; }
+  bool is_rearranged() const { return is_rearranged(sensor_, pitch_); }
   Source source(const plugin::Block& block) const;
   void start(const plugin::Block& block);
   void finish(const plugin::Block& block);
@@ -60,6 +71,7 @@ class Histories {
   bool gpu_;
   const Sensor& sensor_;
   Band band_;
+  Index pitch_;
   Index words_ = 0;
   int planes_;  ///< that are stored. Bytes start with one, since they often hold zeros and ones.
   int lit_planes_ = 1;

@@ -1,4 +1,5 @@
 // cpi.merge: the result of several acquisitions, from the result of each.
+#include "acquisition/sources.hpp"
 #include "correlate/results.hpp"
 #include "operations.hpp"
 
@@ -11,6 +12,10 @@ Result read_part(const Value& part) {
   const int rank = part.shape().rank();
   if ((rank != 3 && rank != 4) || part.dtype() != DType::float32 || part.shape().volume() == 0) {
     fail("expected a float32 Γ or stack, but this is a ", part.spec());
+  }
+  if (const std::string step = processing_of(part.spec().attributes); !step.empty()) {
+    fail("it has been processed by ", step, ", so it no longer fits its record: merge first, and ",
+         "process the result");
   }
   Result result{part, Summary::read(part.spec())};
   if (!result.summary.has_means()) {
@@ -36,12 +41,23 @@ std::string difference(const Result& one, const Result& other) {
   }
   const Attributes& ours = one.summary.settings;
   const Attributes& theirs = other.summary.settings;
-  for (std::string name : {"roi_a", "roi_b", "bin_a", "bin_b", "mirror_a", "mirror_b", "lag"}) {
+  for (std::string name : {"roi_a", "roi_b", "bin_a", "bin_b", "mirror_a", "mirror_b", "rotate_b",
+                           "lag", "bin_t", "detrend", "linearise"}) {
     if (ours[name] == theirs[name]) continue;
-    const std::string values = concat(" (", ours[name], " and ", theirs[name], ')');
+    const auto shown = [&](const Attributes& of) {
+      return of.has(name) ? to_string(of[name]) : "none";
+    };
+    const std::string values = concat(" (", shown(ours), " and ", shown(theirs), ')');
     std::replace(name.begin(), name.end(), '_', '-');
     return concat("--", name, values);
   }
+  const std::array apertures{Aperture::recorded(ours), Aperture::recorded(theirs)};
+  if (apertures[0].radius_on_b() != apertures[1].radius_on_b()) {
+    const auto shown = [](const Aperture& of) { return of.is_open() ? "all" : to_text(of.radius); };
+    return concat("--aperture (", shown(apertures[0]), " and ", shown(apertures[1]),
+                  "; give all parts the same number, in place of auto)");
+  }
+  if (!apertures[0].is_concentric_with(apertures[1])) return "the optics of their --aperture";
   if (one.summary.gamma_shape() != other.summary.gamma_shape()) return "the sensors' sizes";
   if (ours["pixel_size"] != theirs["pixel_size"]) return "their pixel size";
   if (ours["arrays"] != theirs["arrays"]) return "the pixels that --mask or --dark left out";
@@ -50,6 +66,23 @@ std::string difference(const Result& one, const Result& other) {
   if (one.refocusing->by_area != other.refocusing->by_area) return "--area";
   if (have_same_planes(*one.refocusing, *other.refocusing)) return {};
   return "their planes: the depths, magnifications, optical axes or rays";
+}
+
+/// The frames that two parts both hold, in words, or nothing. Older results record no sources, but
+/// two files with the same means have the same frames.
+std::string overlap(const Result& one, const Result& other) {
+  const Summary& ours = one.summary;
+  const Summary& theirs = other.summary;
+  if (const auto shared = shared_frames(ours.sources, theirs.sources)) {
+    return concat("the frames ", shared->first, ':', shared->count,
+                  " (first:count) of one acquisition");
+  }
+  const bool are_files = !one.values.origin("").empty() && !other.values.origin("").empty();
+  const bool is_lit =
+      std::any_of(ours.a.mean.begin(), ours.a.mean.end(), [](double mean) { return mean > 0; });
+  const bool are_equal =
+      ours.frames == theirs.frames && ours.a.mean == theirs.a.mean && ours.b.mean == theirs.b.mean;
+  return are_files && is_lit && are_equal ? "the same frames" : "";
 }
 
 void plan(Job& job) {
@@ -64,8 +97,10 @@ void plan(Job& job) {
     if (!cause.empty()) {
       fail(names.front(), " and ", names.back(), " cannot be merged: they differ in ", cause);
     }
-    if (std::count(names.begin(), names.end(), names.back()) > 1) {
-      job.warn(concat(names.back(), " is given twice, so its frames count twice"));
+    for (std::size_t i = 0; i + 1 < parts.size(); ++i) {
+      const std::string shared = overlap(parts[i], parts.back());
+      if (shared.empty()) continue;
+      fail(names[i], " and ", names.back(), " cannot be merged: both hold ", shared);
     }
   }
   if (frames > static_cast<double>(max_elements)) fail("the parts claim more than 2^50 frames");
@@ -99,7 +134,8 @@ Operation merge() {
       "The parts are weighted by their frames, and the covariance between their mean images is "
       "added, so the result is that of one run over all the frames, also with area or differential "
       "correction. It can be merged again. The parts must record the same regions, binning, "
-      "mirroring, lag, masks, corrections and planes; HDF5 and TIFF keep that record, and npy does "
+      "mirroring, lag, masks, aperture, corrections and planes, have no frames in common and be "
+      "unprocessed; HDF5 and TIFF keep that record, and npy does "
       "not.";
   about.inputs = {{"parts", "Results of cpi.correlate, or stacks", Input::Use::repeated}};
   about.outputs = result_outputs({"merged", "The Γ or the stack of all the frames"}, true);

@@ -10,14 +10,32 @@ using namespace plugin;
 using Images = std::vector<std::vector<float>>;
 
 /// As [image][pixel], with each image padded to `pitch`.
-std::vector<float> cut_to(const Images& images, const Band& band, Index pitch, double weight) {
+std::vector<float> cut_to(const Images& images, Index first_row, const Band& band, Index pitch,
+                          double weight) {
   std::vector<float> parts(images.size() * pitch);
   for (std::size_t i = 0; i < images.size(); ++i) {
-    const float* from = images[i].data() + band.first_row * band.columns;
+    const float* from = images[i].data() + (band.first_row - first_row) * band.columns;
     std::transform(from, from + band.pixels(), parts.data() + i * pitch,
                    [&](float value) { return static_cast<float>(weight * value); });
   }
   return parts;
+}
+
+/// As in Factors, with each row padded to `pitch`.
+std::vector<float> interleaved(const Images& images, Index first_row, const Band& band, Index pitch,
+                               double weight) {
+  const auto slots = static_cast<Index>(images.size());
+  std::vector<float> factors(slots * round_up(band.rows * pitch, run_pixels));
+  for (Index slot = 0; slot < slots; ++slot) {
+    const float* from = images[slot].data() + (band.first_row - first_row) * band.columns;
+    for (Index y = 0; y < band.rows; ++y) {
+      for (Index pixel = y * pitch; pixel < y * pitch + band.columns; ++pixel) {
+        factors[(pixel / run_pixels * slots + slot) * run_pixels + pixel % run_pixels] =
+            static_cast<float>(weight * *from++);
+      }
+    }
+  }
+  return factors;
 }
 
 class ProductsPass : public Pass {
@@ -42,7 +60,6 @@ class ProductsPass : public Pass {
   }
 
   void map_host(Tile& tile) const override {
-    if (products_.empty()) return tile.clear(tile.output());
     products_.apply(tile, box(tile.region()), tile.output(), 1, false);
   }
   void map_device(Tile& tile) const override { map_host(tile); }
@@ -69,30 +86,42 @@ void OuterProducts::add(double weight, const std::vector<double>& a, const std::
 }
 
 void OuterProducts::declare(const Box& box, Footprint& footprint) const {
-  const auto count = static_cast<Index>(of_a_.size());
-  footprint.allocates<float>(count * box.a.pixels());
-  footprint.allocates<float>(count * round_up(box.b.pixels(), 16));
+  footprint.allocates<float>(size() * round_up(box.a.pixels(), 16));
+  footprint.allocates<float>(size() * round_up(box.b.rows * box.pitch(), 16));
+}
+
+Factors OuterProducts::upload(Tile& tile, const Box& box, double weight) const {
+  if (empty()) return {};
+  return {tile.upload(interleaved(of_a_, first_row_a_, box.a, box.a.columns, weight)),
+          tile.upload(interleaved(of_b_, first_row_b_, box.b, box.pitch(), 1)), size(), size()};
 }
 
 void OuterProducts::apply(Tile& tile, const Box& box, BufferRef gamma, double weight,
                           bool adds) const {
+  if (!adds && (empty() || is_host(tile.device()))) tile.clear(gamma);
   if (empty()) return;
-  const auto count = static_cast<Index>(of_a_.size());
+  if (box.windows != nullptr && !is_host(tile.device())) {
+    const Factors factors = upload(tile, box, weight);
+    Finishing adding;
+    if (adds) adding.carried = gamma;
+    adding.given = &factors;
+    return adding.run(tile, box, box.upload_windows(tile), gamma);
+  }
+  const Index count = size();
   const Index pixels_a = box.a.pixels();
   const Index pixels_b = box.b.pixels();
   const Index pitch = round_up(pixels_b, 16);
-  const std::vector<float> a = cut_to(of_a_, box.a, pixels_a, weight);
-  const std::vector<float> b = cut_to(of_b_, box.b, pitch, 1);
+  const std::vector<float> a = cut_to(of_a_, first_row_a_, box.a, pixels_a, weight);
+  const std::vector<float> b = cut_to(of_b_, first_row_b_, box.b, pitch, 1);
   if (is_host(tile.device())) {
-    auto* row = static_cast<float*>(gamma.buffer->data);
-    for (Index j = 0; j < pixels_a; ++j, row += pixels_b) {
-      if (!adds) std::fill_n(row, pixels_b, 0.0F);
+    return box.for_each_chord([&](const Chord& chord) {
+      float* cells = static_cast<float*>(gamma.buffer->data) + chord.cell;
       for (Index i = 0; i < count; ++i) {
-        const float factor = a[i * pixels_a + j];
-        for (Index k = 0; k < pixels_b; ++k) row[k] += factor * b[i * pitch + k];
+        const float factor = a[i * pixels_a + chord.a];
+        const float* of_b = &b[i * pitch + chord.b];
+        for (Index k = 0; k < chord.count; ++k) cells[k] += factor * of_b[k];
       }
-    }
-    return;
+    });
   }
   const bool gpu = wants_gpu_kernels(tile.device());
   const Buffer of_a = tile.upload(a);

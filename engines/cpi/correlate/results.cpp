@@ -3,6 +3,7 @@
 #include <array>
 #include <limits>
 
+#include "correlate/saturation.hpp"
 #include "render/sheet.hpp"
 #include "voxels.hpp"
 
@@ -55,14 +56,45 @@ Value standard_error(Job& job, const std::vector<Value>& parts, const std::vecto
   });
 }
 
+/// Replaces each value of a Γ by `map(value, pixel of A, pixel of B)`.
+template <class Map>
+Value map_pairs(Job& job, const char* label, const Value& gamma, Map map) {
+  return map_voxels(job, label, {gamma}, [map, shape = gamma.shape()](const Voxels& voxels) {
+    Index i = 0;
+    for_each_position(voxels.region, 3, [&](const Shape& at) {
+      for (Index xb = voxels.region.start[3]; xb < voxels.region.end(3); ++xb, ++i) {
+        voxels.output[i] =
+            map(voxels.inputs[0][i], at[0] * shape[1] + at[1], at[2] * shape[3] + xb);
+      }
+    });
+  });
+}
+
+/// Applies `linearised` or `saturated` to a Γ.
+Value with_saturation(Job& job, const Value& gamma, const Summary& summary,
+                      float (*convert)(double, double, double)) {
+  return map_pairs(
+      job, "linearising", gamma,
+      [convert, a = summary.a.mean, b = summary.b.mean, per_a = 1 / summary.samples('a'),
+       per_b = 1 / summary.samples('b')](float value, Index j, Index k) {
+        return convert(value, (1 - a[j] * per_a) * (1 - b[k] * per_b), per_a * per_b);
+      });
+}
+
 Value in_form_of(Job& job, const Result& result, const OuterProducts& products) {
-  const Value gamma = products.as_gamma(job, result.summary.gamma_shape());
-  return result.refocusing ? result.refocusing->of(job, gamma) : gamma;
+  if (result.refocusing) return result.refocusing->of(job, products);
+  const Shape shape = result.summary.gamma_shape();
+  Value gamma = products.as_gamma(job, shape);
+  const SharedWindows windows = windows_for(shape, Aperture::recorded(result.summary.settings));
+  if (!windows) return gamma;
+  return map_pairs(job, "cutting to the aperture", gamma, [windows](float value, Index j, Index k) {
+    return windows->is_inside(j, k) ? value : 0.0F;
+  });
 }
 
 /// Nothing, unless a pixel is dark. Then 1 for each pair of lit pixels.
 OuterProducts lit_pairs(const Summary& summary) {
-  std::array images{summary.a.mean, summary.b.mean};
+  std::array images{summary.a.net_mean(), summary.b.net_mean()};
   bool all_lit = true;
   for (std::vector<double>& image : images) {
     for (double& mean : image) mean = mean > 0 ? 1 : 0;
@@ -76,16 +108,15 @@ OuterProducts lit_pairs(const Summary& summary) {
 /// <AB> / (<A><B>), where for a stack each of the two is refocused.
 Value g2(Job& job, const Result& result) {
   OuterProducts means;
-  means.add(1, result.summary.a.mean, result.summary.b.mean);
+  const Summary light = result.summary.in_photons();
+  means.add(1, light.a.net_mean(), light.b.net_mean());
   std::vector<Value> terms{result.values, in_form_of(job, result, means)};
   if (result.refocusing) {
     // Beside lit voxels, a dark one may hold rounding in place of 0. Its rays' lit share tells.
-    const OuterProducts lit = lit_pairs(result.summary);
+    const OuterProducts lit = lit_pairs(light);
     if (!lit.empty()) terms.push_back(in_form_of(job, result, lit));
     // This leaves the ratio as it is, but clears the voxels that rays reach only by rounding.
-    Refocusing dividing = *result.refocusing;
-    dividing.by_area = !dividing.by_area;
-    for (Value& stack : terms) stack = dividing.corrected(job, stack);
+    if (!result.refocusing->by_area) terms = result.refocusing->divided_by_area(job, terms);
   }
   return map_voxels(job, "normalising", terms, [](const Voxels& voxels) {
     const std::vector<const float*>& in = voxels.inputs;
@@ -97,7 +128,8 @@ Value g2(Job& job, const Result& result) {
 }
 
 Value mean_image(Job& job, const Summary& summary, const SensorSummary& sensor) {
-  const std::vector<float> mean(sensor.mean.begin(), sensor.mean.end());
+  const std::vector<double> net = sensor.net_mean();
+  const std::vector<float> mean(net.begin(), net.end());
   const Attributes attributes = Attributes::group({{"frames", summary.frames}});
   return job.make_array(Spec::array(DType::float32, sensor.shape, "YX", attributes), mean.data());
 }
@@ -124,13 +156,22 @@ Result merged(Job& job, const std::vector<Result>& parts) {
     values.push_back(part.values);
   }
   const Union all(summaries);
-  std::vector<double> shares(parts.size());
-  std::transform(parts.begin(), parts.end(), shares.begin(), [&](const Result& part) {
-    return static_cast<double>(part.summary.frames) / static_cast<double>(all.whole.frames);
-  });
-  Result result{weighted_sum(job, values, shares), all.whole, parts.front().refocusing,
-                standard_error(job, values, shares)};
-  result.values = plus_products(job, result, all.rest);
+  Result result{values.front(), all.whole, parts.front().refocusing,
+                standard_error(job, values, all.shares)};
+  // Linearising is undone for a Γ. A stack cannot go back, so its parts merge as covariances of
+  // photon numbers, which is the same but for a small part of the noise.
+  const bool relinearises = all.whole.is_linearised() && !result.refocusing;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (relinearises) {
+      values[i] = with_saturation(job, values[i], summaries[i], saturated);
+    } else {
+      summaries[i] = summaries[i].in_photons();
+    }
+  }
+  result.values = weighted_sum(job, values, all.shares);
+  result.values =
+      plus_products(job, result, all.whole.is_linearised() ? Union(summaries).rest : all.rest);
+  if (relinearises) result.values = with_saturation(job, result.values, all.whole, linearised);
   return result;
 }
 

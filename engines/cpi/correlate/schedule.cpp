@@ -16,23 +16,28 @@ constexpr int most_product_bits = 24;
 /// for GPUs.
 class Chooser {
  public:
-  Chooser(const Device& device, const Histories& a, const Histories& b, Index frames)
+  Chooser(const Device& device, const Box& box, const Histories& a, const Histories& b,
+          Index frames)
       : a_(a),
         b_(b),
         frames_(static_cast<double>(frames)),
+        partners_(box.height * box.width()),
+        in_strips_(box.windows == nullptr ? b.padded()
+                                          : box.width() * std::min(round_up(box.b.rows, patch_rows),
+                                                                   box.height + patch_rows - 1)),
         gpu_(wants_gpu_kernels(device)),
         narrow_vectors_(!gpu_ && device.vector_bytes < 64) {}
 
   std::vector<Product> of_planes(Method method) const {
     const double listing = narrow_vectors_ ? 500 : 1000;
     const double adding = gpu_ ? 4 : narrow_vectors_ ? 0.75 : 1.5;
-    const double dense = frames_ * b_.pixels();
+    const double dense = frames_ * partners_;
     std::vector<Product> products;
     for (int i = 0; i < a_.planes(); ++i) {
       const double events = std::accumulate(a_.fired(i), a_.fired(i) + a_.pixels(), 0.0) /
                             static_cast<double>(a_.pixels());
       if (events == 0 && i > 0) continue;
-      const double sparse = events * (listing / b_.planes() + adding * b_.padded());
+      const double sparse = events * (listing / b_.planes() + adding * in_strips_);
       const bool lists = method == Method::automatic
                              ? events <= most_events * frames_ && sparse < dense
                              : method == Method::events;
@@ -65,7 +70,7 @@ class Chooser {
           products.push_back({Method::integers,
                               {i, std::min(bits_a, a_.planes() - i)},
                               {j, std::min(bits_b, b_.planes() - j)},
-                              multiplying * frames * round_up(b_.pixels(), 64) + recording(),
+                              multiplying * frames * round_up(partners_, 64) + recording(),
                               word});
         }
       }
@@ -74,11 +79,14 @@ class Chooser {
   }
 
  private:
-  double recording() const { return 250.0 * b_.pixels(); }
+  double recording() const { return 250.0 * partners_; }
 
   const Histories& a_;
   const Histories& b_;
   double frames_;
+  /// The pixels of B that each of A is counted with: densely, and by events.
+  Index partners_;
+  Index in_strips_;
   bool gpu_;
   bool narrow_vectors_;
 };
@@ -90,9 +98,9 @@ double total_cost(const std::vector<Product>& products) {
                          [](double sum, const Product& product) { return sum + product.cost; });
 }
 
-std::vector<Product> schedule(Method method, const Device& device, const Histories& a,
-                              const Histories& b, Index frames) {
-  const Chooser chooser(device, a, b, frames);
+std::vector<Product> schedule(Method method, const Device& device, const Box& box,
+                              const Histories& a, const Histories& b, Index frames) {
+  const Chooser chooser(device, box, a, b, frames);
   if (method == Method::integers) return chooser.of_digits();
   std::vector<Product> planes = chooser.of_planes(method);
   if (method != Method::automatic) return planes;

@@ -10,6 +10,8 @@ namespace plenor::cpi {
 
 /// The words of a history that become digits at once.
 inline constexpr Index digit_words = 128;
+/// The rows of B in a strip, with windows.
+inline constexpr Index patch_rows = strip_pixels / run_pixels;
 /// Above this share of lit pixels, `auto` never lists events.
 inline constexpr double most_events = 0.55;
 
@@ -29,8 +31,8 @@ struct Product {
 };
 
 /// Those that share a digit of A follow each other, from B's lowest on.
-std::vector<Product> schedule(Method method, const plugin::Device& device, const Histories& a,
-                              const Histories& b, Index frames);
+std::vector<Product> schedule(Method method, const plugin::Device& device, const Box& box,
+                              const Histories& a, const Histories& b, Index frames);
 double total_cost(const std::vector<Product>& products);
 
 }  // namespace plenor::cpi

@@ -38,7 +38,7 @@ Cells coarse(const Projection& projection) {
 }
 
 /// Ten cells or so across the band's radius, and none that are far from it.
-Cells fine(const Projection& projection, const Aperture& near) {
+Cells fine(const Projection& projection, const BandFit& near) {
   const auto side = [](double pixels, const Profile& profile) {
     return std::max(std::min<Index>(std::lround(pixels / 12), live_lines(profile) / 32),
                     divide_up(live_lines(profile), 256));
@@ -56,7 +56,7 @@ Cells fine(const Projection& projection, const Aperture& near) {
 }
 
 struct Fit {
-  Apertures apertures;
+  BandFits apertures;
   std::array<Evidence, 2> evidence{};
   double cost = 0;
   Symmetric covariance{8};  ///< of the numbers along x, then along y
@@ -105,27 +105,27 @@ double improve(Fit& fit, std::array<RayModel, 2>& models, const Priors& priors) 
   double excess = 1;
   double change = 0;
   for (std::size_t n = 0; n < 8; ++n) {
-    const Aperture& aperture = fit.apertures[n / 4];
+    const BandFit& aperture = fit.apertures[n / 4];
     const std::array trusted{0.12, 0.25 * aperture.radius() * std::abs(aperture.slope()), 0.25,
                              0.4};
     excess = std::max(excess, std::abs(step[n]) / trusted[n % 4]);
     change = std::max(change, std::abs(step[n]) / (fit.error(n / 4, n % 4) + 1e-12));
   }
   for (std::size_t n = 0; n < 8; ++n) fit.apertures[n / 4].numbers[n % 4] += step[n] / excess;
-  for (Aperture& aperture : fit.apertures) {
-    aperture.numbers[Aperture::log_power] =
-        std::clamp(aperture.numbers[Aperture::log_power], 0.3, 2.3);
+  for (BandFit& aperture : fit.apertures) {
+    aperture.numbers[BandFit::log_power] =
+        std::clamp(aperture.numbers[BandFit::log_power], 0.3, 2.3);
   }
   return change;
 }
 
-std::array<RayModel, 2> models_for(const std::array<Cells, 2>& axes, const Apertures& near,
+std::array<RayModel, 2> models_for(const std::array<Cells, 2>& axes, const BandFits& near,
                                    double unknowns, std::array<double, 2> areas) {
   return {RayModel(axes[0], near[0], unknowns, areas[0]),
           RayModel(axes[1], near[1], unknowns, areas[1])};
 }
 
-Fit refine(const Apertures& start, std::array<RayModel, 2>& models, int least_steps, int most_steps,
+Fit refine(const BandFits& start, std::array<RayModel, 2>& models, int least_steps, int most_steps,
            bool equal_magnifications = false) {
   Fit fit{start};
   for (int step = 1; step <= most_steps; ++step) {
@@ -137,7 +137,7 @@ Fit refine(const Apertures& start, std::array<RayModel, 2>& models, int least_st
 /// The fits of all likely bands, the best first. Hopeless ones get fewer steps.
 std::vector<Fit> compete(const std::array<Cells, 2>& axes, const std::function<void()>& pause) {
   std::vector<Fit> fits;
-  for (const Apertures& start : likely_bands(axes)) fits.push_back({start});
+  for (const BandFits& start : likely_bands(axes)) fits.push_back({start});
   for (const auto& [contenders, steps] : {std::pair(fits.size(), 6), {std::size_t{5}, 10}}) {
     for (std::size_t i = 0; i < contenders; ++i) {
       pause();
@@ -172,7 +172,7 @@ double discord(const Fit& fit) {
 }
 
 /// Fits fine cells, starting from the winning band.
-void measure(const std::array<Projection, 2>& projections, const Apertures& start,
+void measure(const std::array<Projection, 2>& projections, const BandFits& start,
              const std::function<void()>& pause, Alignment& found) {
   const std::array cells{fine(projections[0], start[0]), fine(projections[1], start[1])};
   auto models = models_for(cells, start, fine_unknowns, {coarse_area, coarse_area});
@@ -186,10 +186,10 @@ void measure(const std::array<Projection, 2>& projections, const Apertures& star
   // that moves the band by up to a few hundredths of its radius, and doubles the scatter of its
   // slope. Where objects hide each other along one axis, the other disagrees with it.
   const double magnification = std::abs(fit.apertures[0].slope());
-  const double log_error = std::hypot(2 * fit.error(0, Aperture::log_slope), discord(fit) / 2);
+  const double log_error = std::hypot(2 * fit.error(0, BandFit::log_slope), discord(fit) / 2);
   found.magnification = {magnification, magnification * log_error};
   for (const std::size_t axis : {0, 1}) {
-    found.offset_errors[axis] = std::hypot(fit.error(axis, Aperture::offset),
+    found.offset_errors[axis] = std::hypot(fit.error(axis, BandFit::offset),
                                            0.025 * fit.apertures[axis].radius() * magnification);
   }
   found.equal_magnifications = std::abs(std::log(magnification)) < std::min(2.5 * log_error, 0.2);

@@ -21,7 +21,7 @@ struct Alignment {
   /// How far the correlation stands out of the noise, in standard deviations.
   double significance = 0;
   /// For the regions as they are stored.
-  Apertures apertures{};
+  BandFits apertures{};
   std::array<double, 2> offset_errors{};
   /// How far each axis's mirroring is preferred to its opposite, in standard deviations.
   std::array<double, 2> mirror_significance{};

@@ -13,13 +13,13 @@ constexpr int widths = 12;
 /// The best band of one slope and width.
 struct Guess {
   double score = -1;
-  Aperture aperture;
+  BandFit aperture;
 };
 
 /// Cells, counted into strips along the band and across it, and summed across.
 class Strips {
  public:
-  Strips(const Cells& grid, const Aperture& line, double step) : step_(step) {
+  Strips(const Cells& grid, const BandFit& line, double step) : step_(step) {
     const auto along = [&](const Cell& cell) { return cell.j + line.across(cell.j, cell.k) / 2; };
     double reach = 0;
     double length = 0;
@@ -44,7 +44,7 @@ class Strips {
   }
 
   /// The score is the sum of squares that the band explains.
-  Guess best(Aperture line, double width) const {
+  Guess best(BandFit line, double width) const {
     const Index strips = std::clamp<Index>(std::lround(width / step_), 1, across_);
     Guess found;
     for (Index first = 0; first + strips <= across_; ++first) {
@@ -56,8 +56,8 @@ class Strips {
       }
       if (score <= found.score) continue;
       const double middle = origin_ + static_cast<double>(2 * first + strips) / 2 * step_;
-      line.numbers[Aperture::offset] = middle * line.slope();
-      line.numbers[Aperture::log_radius] = std::log(0.6 * static_cast<double>(strips) * step_);
+      line.numbers[BandFit::offset] = middle * line.slope();
+      line.numbers[BandFit::log_radius] = std::log(0.6 * static_cast<double>(strips) * step_);
       found = {score, line};
     }
     return found;
@@ -77,7 +77,7 @@ class Strips {
 
 struct Pair {
   double score = -1;
-  Apertures apertures;
+  BandFits apertures;
 };
 
 /// Both axes have the same magnification, and the same width of band.
@@ -85,7 +85,7 @@ Pair best_pair(const std::array<Cells, 2>& axes, std::array<double, 2> signs, do
   double step = 0;
   for (const Cells& grid : axes)
     step = std::max({step, grid.side_a, grid.side_b / std::exp(log_slope)});
-  const Apertures lines{
+  const BandFits lines{
       {{signs[0], {{log_slope, 0, 0, 1.1}}}, {signs[1], {{log_slope, 0, 0, 1.1}}}}};
   const std::array strips{Strips(axes[0], lines[0], step), Strips(axes[1], lines[1], step)};
   Pair found;
@@ -100,8 +100,8 @@ Pair best_pair(const std::array<Cells, 2>& axes, std::array<double, 2> signs, do
 
 }  // namespace
 
-std::vector<Apertures> likely_bands(const std::array<Cells, 2>& axes) {
-  std::vector<Apertures> starts;
+std::vector<BandFits> likely_bands(const std::array<Cells, 2>& axes) {
+  std::vector<BandFits> starts;
   for (const std::array<double, 2> signs : {std::array{1.0, 1.0}, {-1, 1}, {1, -1}, {-1, -1}}) {
     std::vector<Pair> pairs;
     for (int i = -slope_steps; i <= slope_steps; ++i) {

@@ -9,9 +9,9 @@
 namespace plenor::cpi {
 
 /// Along x, then along y.
-using Apertures = std::array<Aperture, 2>;
+using BandFits = std::array<BandFit, 2>;
 
 /// A few for each of the four ways to mirror B, with magnifications from 1/5 to 5.
-std::vector<Apertures> likely_bands(const std::array<Cells, 2>& axes);
+std::vector<BandFits> likely_bands(const std::array<Cells, 2>& axes);
 
 }  // namespace plenor::cpi

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "acquisition/acquisition.hpp"
+#include "aperture/measure.hpp"
 #include "inspect/alignment.hpp"
 #include "inspect/defects.hpp"
+#include "inspect/light.hpp"
 #include "inspect/timing.hpp"
 
 namespace plenor::cpi {
@@ -17,7 +19,10 @@ struct Correction {
   std::array<bool, 2> mirror{};
   std::array<double, 2> axis{};
   double magnification = 1;  ///< B's over A's
+  double rotation = 0;       ///< for --rotate-b
 
+  /// -1 if the mirroring turns clockwise into anticlockwise.
+  double handedness() const { return mirror[0] == mirror[1] ? 1 : -1; }
   std::string mirror_text() const {
     return mirror[0] || mirror[1] ? concat(mirror[0] ? "x" : "", mirror[1] ? "y" : "") : "none";
   }
@@ -38,6 +43,13 @@ struct Findings {
   std::array<Projection, 2> projections{};
   Alignment alignment{};
   std::optional<Correction> correction{};
+  /// B images the lens, so it shows no band to align by.
+  bool is_microscope = false;
+  Speckle speckle{};
+  Drift drift{};
+  MeasuredAperture aperture{};
+  std::optional<Estimate> rotation{};  ///< as --rotate-b would undo it
+  std::optional<double> resolution_limit{};
 
   Index lag_of(const Stretch& stretch) const { return acquisition.lag + stretch.lag; }
   /// A selected frame of A (0) or B (1), as the user numbers it.

@@ -1,6 +1,6 @@
 // cpi.inspect: one reading of all frames for faults and the lag, then one of as many as it takes to
 // see the band of Γ.
-#include "inspect/findings.hpp"
+#include "inspect/geometry.hpp"
 #include "inspect/projecting.hpp"
 #include "operations.hpp"
 #include "refocus/planes.hpp"
@@ -19,29 +19,22 @@ Sensor as_stored(Sensor sensor) {
   return sensor;
 }
 
-std::array<double, 2> axis_of_a(const Job& job) {
-  if (job.parameter("axis_a").is_none()) return {};
-  const std::vector<double> axis = job.parameter("axis_a").numbers();
-  if (axis.size() != 2) refuse("--axis-a takes two numbers, x,y");
-  return {axis[0], axis[1]};
-}
-
 /// A stays as the user has it. Once mirrored, B shows A's pixel j at magnification·j + a constant.
 Correction correction_for(const Alignment& found, const Sensor& a,
                           const std::array<double, 2>& axis_a) {
   Correction correction;
   correction.magnification = found.equal_magnifications ? 1 : found.magnification.value;
   for (const std::size_t axis : {0, 1}) {
-    const Aperture& aperture = found.apertures[axis];
+    const BandFit& aperture = found.apertures[axis];
     correction.mirror[axis] = (aperture.sign < 0) != (axis == 0 ? a.mirror_x : a.mirror_y);
     correction.axis[axis] = correction.magnification * axis_a[axis] +
-                            (correction.mirror[axis] ? -1 : 1) * aperture.numbers[Aperture::offset];
+                            (correction.mirror[axis] ? -1 : 1) * aperture.numbers[BandFit::offset];
   }
   return correction;
 }
 
 Findings examine(Job& job) {
-  const std::array axis_a = axis_of_a(job);
+  const std::array axis_a = axis_offset(job, 'a', 1);
   const Acquisition acquisition = read_acquisition(job, true);
   Findings findings{acquisition, {as_stored(acquisition.a), as_stored(acquisition.b)}};
   Recording recording{findings.sensors, selected_frames(job, acquisition), acquisition.frames};
@@ -66,27 +59,29 @@ Findings examine(Job& job) {
     for (const Index pixel : hot) sensor.masked[pixel] = 1;
     for (const Index pixel : dead) sensor.masked[pixel] = 1;
   }
+  const FrameRange longest = acquisition.longest_range();
+  findings.speckle = measure_speckle(job, frames_of(job)[0], recording.sensors[0], longest);
+  findings.drift = measure_drift(job, surveyed, findings.speckle.frames);
+
   findings.projections = project(job, recording, findings.pixels, findings.steady);
-  findings.alignment = align(findings.projections, [&] { job.report(0.9); });
+  findings.is_microscope = !job.parameter("focal").is_none();
+  if (findings.is_microscope) {
+    findings.alignment.obstacle = "with --focal, B images the lens and shows no scene to align by";
+  } else {
+    findings.alignment = align(findings.projections, [&] { job.report(0.9); });
+  }
   if (findings.alignment.obstacle.empty()) {
     findings.correction = correction_for(findings.alignment, acquisition.a, axis_a);
   }
+  measure_geometry(job, findings);
   return findings;
 }
 
-/// The selected frames of the steady stretch that have a partner at its lag, as --frames takes
-/// them.
+/// As --frames takes them.
 std::string steady_frames(const Job& job, const Findings& findings) {
-  const Stretch& steady = findings.steady;
-  const Index lag = findings.lag_of(steady);
-  const Index first = std::max(findings.frame_number(0, steady.first), -lag);
-  const Index end = std::min(findings.frame_number(0, steady.first + steady.count - 1) + 1,
-                             frames_of(job)[1].shape()[0] - lag);
   std::vector<std::string> ranges;
-  for (const FrameRange& range : findings.acquisition.ranges) {
-    const Index from = std::max(first, range.first);
-    const Index to = std::min(end, range.first + range.count);
-    if (from < to) ranges.push_back(concat(from, ':', to - from));
+  for (const FrameRange& range : steady_ranges(job, findings)) {
+    ranges.push_back(concat(range.first, ':', range.count));
   }
   return join(ranges, ",");
 }
@@ -116,6 +111,11 @@ Attributes parameters_of(const Job& job, const Findings& findings,
         .set("axis_b",
              std::vector{rounded(correction->axis[0], 2), rounded(correction->axis[1], 2)})
         .set("mag_b", job.parameter("mag_a").real() * rounded(correction->magnification, 4));
+    if (findings.rotation) parameters.erase("rotate_b");
+    if (correction->rotation != 0) parameters.set("rotate_b", rounded(correction->rotation, 2));
+  }
+  if (const Aperture& found = findings.aperture.aperture; !found.is_open()) {
+    parameters.set("aperture", found.radius);
   }
   return parameters;
 }
@@ -150,12 +150,13 @@ Value float_image(Job& job, const std::vector<double>& values, Index columns) {
 std::vector<Parameter> shared_parameters() {
   std::vector<Parameter> parameters = acquisition_parameters();
   for (const Parameter& parameter : plane_parameters()) parameters.push_back(parameter);
+  parameters.push_back(aperture_parameter());
   return parameters;
 }
 
 void plan(Job& job) {
   const Findings findings = examine(job);
-  if (job.wants("parameters") && !findings.correction) {
+  if (job.wants("parameters") && !findings.correction && !findings.is_microscope) {
     job.warn("the parameters hold no mirror, axis or magnification: " +
              findings.alignment.obstacle);
   }
@@ -184,10 +185,12 @@ Operation inspect() {
   about.summary = "Checks an acquisition, and measures how sensor B is aligned with A";
   about.details =
       "Finds hot and dead pixels, blank, repeated and dropped frames, and B's lag, mirroring, "
-      "offset and magnification. Each estimate says how sure it is, or why it could not be made. "
+      "offset, magnification and rotation. It measures the aperture, drift, saturation, the "
+      "coherence time and the resolution limit, and names the flag that cures each. Each estimate "
+      "says how sure it is, or why it could not be made. "
       "It needs no depths and no special scene, and never holds the covariances. The flags of "
       "cpi.reconstruct that are given here go into the parameter file, where the measured --lag, "
-      "--mirror-b, --axis-b and --mag-b replace any given ones.";
+      "--mirror-b, --axis-b, --mag-b, --rotate-b and --aperture replace any given ones.";
   about.inputs = acquisition_inputs();
   about.outputs = {
       {"report", "All findings, for JSON", Kind::tree},
@@ -207,6 +210,10 @@ Operation inspect() {
           .between(0, 8192)
           .unit("frames")
           .by_default(512));
+  about.parameters.push_back(
+      Parameter::real("wavelength", "For the resolution limit, in the unit of the depths")
+          .above(0)
+          .optional());
   about.example = {"frames/ -o report.json -o report.png -o setup.xml",
                    {Spec::array(DType::bit, {300, 7, 42}, "TYX")},
                    Attributes::group({{"max_lag", 4}})};

@@ -16,7 +16,7 @@ double dot(const std::vector<double>& a, const std::vector<double>& b) {
 }
 
 /// The least and the greatest of cos(angle)·j + sin(angle)·k over the band, with k in A's pixels.
-std::array<double, 2> span_of(const Cells& grid, const Aperture& near, double angle) {
+std::array<double, 2> span_of(const Cells& grid, const BandFit& near, double angle) {
   std::array span{1e9, -1e9};
   const double reach = 1.5 * near.radius() + grid.side_a;
   for (const Cell& cell : grid.cells) {
@@ -30,7 +30,7 @@ std::array<double, 2> span_of(const Cells& grid, const Aperture& near, double an
 
 }  // namespace
 
-RayModel::RayModel(const Cells& cells, const Aperture& near, double unknowns, double area)
+RayModel::RayModel(const Cells& cells, const BandFit& near, double unknowns, double area)
     : grid_(cells), area_(area), scene_taps_(cells.cells.size()) {
   priors_.assign(grid_.backgrounds, 1 + 4 * grid_.flicker * grid_.flicker);
   if (unknowns == 0) return;
@@ -50,7 +50,7 @@ RayModel::RayModel(const Cells& cells, const Aperture& near, double unknowns, do
   layer_starts_.push_back(priors_.size());
 }
 
-void RayModel::add_layer(const Aperture& near, double angle, double spacing) {
+void RayModel::add_layer(const BandFit& near, double angle, double spacing) {
   const auto [first, last] = span_of(grid_, near, angle);
   const double pieces = std::floor((last - first) / spacing) + 1;
   const std::size_t start = layer_starts_.emplace_back(priors_.size());
@@ -68,13 +68,13 @@ void RayModel::add_layer(const Aperture& near, double angle, double spacing) {
   }
 }
 
-RayModel::Row RayModel::row_of(std::size_t cell, const Aperture& aperture) const {
+RayModel::Row RayModel::row_of(std::size_t cell, const BandFit& aperture) const {
   const Cell& at = grid_.cells[cell];
   Row row;
   row.taps.reserve(grid_.backgrounds + scene_taps_[cell].size());
   for (std::size_t i = 0; i < grid_.backgrounds; ++i) row.taps.push_back({i, at.background[i]});
   const double u = aperture.across(at.j, at.k);
-  const double power = std::exp(aperture.numbers[Aperture::log_power]);
+  const double power = std::exp(aperture.numbers[BandFit::log_power]);
   const double reach = std::abs(u) / aperture.radius() + 1e-9;
   const double depth = std::pow(reach, power);
   if (depth > 9) return row;
@@ -111,7 +111,7 @@ RayModel::Posterior RayModel::solve(const std::vector<Row>& rows) const {
   return {std::move(solution), std::move(covariance), cost};
 }
 
-Evidence RayModel::fit(const Aperture& aperture) {
+Evidence RayModel::fit(const BandFit& aperture) {
   const std::size_t count = grid_.cells.size();
   std::vector<Row> rows(count);
   for (std::size_t i = 0; i < count; ++i) rows[i] = row_of(i, aperture);

@@ -19,7 +19,7 @@
 namespace plenor::cpi {
 
 /// exp(−|u / radius|^power): a Gaussian pupil has the power 2, and a disc's shadow about 5.
-struct Aperture {
+struct BandFit {
   enum : std::size_t { log_slope, offset, log_radius, log_power };
   double sign = 1;  ///< of the slope
   Vector4 numbers{};
@@ -33,7 +33,7 @@ struct Aperture {
 /// How well an aperture explains the cells.
 struct Evidence {
   double cost = 0;     ///< −2 ln(likelihood), up to a constant of the cells
-  Vector4 pull{};      ///< −½ of the cost's gradient in Aperture::numbers
+  Vector4 pull{};      ///< −½ of the cost's gradient in BandFit::numbers
   Matrix4 firmness{};  ///< ½ of its second derivatives, by Gauss and Newton
   /// The sums over all cells of the fitted flicker, and of the fitted scene.
   double flicker = 0;
@@ -46,10 +46,10 @@ class RayModel {
  public:
   /// Lays about `unknowns` knots over the band of `near`; none leaves the flicker alone. The
   /// errors of `area` neighbouring cells count as one.
-  RayModel(const Cells& cells, const Aperture& near, double unknowns, double area);
+  RayModel(const Cells& cells, const BandFit& near, double unknowns, double area);
 
   /// Fits the scene behind that aperture, and learns the priors and the noise for the next call.
-  Evidence fit(const Aperture& aperture);
+  Evidence fit(const BandFit& aperture);
 
  private:
   struct Tap {
@@ -71,8 +71,8 @@ class RayModel {
 
   double weight_of(std::size_t cell) const { return grid_.cells[cell].weight / (misfit_ * area_); }
   Posterior solve(const std::vector<Row>& rows) const;
-  void add_layer(const Aperture& near, double angle, double spacing);
-  Row row_of(std::size_t cell, const Aperture& aperture) const;
+  void add_layer(const BandFit& near, double angle, double spacing);
+  Row row_of(std::size_t cell, const BandFit& aperture) const;
   void learn_priors(const std::vector<double>& solution, const Symmetric& covariance);
   double residual_area(const std::vector<double>& residuals) const;
 

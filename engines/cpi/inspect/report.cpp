@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "inspect/findings.hpp"
+#include "render/font.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -118,6 +119,96 @@ void add_alignment(const Findings& findings, Attributes& report) {
              correlation.set("background_share", rounded(found.background_share, 2)));
 }
 
+/// Above this share of lit frames, a one-bit pixel loses a third of its covariances.
+constexpr double saturating_share = 0.18;
+
+/// The larger of the two sensors', or none unless both are one-bit.
+std::optional<double> saturation(const Findings& findings) {
+  if (!findings.pixels[0].is_one_bit || !findings.pixels[1].is_one_bit) return std::nullopt;
+  return std::max(weighted_lit_share(findings.pixels[0], findings.pixel_defects[0].hot),
+                  weighted_lit_share(findings.pixels[1], findings.pixel_defects[1].hot));
+}
+
+/// A figure, with the flag that cures it and the reason, if it needs curing.
+struct Diagnosis {
+  const char* name;
+  Attributes figures;
+  std::string cure{};
+  std::string harm{};
+};
+
+Attributes measured(double value) {
+  return Attributes::group({{"measured", true}, {"value", value}});
+}
+
+Diagnosis aperture_of(const Findings& findings) {
+  const MeasuredAperture& found = findings.aperture;
+  if (found.aperture.is_open()) {
+    return {"aperture", unmeasured(findings.correction || findings.is_microscope
+                                       ? "no edge of it stands out of the noise"
+                                       : findings.alignment.obstacle)};
+  }
+  return {"aperture",
+          measured(found.aperture.radius, "significance", rounded(found.significance, 1)),
+          concat("--aperture ", found.aperture.radius)};
+}
+
+Diagnosis drift_of(const Findings& findings) {
+  const Drift& drift = findings.drift;
+  const Attributes figures = measured(rounded(drift.deviation, 4));
+  if (!drift.matters()) return {"drift", figures};
+  return {"drift", figures, concat("--detrend ", drift.block),
+          concat("the brightness drifts by ", short_text(100 * drift.deviation, 2),
+                 "% (rms), which adds an even background")};
+}
+
+Diagnosis saturation_of(const Findings& findings) {
+  const std::optional<double> share = saturation(findings);
+  if (!share) return {"saturation", unmeasured("the frames are not one-bit")};
+  const Attributes figures = measured(rounded(*share, 4));
+  if (*share < saturating_share) return {"saturation", figures};
+  return {"saturation", figures, "--linearise",
+          concat("lit pixels fire in ", std::lround(100 * *share),
+                 "% of the frames, so saturation dims the bright parts")};
+}
+
+Diagnosis coherence_of(const Findings& findings) {
+  const double frames = findings.speckle.frames;
+  const Attributes figures = measured(rounded(frames, 1));
+  if (frames < 2.5) return {"coherence_time", figures};
+  return {"coherence_time", figures, concat("--bin-t ", std::lround(frames)),
+          concat("the speckle lasts about ", std::lround(frames),
+                 " frames, so single frames are needlessly noisy")};
+}
+
+Diagnosis rotation_of(const Findings& findings) {
+  if (!findings.rotation || !findings.correction) {
+    return {"rotation", unmeasured(findings.correction ? "it needs the aperture"
+                                                       : findings.alignment.obstacle)};
+  }
+  const Attributes figures =
+      measured(rounded(findings.rotation->value, 2), "error", rounded(findings.rotation->error, 2));
+  const double degrees = rounded(findings.correction->rotation, 2);
+  if (degrees == 0) return {"rotation", figures};
+  return {"rotation", figures, concat("--rotate-b ", degrees),
+          concat("B is turned by ", std::abs(degrees), " degrees, which blurs the planes' edges")};
+}
+
+Diagnosis resolution_of(const Findings& findings) {
+  if (!findings.resolution_limit) {
+    return {"resolution_limit", unmeasured("the aperture or the speckle's size is not known: give "
+                                           "--wavelength and the sensors' depths")};
+  }
+  return {"resolution_limit",
+          measured(*parse_number<double>(short_text(*findings.resolution_limit, 3))),
+          "no flag: bring --z-a or --z-b closer to the object, by refocusing a sensor"};
+}
+
+std::vector<Diagnosis> diagnoses(const Findings& findings) {
+  return {aperture_of(findings),  drift_of(findings),    saturation_of(findings),
+          coherence_of(findings), rotation_of(findings), resolution_of(findings)};
+}
+
 void warn_of_sensor(const Findings& findings, std::size_t s, std::vector<std::string>& warnings) {
   const auto warn = [&](const auto&... parts) {
     warnings.push_back(concat("sensor ", sensor_names[s], parts...));
@@ -156,15 +247,20 @@ std::vector<std::string> warnings_of(const Findings& findings) {
         "the lag changes near frame ", findings.frame_number(0, findings.timing.stretches[1].first),
         ", so frames were dropped; the parameters keep the longest steady run"));
   }
-  if (!findings.correction) {
+  if (!findings.correction && !findings.is_microscope) {
     warnings.push_back("mirror, offset and magnification could not be measured: " + found.obstacle);
-  } else if (std::min(found.mirror_significance[0], found.mirror_significance[1]) < sure_mirror) {
+  } else if (findings.correction &&
+             std::min(found.mirror_significance[0], found.mirror_significance[1]) < sure_mirror) {
     warnings.emplace_back(
         "the mirroring is in doubt, and with it the offset; a larger scene would settle it");
   }
-  if (found.background_share > 0.6) {
+  for (const Diagnosis& one : diagnoses(findings)) {
+    if (!one.harm.empty()) warnings.push_back(concat(one.harm, "; use ", one.cure));
+  }
+  if (found.background_share > 0.6 && !findings.drift.matters()) {
     warnings.emplace_back(
-        "most of the correlation is an even background, as from flicker; try --differential");
+        "most of the correlation is an even background, as from a source that flickers from frame "
+        "to frame; --aperture leaves most of it out");
   }
   for (const std::size_t s : {0, 1}) warn_of_sensor(findings, s, warnings);
   return warnings;
@@ -179,6 +275,10 @@ Attributes report_of(const Findings& findings) {
                                        rounded(findings.steady.significance, 1))
                             : unmeasured(no_lag(findings)));
   add_alignment(findings, report);
+  for (Diagnosis& one : diagnoses(findings)) {
+    if (!one.cure.empty()) one.figures.set("cure", one.cure);
+    report.set(one.name, one.figures);
+  }
   report.set("dropped_frames",
              has_lag ? dropped_frames(findings)
                      : unmeasured("they show as a change of the lag, and none was found"));

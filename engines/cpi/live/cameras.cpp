@@ -1,5 +1,6 @@
 #include "live/cameras.hpp"
 
+#include "correlate/summary.hpp"
 #include "operations.hpp"
 
 namespace plenor::cpi {
@@ -72,6 +73,8 @@ std::vector<Index> spans_of(const Runs& runs) {
 Cameras::Cameras(Job& job)
     : job_(job),
       lag_(job.parameter("lag").integer()),
+      bin_t_(job.parameter("bin_t").integer()),
+      block_(job.parameter("detrend").is_none() ? 0 : job.parameter("detrend").integer()),
       wanted_(read_wanted(job.parameter("frames"), lag_)) {
   const OperationDescriptor offline = cpi::reconstruct().descriptor;
   for (const Parameter& parameter : offline.parameters) {
@@ -95,8 +98,21 @@ Cameras::Cameras(Job& job)
   cameras_.push_back({open("source_b"), lag_, lag_});
 }
 
+// Linearising a short batch is biased, and a short one shows no aperture.
+Index Cameras::enough() const {
+  const Index sums = parameters_["aperture"] == "auto"    ? 4096
+                     : parameters_["linearise"].boolean() ? 2048
+                                                          : 1;
+  return round_up(sums * bin_t_, unit());
+}
+
 Value Cameras::rehearse() {
-  Value blank = reconstruct({{wanted_.front().first, 1024}});
+  const Attributes aperture = parameters_["aperture"];
+  // Any radius builds the same kernels.
+  if (aperture == "auto")
+    parameters_.set("aperture", 16 / std::max(std::abs(parameters_["mag_b"].real()), 1e-20));
+  Value blank = reconstruct({{wanted_.front().first, round_up(1024, fewest())}});
+  parameters_.set("aperture", aperture);
   const auto leaves_out = [](const Argument& other) {
     return other.value.spec().kind == Kind::array;
   };
@@ -104,6 +120,8 @@ Value Cameras::rehearse() {
   if (rest == others_.end()) return blank;
   others_.erase(rest, others_.end());
   fix_masks(blank.spec().attributes);
+  const Summary summary = Summary::read(blank.spec());
+  darks_ = {summary.a.dark, summary.b.dark};
   return blank;
 }
 
@@ -184,7 +202,7 @@ Runs Cameras::held(Index first, Index end) const {
                       shifted(cameras_.back().stream.held(), -lag_));
 }
 
-Value Cameras::reconstruct(const Runs& pairs) const {
+Value Cameras::reconstruct(const Runs& pairs) {
   const Index first = pairs.front().first + std::min<Index>(lag_, 0);
   const FrameRun frames{first, pairs.back().end() + std::max<Index>(lag_, 0) - first};
   std::vector<Argument> arguments{{"frames", cameras_.front().stream.view(frames)}};
@@ -192,7 +210,22 @@ Value Cameras::reconstruct(const Runs& pairs) const {
   arguments.insert(arguments.end(), others_.begin(), others_.end());
   Attributes parameters = parameters_;
   parameters.set("frames", spans_of(shifted(pairs, -first)));
-  return job_.keep(job_.call("cpi.reconstruct", arguments, parameters));
+  const Value stack = job_.keep(job_.call("cpi.reconstruct", arguments, parameters));
+
+  Spec spec = stack.spec();
+  if (parameters_["aperture"] == "auto") {
+    parameters_.set("aperture",
+                    spec.attributes.has("aperture") ? spec.attributes["aperture"] : "all");
+  }
+  // A batch numbers its frames from 0, and a replayed stream may well repeat itself.
+  spec.attributes.erase("sources");
+  if (!darks_[0].empty() || !darks_[1].empty()) {
+    Summary summary = Summary::read(spec);
+    summary.a.dark = darks_[0];
+    summary.b.dark = darks_[1];
+    spec.attributes.set("arrays", summary.attributes()["arrays"]);
+  }
+  return job_.relabel(stack, spec);
 }
 
 // A frame leaves the queue with the first pair that needs it, so a lag never fills the queue.

@@ -2,6 +2,7 @@
 // A with frame t + lag of sensor B.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "plenor/plugin/stream.hpp"
@@ -25,6 +26,12 @@ class Cameras {
 
   /// The pairs that the user asked for.
   const Runs& wanted() const { return wanted_; }
+  /// The pairs that make one block of --detrend, or one sum of --bin-t. Batches hold whole ones.
+  Index unit() const { return bin_t_ * std::max<Index>(block_, 1); }
+  /// Fewer pairs than this give no stack.
+  Index fewest() const { return bin_t_ * (block_ > 0 ? 2 : 1); }
+  /// The pairs that the next batch should wait for.
+  Index enough() const;
   /// The stack of blank frames, which checks the parameters before a camera starts.
   plugin::Value rehearse();
   /// Frames are kept until `history` later pairs have been used.
@@ -42,8 +49,9 @@ class Cameras {
 
   /// The wanted pairs, from `first` to before `end`, of which both frames are held.
   Runs held(Index first, Index end) const;
-  /// The stack of these pairs, from cpi.reconstruct with the job's own parameters.
-  plugin::Value reconstruct(const Runs& pairs) const;
+  /// The stack of these pairs, from cpi.reconstruct with the job's own parameters. An aperture
+  /// that the first call measures holds from then on.
+  plugin::Value reconstruct(const Runs& pairs);
   /// Pairs before `used` leave the queues, and those before `forgotten` are let go.
   void advance(Index used, Index forgotten);
 
@@ -60,11 +68,14 @@ class Cameras {
 
   plugin::Job& job_;
   Index lag_;
+  Index bin_t_;
+  Index block_;
   Runs wanted_;
   std::vector<Camera> cameras_;
   /// What cpi.reconstruct is given besides the frames.
   std::vector<plugin::Argument> others_;
   Attributes parameters_;
+  std::array<std::vector<double>, 2> darks_;  ///< as the rehearsal recorded them
   bool names_both_ = false;  ///< B's frames are a second input, even if of the same camera
 };
 

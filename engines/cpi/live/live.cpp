@@ -38,6 +38,11 @@ class Live {
         done_(cameras_.wanted().front().first) {}
 
   void run() {
+    if (window_ > 0 && window_ < 2 * cameras_.unit() - 1) {
+      refuse("--window ", window_,
+             " must hold two blocks or sums of --detrend and --bin-t, which is ",
+             2 * cameras_.unit(), " frames");
+    }
     stack_.rehearse(cameras_.rehearse());
     cameras_.start(window_);
     try {
@@ -71,7 +76,11 @@ class Live {
     const double period = 1 / job_.parameter("updates").real();
     for (double due = 0; !arrival_.ended || done_ < arrival_.end;) {
       show_progress();
-      arrival_ = cameras_.wait(done_ + 1, 0.25);
+      arrival_ = cameras_.wait(std::max(done_, seen_) + 1, 0.25);
+      if (arrival_.batch < cameras_.unit()) {
+        refuse("the queue must hold two blocks or sums of --detrend and --bin-t: give --queue ",
+               2 * cameras_.unit());
+      }
       if (arrival_.end <= done_) continue;
       if (started_ == 0) due = (started_ = now()) + std::min(period, 0.1);
       arrival_ = cameras_.wait(done_ + arrival_.batch, due - now());
@@ -81,8 +90,16 @@ class Live {
   }
 
   void take_batch() {
-    const Runs pairs = first_of(cameras_.held(done_, arrival_.end), arrival_.batch);
-    const Index end = total(pairs) == arrival_.batch ? pairs.back().end() : arrival_.end;
+    Runs pairs = first_of(cameras_.held(done_, arrival_.end), arrival_.batch);
+    Index end = total(pairs) == arrival_.batch ? pairs.back().end() : arrival_.end;
+    if (!pairs.empty() && !(arrival_.ended && end == arrival_.end)) {
+      const Index whole = total(pairs) / cameras_.unit() * cameras_.unit();
+      if (whole < cameras_.enough() && arrival_.end - done_ < arrival_.batch) {
+        seen_ = arrival_.end;
+        return;
+      }
+      if (whole > 0 && whole < total(pairs)) end = (pairs = first_of(pairs, whole)).back().end();
+    }
     const Index missing =
         total(intersection(cameras_.wanted(), {{done_, end - done_}})) - total(pairs);
     if (missing > 0 && dropped_ == 0) {
@@ -97,7 +114,7 @@ class Live {
     used_ += total(pairs);
     done_ = end;
     cameras_.advance(done_, std::min(done_, stack_.oldest_needed()));
-    if (pairs.empty()) return;
+    if (pairs.empty() || stack_.empty()) return;
     seconds_ = now() - started_;
     for (const auto& [name, value] : make_outputs()) job_.publish(name, value);
   }
@@ -155,7 +172,8 @@ class Live {
   Cameras cameras_;
   LiveStack stack_;
   Cameras::Arrival arrival_;
-  Index done_;  ///< every pair before this one is used or dropped
+  Index done_;      ///< every pair before this one is used or dropped
+  Index seen_ = 0;  ///< the pairs before this one were too few for a batch
   Index used_ = 0;
   Index dropped_ = 0;
   Index updates_ = 0;

@@ -17,7 +17,8 @@ void LiveStack::rehearse(const Value& blank) const {
 }
 
 void LiveStack::add(Runs pairs) {
-  if (window_ > 0) pairs = intersection(pairs, {{pairs.back().end() - window_, window_}});
+  if (window_ > 0) pairs = intersection(pairs, {{window_start(pairs.back().end()), window_}});
+  if (total(pairs) < cameras_.fewest()) return;
   Value stack = cameras_.reconstruct(pairs);
   merged_.reset();
   // Small batches are joined, which bounds the parts of a window.
@@ -36,7 +37,13 @@ void LiveStack::add(Runs pairs) {
 
 Index LiveStack::oldest_needed() const {
   if (window_ == 0) return std::numeric_limits<Index>::max();
-  return parts_.empty() ? 0 : parts_.back().pairs.back().end() - window_;
+  return parts_.empty() ? 0 : window_start(parts_.back().pairs.back().end());
+}
+
+Index LiveStack::window_start(Index end) const {
+  const Index first = cameras_.wanted().front().first;
+  return end - window_ <= first ? end - window_
+                                : first + round_up(end - window_ - first, cameras_.unit());
 }
 
 void LiveStack::trim(Index slack) {
@@ -44,7 +51,7 @@ void LiveStack::trim(Index slack) {
   while (parts_.front().pairs.front().first < first) {
     Part& oldest = parts_.front();
     const Runs rest = intersection(oldest.pairs, {{first, window_}});
-    if (total(rest) <= slack && parts_.size() > 1) {
+    if ((total(rest) <= slack || total(rest) < cameras_.fewest()) && parts_.size() > 1) {
       parts_.pop_front();
     } else {
       oldest = {rest, cameras_.reconstruct(rest)};
@@ -55,7 +62,7 @@ void LiveStack::trim(Index slack) {
 void LiveStack::fill_window() {
   if (window_ == 0 || parts_.empty()) return;
   const Runs missing = cameras_.held(oldest_needed(), parts_.front().pairs.front().first);
-  if (missing.empty()) return;
+  if (total(missing) < cameras_.fewest()) return;
   parts_.push_front({missing, cameras_.reconstruct(missing)});
   merged_.reset();
 }

@@ -13,7 +13,7 @@ namespace plenor::cpi {
 class LiveStack {
  public:
   /// A `window` of 0 keeps every frame.
-  LiveStack(plugin::Job& job, const Cameras& cameras, Index window)
+  LiveStack(plugin::Job& job, Cameras& cameras, Index window)
       : job_(job), cameras_(cameras), window_(window) {}
 
   /// Merges a blank stack with a lit one, so that no kernel is first built while frames wait.
@@ -36,12 +36,14 @@ class LiveStack {
     plugin::Value stack;
   };
 
+  /// The first pair of a window that ends there: the first of a unit.
+  Index window_start(Index end) const;
   /// Brings the oldest parts inside the window, and lets a remainder of up to `slack` pairs go.
   void trim(Index slack);
   plugin::Value merge(const std::vector<plugin::Value>& stacks) const;
 
   plugin::Job& job_;
-  const Cameras& cameras_;
+  Cameras& cameras_;
   Index window_;
   std::deque<Part> parts_;
   std::optional<plugin::Value> merged_;

@@ -53,15 +53,6 @@ std::vector<Plane> planes_of_rays(plugin::Job& job) {
   return about(rays.origin("--rays"), [&] { return planes_of_table(job.read_content(rays)); });
 }
 
-/// As x and y, in binned pixels.
-std::array<double, 2> axis_offset(const plugin::Job& job, char sensor, Index bin) {
-  const Attributes& given = job.parameter(concat("axis_", sensor));
-  if (given.is_none()) return {};
-  const std::vector<double> offset = given.numbers();
-  if (offset.size() != 2) refuse("--axis-", sensor, " takes two numbers, x,y");
-  return {offset[0] / static_cast<double>(bin), offset[1] / static_cast<double>(bin)};
-}
-
 std::vector<Plane> around_axes(const plugin::Job& job, std::vector<Plane> planes, Index bin_a,
                                Index bin_b) {
   const std::array<double, 2> a = axis_offset(job, 'a', bin_a);
@@ -80,6 +71,27 @@ bool is_usable(const Plane& plane) {
   const double shift = std::max(std::abs(plane.shift_x), std::abs(plane.shift_y));
   return std::isfinite(plane.z + plane.p + plane.q + plane.shift_x + plane.shift_y) &&
          plane.reach() >= 1e-4 && plane.reach() <= 1e4 && shift <= 4e8 * plane.reach();
+}
+
+std::array<double, 2> axis_offset(const plugin::Job& job, char sensor, Index bin) {
+  const Attributes& given = job.parameter(concat("axis_", sensor));
+  if (given.is_none()) return {};
+  const std::vector<double> offset = given.numbers();
+  if (offset.size() != 2) refuse("--axis-", sensor, " takes two numbers, x,y");
+  return {offset[0] / static_cast<double>(bin), offset[1] / static_cast<double>(bin)};
+}
+
+std::pair<double, double> magnifications(const plugin::Job& job, Index bin_a, Index bin_b) {
+  // A microscope's images are inverted.
+  const double sign = job.parameter("focal").is_none() ? 1 : -1;
+  const double mag_a = sign * job.parameter("mag_a").real() / static_cast<double>(bin_a);
+  const double mag_b = sign * job.parameter("mag_b").real() / static_cast<double>(bin_b);
+  for (const auto& [flag, size] :
+       {std::pair("--mag-a", std::abs(mag_a)), {"--mag-b", std::abs(mag_b)}}) {
+    if (size == 0) refuse(flag, " cannot be 0");
+    if (size < 1e-20 || size > 1e20) refuse(flag, " must lie between 1e-20 and 1e20 in size");
+  }
+  return {mag_a, mag_b};
 }
 
 Input rays_input() {
@@ -113,8 +125,18 @@ std::vector<Parameter> plane_parameters() {
           .between(-1e4, 1e4)
           .unit("unbinned pixels")
           .optional(),
-      Parameter::flag("area", "Divide each voxel by the area of the aperture that reached it"),
+      Parameter::flag("area", "Divide each voxel by the pairs inside --aperture that reached it"),
   };
+}
+
+std::vector<Parameter> optics_parameters() {
+  std::vector<Parameter> parameters = plane_parameters();
+  const auto chooses_planes = [](const Parameter& one) {
+    return one.name[0] == 'z' || one.name == "area";
+  };
+  parameters.erase(std::remove_if(parameters.begin(), parameters.end(), chooses_planes),
+                   parameters.end());
+  return parameters;
 }
 
 std::pair<double, double> sensor_depths(const plugin::Job& job) {
@@ -140,12 +162,7 @@ std::pair<double, double> sensor_depths(const plugin::Job& job) {
 std::vector<Plane> planes_at(const plugin::Job& job, const std::vector<double>& depths, Index bin_a,
                              Index bin_b) {
   const auto [z_a, z_b] = sensor_depths(job);
-  // A microscope's images are inverted.
-  const double sign = job.parameter("focal").is_none() ? 1 : -1;
-  const double mag_a = sign * job.parameter("mag_a").real() / static_cast<double>(bin_a);
-  const double mag_b = sign * job.parameter("mag_b").real() / static_cast<double>(bin_b);
-  if (mag_a == 0 || mag_b == 0) refuse(mag_a == 0 ? "--mag-a" : "--mag-b", " cannot be 0");
-
+  const auto [mag_a, mag_b] = magnifications(job, bin_a, bin_b);
   std::vector<Plane> planes;
   for (const double z : depths) {
     const double alpha = (z_b - z) / (z_b - z_a);

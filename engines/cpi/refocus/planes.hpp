@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -27,7 +28,15 @@ struct Plane {
 bool is_usable(const Plane& plane);
 
 Input rays_input();
+/// The magnifications, the focal length and the axes, which say where the aperture lies.
+std::vector<Parameter> optics_parameters();
+/// The same with the depths and --area.
 std::vector<Parameter> plane_parameters();
+
+/// Of A and B, in binned pixels, and negative for an inverted image.
+std::pair<double, double> magnifications(const plugin::Job& job, Index bin_a, Index bin_b);
+/// Where the optical axis meets the sensor 'a' or 'b': as x and y, in binned pixels.
+std::array<double, 2> axis_offset(const plugin::Job& job, char sensor, Index bin);
 
 /// For a Γ of pixels binned like this. Throws Error, naming the flag or the file and row.
 std::vector<Plane> read_planes(plugin::Job& job, Index bin_a, Index bin_b);

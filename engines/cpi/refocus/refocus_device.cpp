@@ -35,7 +35,8 @@ struct BatchArgument {
 
 std::int64_t fixed(double position) { return std::llround(position * 0x1p32); }
 
-PlaneArgument lines_of(const Plane& plane, const Shape& gamma) {
+/// For an image that starts at that row of the stack.
+PlaneArgument lines_of(const Plane& plane, const Shape& gamma, Index first_row) {
   const bool interpolates_a = std::abs(plane.p) >= std::abs(plane.q);
   const double sampled = interpolates_a ? plane.p : plane.q;
   const double stepped = interpolates_a ? plane.q : plane.p;
@@ -45,7 +46,7 @@ PlaneArgument lines_of(const Plane& plane, const Shape& gamma) {
   };
   const double per_step = -stepped / sampled;
   return {origin(gamma[1], gamma[3], plane.shift_x),
-          origin(gamma[0], gamma[2], plane.shift_y),
+          origin(gamma[0], gamma[2], plane.shift_y - static_cast<double>(first_row)),
           fixed(1 / sampled),
           fixed(per_step),
           static_cast<float>(sampled),
@@ -61,7 +62,7 @@ Index padded_width(const Box& box) { return round_up(box.a.columns, 16); }
 
 /// The floats of scratch memory to aim at. A box may be small for want of memory.
 Index room(const Box& box, const Device& device) {
-  return std::min(box.pairs() / 2, compute_units(device) << 24);
+  return std::min(box.cells() / 2, compute_units(device) << 24);
 }
 
 Index batch_planes(Index tile_planes, Index fitting) {
@@ -71,8 +72,8 @@ Index batch_planes(Index tile_planes, Index fitting) {
 /// How refocus_cpu.cl takes a tile: a run of bundles for each compute unit.
 struct CpuBatch {
   CpuBatch(const Refocusing& refocusing, const Region& tile, const Device& device) {
-    const Box box = Box::of(tile, refocusing.gamma);
-    const Index image = refocusing.gamma[0] * box.a.columns;
+    const Box box = refocusing.box(tile);
+    const Index image = refocusing.reached(tile).size[1] * box.a.columns;
     bundle = std::clamp<Index>(device.vector_bytes, 32, 64);
     items = std::min(compute_units(device), divide_up(box.slabs(), bundle));
     const Index row = bundle * padded_width(box);
@@ -96,7 +97,7 @@ struct CpuBatch {
 /// How refocus_gpu.cl takes a tile: many groups of a bundle each.
 struct GpuBatch {
   GpuBatch(const Refocusing& refocusing, const Region& tile, const Device& device) {
-    const Box box = Box::of(tile, refocusing.gamma);
+    const Box box = refocusing.box(tile);
     const Index units = compute_units(device);
     const Index all = divide_up(box.slabs(), bundle);
     const Index row = bundle * padded_width(box);
@@ -118,23 +119,23 @@ class Refocuser {
       : refocusing_(refocusing), tile_(tile), gamma_(gamma), done_(done) {
     std::vector<PlaneArgument> lines;
     for (Index z = region_.start[2]; z < region_.end(2); ++z) {
-      lines.push_back(lines_of(refocusing.planes[z], refocusing.gamma));
+      lines.push_back(lines_of(refocusing.planes[z], refocusing.gamma, reached_.start[1]));
     }
     planes_ = tile.upload(lines);
   }
 
   void run_cpu_kernels() {
     const CpuBatch batch(refocusing_, region_, tile_.device());
-    const Program program =
-        tile_.build(kernels::refocus_cpu,
-                    Defines()("GPU", false)("SLABS", batch.bundle)("MOST_PLANES", most_planes));
+    const Program program = tile_.build(kernels::refocus_cpu,
+                                        Defines()("GPU", false)("WINDOWS", box_.windows != nullptr)(
+                                            "SLABS", batch.bundle)("MOST_PLANES", most_planes));
     const Buffer scratch = tile_.allocate<float>(batch.scratch);
     const Buffer copies = batch.items > 1 ? tile_.allocate<float>(batch.copies) : Buffer();
     for_each_batch(batch.slabs, batch.planes, [&](const BatchArgument& part) {
       if (part.first_slab == 0) tile_.clear(scratch);
       if (part.first_slab == 0 && batch.items > 1) tile_.clear(copies);
-      program.launch("refocus", batch.items, 1, gamma_, shape_, planes_, part, height_, scratch,
-                     tile_.output(), copies);
+      program.launch("refocus", batch.items, 1, gamma_, shape_, windows_, planes_, part, height_,
+                     scratch, tile_.output(), copies);
       if (part.first_slab + part.slabs < box_.slabs()) return;
       program.launch("gather_copies", part.planes, 1, copies, narrow(batch.items - 1), part,
                      height_ * box_.a.columns, tile_.output());
@@ -143,15 +144,16 @@ class Refocuser {
 
   void run_gpu_kernels() {
     const GpuBatch batch(refocusing_, region_, tile_.device());
-    const Program program =
-        tile_.build(kernels::refocus_gpu, Defines()("GPU", true)("SLABS", GpuBatch::bundle));
+    const Program program = tile_.build(
+        kernels::refocus_gpu,
+        Defines()("GPU", true)("WINDOWS", box_.windows != nullptr)("SLABS", GpuBatch::bundle));
     const Buffer sums = tile_.allocate<float>(batch.sums);
     const Index group = std::min<Index>(256, program.group_limit("reduce_x"));
     for_each_batch(batch.slabs, batch.planes, [&](const BatchArgument& part) {
       program.launch("reduce_x", divide_up(part.slabs, GpuBatch::bundle) * group, group, gamma_,
-                     shape_, planes_, part, sums);
+                     shape_, windows_, planes_, part, sums);
       program.launch("spread_y", {box_.a.columns, height_, part.planes}, {32, 2}, sums, shape_,
-                     planes_, part, height_, tile_.output());
+                     windows_, planes_, part, height_, tile_.output());
     });
   }
 
@@ -178,10 +180,12 @@ class Refocuser {
   BufferRef gamma_;
   double done_;
   Region region_ = tile_.region();
-  Box box_ = Box::of(region_, refocusing_.gamma);
+  Box box_ = refocusing_.box(region_);
+  Region reached_ = tile_.output().region;
   BoxArgument shape_{narrow(box_.a.first_row), narrow(box_.b.first_row), narrow(box_.a.rows),
-                     narrow(box_.b.rows),      narrow(box_.a.columns),   narrow(box_.b.columns)};
-  std::int32_t height_ = narrow(refocusing_.gamma[0]);
+                     narrow(box_.height),      narrow(box_.a.columns),   narrow(box_.b.columns)};
+  std::int32_t height_ = narrow(reached_.size[1]);
+  Buffer windows_ = box_.upload_windows(tile_);
   Buffer planes_;
 };
 
@@ -189,6 +193,7 @@ class Refocuser {
 
 void declare_device_scratch(const Refocusing& refocusing, const Region& tile, const Device& device,
                             Footprint& footprint) {
+  refocusing.box(tile).declare_windows(footprint);
   footprint.allocates<PlaneArgument>(tile.size[2]);
   if (wants_gpu_kernels(device)) {
     return footprint.allocates<float>(GpuBatch(refocusing, tile, device).sums);

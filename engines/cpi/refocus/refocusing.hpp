@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "correlate/box.hpp"
+#include "correlate/products.hpp"
 #include "refocus/planes.hpp"
 
 namespace plenor::cpi {
@@ -12,28 +12,41 @@ namespace plenor::cpi {
 struct Refocusing {
   Shape gamma;
   std::vector<Plane> planes;
-  bool by_area = false;  ///< for corrected(); run() never divides
+  bool by_area = false;  ///< for of(); run() never divides
+  SharedWindows windows{};
+  /// The size of --mag-a, by which a stack's pixels are smaller than the sensor's.
+  double magnification = 1;
 
   Index plane_count() const { return static_cast<Index>(planes.size()); }
+  Box box(const Region& tile) const { return Box::of(tile, gamma, windows); }
   /// `attributes` are those of Γ. The stack's have the planes as well.
   plugin::PassOutput stack(const Attributes& attributes) const;
   /// The work for one slab and one plane, in the units of Layout::cost.
-  double cost() const { return static_cast<double>(gamma[1] * gamma[3]); }
-  /// Declares the planes that a tile adds to, and the scratch memory.
+  double cost() const {
+    return static_cast<double>(gamma[1] * (windows ? windows->width : gamma[3]));
+  }
+  /// The part of the stack that a tile adds to.
+  Region reached(const Region& tile) const;
+  /// Declares that part, and the scratch memory.
   void declare(const Region& tile, const plugin::Device& device,
                plugin::Footprint& footprint) const;
 
   /// Adds the tile's box to its planes. That is the tile's work from `done` on.
   void run(plugin::Tile& tile, plugin::BufferRef box, double done) const;
 
-  /// The stack of a float32 Γ, corrected.
+  /// The stack of a float32 Γ or of outer products, divided by the area if that is asked for.
   plugin::Value of(plugin::Job& job, const plugin::Value& covariances) const;
-  /// A stack that run() has summed, divided by the area if that is asked for.
-  plugin::Value corrected(plugin::Job& job, const plugin::Value& sums) const;
+  plugin::Value of(plugin::Job& job, const OuterProducts& products) const;
+  /// Each stack over the refocused Γ that is 1 inside the aperture, and 0 where no ray arrives.
+  std::vector<plugin::Value> divided_by_area(plugin::Job& job,
+                                             std::vector<plugin::Value> stacks) const;
 
-  static Refocusing read(plugin::Job& job, const Shape& gamma, Index bin_a, Index bin_b) {
-    return {gamma, read_planes(job, bin_a, bin_b), job.parameter("area").boolean()};
-  }
+  /// Without an aperture: see use().
+  static Refocusing read(plugin::Job& job, const Shape& gamma, Index bin_a, Index bin_b);
+  /// Sets the windows. Throws Error if the area is asked for and the aperture is open.
+  void use(const Aperture& aperture);
+  /// For a differential Γ. Throws Error if all planes can only be zero, and warns if some can.
+  void check_differential(plugin::Job& job) const;
   /// As a stack records it. Throws Error if it does not.
   static Refocusing recorded(const Spec& stack, const Shape& sensor_b);
 };
@@ -42,7 +55,5 @@ void refocus_on_device(const Refocusing& refocusing, plugin::Tile& tile, plugin:
                        double done);
 void declare_device_scratch(const Refocusing& refocusing, const Region& tile,
                             const plugin::Device& device, plugin::Footprint& footprint);
-
-inline double centre(Index extent) { return static_cast<double>(extent - 1) / 2; }
 
 }  // namespace plenor::cpi

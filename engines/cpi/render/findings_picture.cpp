@@ -80,11 +80,11 @@ void draw_projection(Canvas& canvas, const Rectangle& room, const Findings& find
   if (!findings.correction) return;
 
   canvas.write(room.left, below + line, "lines: the fitted aperture", Canvas::faint);
-  const Aperture& aperture = findings.alignment.apertures[axis];
+  const BandFit& aperture = findings.alignment.apertures[axis];
   for (const double side : {-1, 0, 1}) {
     const auto end = [&](double down) {
       const double j = (down - 0.5) * as_real(projection.a.size()) + side * aperture.radius();
-      const double k = aperture.slope() * j + aperture.numbers[Aperture::offset];
+      const double k = aperture.slope() * j + aperture.numbers[BandFit::offset];
       return area.at(0.5 + k / as_real(projection.b.size()), down);
     };
     canvas.line(end(0), end(1), Canvas::ink, area, side == 0 ? 0 : 5);

@@ -105,13 +105,14 @@ class SheetPass : public Pass {
     const Index rows = held.size[held.rank() - 2];
     const Index columns = held.size.back();
     const float* image = block.data<float>() + (plane - held.start[0]) * rows * columns;
-    const float gain = 255 / white_of(std::vector(image, image + rows * columns));
+    const auto [black, white] = range_of(std::vector(image, image + rows * columns));
+    const float gain = 255 / (white - black);
     const Index height = std::clamp<Index>(image_[1] * rows / columns, 1, image_[0]);
     const Index width = std::clamp<Index>(image_[0] * columns / rows, 1, image_[1]);
     for (Index y = 0; y < height; ++y) {
       for (Index x = 0; x < width; ++x) {
         const float value = image[y * rows / height * columns + x * columns / width];
-        canvas.at(label_height + y, margin + x) = saturate<std::uint8_t>(value * gain);
+        canvas.at(label_height + y, margin + x) = saturate<std::uint8_t>((value - black) * gain);
       }
     }
   }
@@ -126,8 +127,8 @@ class SheetPass : public Pass {
 }  // namespace
 
 Output sheet_output() {
-  return {"sheet", "A labelled contact sheet, each image scaled to its own brightness", Kind::array,
-          "picture"};
+  return {"sheet", "A labelled contact sheet, each image from its lowest value or 0 to its highest",
+          Kind::array, "picture"};
 }
 
 Value contact_sheet(Job& job, const Value& stack, const std::vector<Value>& means) {

@@ -1,17 +1,60 @@
 // cpi.views: refocusing with only those rays that pass near one point of the aperture.
 //
 // A ray's place u in the aperture is how far it moves sideways from A's plane to B's.
+#include "correlate/stored.hpp"
 #include "operations.hpp"
 #include "plenor/math/interpolation.hpp"
 #include "quantile.hpp"
 #include "render/canvas.hpp"
 #include "render/font.hpp"
-#include "views/rays.hpp"
 
 namespace plenor::cpi {
 namespace {
 
 using namespace plugin;
+
+/// The input, and what is known of its pixels.
+struct Source {
+  Rays rays;
+  std::array<Index, 2> bins;
+  Aperture aperture;
+  Attributes pixel_size;
+};
+
+Source source_of_frames(Job& job) {
+  const Acquisition acquisition = read_acquisition(job);
+  Correlation correlation = Correlation::read(job, acquisition);
+  const std::vector<Value> frames = selected_frames(job, acquisition);
+  if (job.parameter("differential").boolean()) {
+    summarise(job, acquisition, frames, true).add_flicker(-1, correlation.flicker);
+  }
+  return {Rays::of(correlation, frames),
+          {acquisition.a.bin, acquisition.b.bin},
+          correlation.aperture(),
+          acquisition.attributes["pixel_size"]};
+}
+
+Source source_of_gamma(Job& job, const Value& gamma) {
+  check_gamma(gamma);
+  const Attributes& given = job.parameters();
+  const Attributes& recorded = gamma.spec().attributes;
+  if (job.has_input("frames_b") || given["differential"].boolean() ||
+      given["linearise"].boolean() || given.has("detrend") || given["bin_t"].integer() > 1 ||
+      (given["rotate_b"].real() != 0 && given["rotate_b"] != recorded["rotate_b"])) {
+    refuse(gamma.origin(), " is correlated already: a second input, --differential, --linearise, ",
+           "--detrend, --bin-t and --rotate-b are for frames");
+  }
+  const auto bin = [&](const char* name) {
+    const Index own = given[name].integer();
+    return own > 1 && recorded[name].is_text() ? own : recorded_binning(gamma, name).value_or(own);
+  };
+  const std::array bins{bin("bin_a"), bin("bin_b")};
+  const StoredGamma stored = read_gamma(job, gamma, bins, wanted_flips(job, recorded, false));
+  return {{gamma.shape(), {stored.values}, windows_for(gamma.shape(), stored.aperture)},
+          bins,
+          stored.aperture,
+          recorded["pixel_size"]};
+}
 
 /// The planes of A, of B and of the views.
 using Geometry = std::vector<Plane>;
@@ -21,14 +64,10 @@ template <class Visit>
 void for_each_ray(const Rays& rays, const Geometry& planes, char axis, Visit visit) {
   const Index size_a = rays.gamma[axis == 'y' ? 0 : 1];
   const Index size_b = rays.gamma[axis == 'y' ? 2 : 3];
-  const auto centred = [&](std::size_t sensor, Index pixel, Index size) {
-    const double place = static_cast<double>(pixel) - centre(size);
-    return rays.flips[sensor].find(axis) == std::string::npos ? place : -place;
-  };
   for (std::int32_t j = 0; j < size_a; ++j) {
     for (std::int32_t k = 0; k < size_b; ++k) {
       const auto crossing = [&](const Plane& plane) {
-        return plane.p * centred(0, j, size_a) + plane.q * centred(1, k, size_b) +
+        return plane.p * (j - centre(size_a)) + plane.q * (k - centre(size_b)) +
                (axis == 'y' ? plane.shift_y : plane.shift_x);
       };
       visit(j, k, crossing(planes[1]) - crossing(planes[0]), crossing(planes[2]) + centre(size_a));
@@ -102,7 +141,7 @@ Value sheet_of(Job& job, const Value& views, const std::array<Viewpoints, 2>& po
   constexpr Index gap = 8;
   const Shape& shape = views.shape();
   const std::vector<float> values = job.read<float>(views);
-  const float white = white_of(values);
+  const std::pair<float, float> range = range_of(values);
   const Index side = std::clamp<Index>(1400 / std::max(shape[0], shape[1]), 180, 280);
   const Rectangle image = fitted({0, 0, side, side}, shape[2], shape[3]);
   const Shape cell{image.height + Canvas::line_height + gap,
@@ -111,7 +150,8 @@ Value sheet_of(Job& job, const Value& views, const std::array<Viewpoints, 2>& po
   const float* value = values.data();
   for_each_position(Region::whole(shape), 2, [&](const Shape& at) {
     std::vector<Rgb> colours(shape[2] * shape[3]);
-    for (Rgb& colour : colours) colour = grey(*value++ / white);
+    for (Rgb& colour : colours)
+      colour = grey((*value++ - range.first) / (range.second - range.first));
     const Index left = gap + at[1] * cell[1];
     const Index top = gap + at[0] * cell[0];
     canvas.write(left, top,
@@ -126,18 +166,21 @@ void plan(Job& job) {
   const auto [z_a, z_b] = sensor_depths(job);
   const double z =
       job.parameter("focus").is_none() ? (z_a + z_b) / 2 : job.parameter("focus").real();
-  const Rays rays = read_rays(job);
-  const Geometry planes = planes_at(job, {z_a, z_b, z}, rays.bins[0], rays.bins[1]);
+  const Value input = job.input("frames");
+  const Source source =
+      input.shape().rank() == 4 ? source_of_gamma(job, input) : source_of_frames(job);
+  const Rays& rays = source.rays;
+  const Geometry planes = planes_at(job, {z_a, z_b, z}, source.bins[0], source.bins[1]);
   const std::vector<std::int64_t> grid = job.parameter("grid").integers();
   const Shape shape{grid[1], grid[0], rays.gamma[0], rays.gamma[1]};
   job.promise("views", Spec::array(DType::float32, shape, "QQYX"));
-  const auto bin = static_cast<double>(rays.bins[0]);
-  const bool is_given = !job.parameter("aperture").is_none();
-  const double radius =
-      is_given ? job.parameter("aperture").real() / bin : aperture_radius(job, rays, planes);
+  const auto bin = static_cast<double>(source.bins[0]);
+  const bool is_given = !source.aperture.is_open();
+  const double radius = is_given ? source.aperture.radius_on_b() * std::abs(planes[1].q)
+                                 : aperture_radius(job, rays, planes);
   if (!is_given)
     job.note(concat("the aperture's radius is about ", short_text(radius * bin, 3),
-                    " pixels; --aperture sets it"));
+                    " pixels; --aperture sets it, and leaves out the noise beyond it"));
 
   std::array<Viewpoints, 2> points{};  // along y and x
   Attributes attributes = Attributes::group({{"focus", z}, {"aperture", radius * bin}});
@@ -148,7 +191,7 @@ void plan(Job& job) {
     for (Index view = 0; view < count; ++view) places.push_back(points[axis].place(view));
     attributes.set(axis == 0 ? "u_y" : "u_x", places);
   }
-  if (!rays.pixel_size.is_none()) attributes.set("pixel_size", rays.pixel_size);
+  if (!source.pixel_size.is_none()) attributes.set("pixel_size", source.pixel_size);
   Value views = rays.fold(job, view_weights(rays, planes, 'y', points[0]),
                           view_weights(rays, planes, 'x', points[1]));
   views = job.relabel(views, Spec::array(DType::float32, views.shape(), "QQYX", attributes));
@@ -166,7 +209,8 @@ Operation views() {
       "A view is the plane --focus, made only of the rays near one point u of the aperture. An "
       "object at the depth z moves in it by u (focus - z) / (z_b - z_a) pixels. The input is "
       "frames, or the covariances of cpi.correlate. It takes the parameter file of cpi.inspect, "
-      "in which --z has no effect.";
+      "in which --z has no effect. The grid covers --aperture. Without one, the grid's size is "
+      "measured, which doubles the time.";
   about.inputs = acquisition_inputs();
   about.inputs[0].summary = "Frames as for cpi.reconstruct, or covariances (ya, xa, yb, xb)";
   about.outputs = {
@@ -178,19 +222,15 @@ Operation views() {
   }
   about.parameters.insert(
       about.parameters.end(),
-      {Parameter::flag("differential", "Take off what the source's flicker adds"),
-       Parameter::of(Parameter::Type::size, "grid", "The points of view, across and down")
+      {Parameter::of(Parameter::Type::size, "grid", "The points of view, across and down")
            .between(1, 31)
            .by_default("3"),
        Parameter::real("focus",
                        "The depth that stands still; by default midway between the sensors'")
-           .optional(),
-       Parameter::real(
-           "aperture",
-           "The radius in u that the grid covers; measured by default, which doubles the time")
-           .between(0.01, 1e6)
-           .unit("unbinned pixels of A")
            .optional()});
+  for (const Parameter& parameter : Correlation::estimator_parameters()) {
+    about.parameters.push_back(parameter);
+  }
   const Attributes optics =
       Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"aperture", 5.0}, {"grid", "3x2"}});
   about.example = {"frames/ --z-a 0 --z-b 400 --grid 5 -o views.h5 -o views.png",

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import plenor as pl
 import pytest
+import xarray
 from scipy import ndimage
 
 RANDOM = np.random.default_rng(0)
@@ -250,3 +251,44 @@ def test_a_result_stays_on_the_device_until_it_is_asked_for(kernels):
     assert np.array_equal(again, sobel(IMAGE))
     assert np.array_equal(np.from_dlpack(edges), again)
     assert np.array_equal(pl.improc.add(edges, value=1, device="host"), again + 1)
+
+
+FRAMES = (RANDOM.random((90, 8, 24)) < 0.3).astype("u1")
+FOCUS = {"z_a": 0, "z_b": 100, "z": [30], "device": "host"}
+
+
+def test_a_gamma_keeps_its_binning_through_arithmetic_or_is_refused():
+    gamma = pl.cpi.correlate(FRAMES, bin_b=2, device="host")
+    stack = pl.cpi.refocus(gamma, **FOCUS)
+    zeros = pl.Array(np.zeros(gamma.shape, "f4"))
+    for same in (
+        gamma * 1,
+        zeros + gamma,
+        np.where(gamma > -9, gamma, 0),
+        gamma[:],
+        np.nan_to_num(gamma),
+    ):
+        np.testing.assert_array_equal(pl.cpi.refocus(same, **FOCUS), stack)
+    for other in (gamma[::2], gamma.transpose(2, 3, 0, 1), np.stack([gamma, gamma]).mean(0)):
+        with pytest.raises(pl.UsageError, match="bin"):
+            pl.cpi.refocus(other, **FOCUS)
+    np.testing.assert_array_equal(pl.cpi.refocus(other, bin_a=1, bin_b=2, **FOCUS), stack)
+
+
+def test_a_result_that_was_changed_in_place_does_not_merge():
+    parts = [pl.cpi.correlate(FRAMES, frames=(first, 45), device="host") for first in (0, 45)]
+    parts[0] *= 2
+    with pytest.raises(pl.Error, match="processed"):
+        pl.cpi.merge(*parts)
+
+
+def test_an_xarrays_dimensions_are_its_axes():
+    frames = xarray.DataArray(FRAMES.transpose(2, 0, 1), dims=("x", "time", "y"))
+    assert pl.wrap(frames).axes == "XTY"
+    gamma = pl.cpi.correlate(FRAMES, bin_b=2, device="host")
+    np.testing.assert_array_equal(pl.cpi.correlate(frames, bin_b=2, device="host"), gamma)
+    named = xarray.DataArray(np.asarray(gamma), dims=("y", "x", "y2", "x2"), attrs={"bin_b": 2})
+    np.testing.assert_array_equal(
+        pl.cpi.refocus(named.transpose("x2", "y", "y2", "x"), **FOCUS),
+        pl.cpi.refocus(gamma, **FOCUS),
+    )

@@ -72,9 +72,9 @@ def refocused(gamma, factors, axis_a=(0, 0), axis_b=(0, 0)):
     return np.array(planes)
 
 
-def by_area(gamma, *geometry):
+def by_area(gamma, *geometry, within=True):
     """The stack over the refocused all-ones Γ, and 0 where no ray arrives."""
-    area = refocused(np.ones(gamma.shape), *geometry)
+    area = refocused(np.ones(gamma.shape) * within, *geometry)
     return np.divide(refocused(gamma, *geometry), area, out=np.zeros_like(area), where=area > 1e-9)
 
 
@@ -83,3 +83,28 @@ def assert_close(found, expected, tolerance):
     assert found.dtype == np.float32
     assert found.shape == expected.shape
     assert abs(found - expected).max() <= tolerance * abs(expected).max()
+
+
+def inside(shape, radius, mag_a=1, mag_b=1, axis_a=(0, 0), axis_b=(0, 0)):
+    """The pairs within `radius` of each other in the object. `mag_a` is infinite in a microscope."""
+    ya, xa, yb, xb = np.ix_(*(np.arange(n) - (n - 1) / 2 for n in shape))
+    along_x = (xa - axis_a[0]) / mag_a - (xb - axis_b[0]) / mag_b
+    along_y = (ya - axis_a[1]) / mag_a - (yb - axis_b[1]) / mag_b
+    return along_y**2 + along_x**2 <= radius**2
+
+
+def detrended(a, b, block):
+    """The pooled covariance of the blocks."""
+    cuts = range(block, len(a), block)
+    blocks = list(zip(np.split(a, cuts), np.split(b, cuts), strict=True))
+    return sum(len(x) * covariance(x, y) for x, y in blocks) / (len(a) - len(blocks))
+
+
+def linearised(gamma, a, b, samples=(1, 1)):
+    dark = np.multiply.outer(1 - a.mean(0) / samples[0], 1 - b.mean(0) / samples[1])
+    pairs = samples[0] * samples[1]
+    return pairs * (1 / dark - 1 / (dark + gamma / pairs))
+
+
+def summed(frames, count):
+    return frames[: len(frames) // count * count].reshape(-1, count, *frames.shape[1:]).sum(1)

@@ -27,9 +27,10 @@ def wave_frames(shared, layers, **settings):
     return [np.concatenate(sensor).astype("u1") for sensor in zip(*batches, strict=True)]
 
 
-def ray_frames(count, size_a, size_b, axis=(0, 0), magnification=1.0, seed=0, pairs=40):
+def ray_frames(count, size_a, size_b, axis=(0, 0), magnification=1.0, seed=0, pairs=40, degrees=0):
     """Counts of photon pairs that travel along one ray each, through a textured plate at 0.4 of
-    the way from A's plane to B's, and a round aperture of radius 7. Sizes are (rows, columns)."""
+    the way from A's plane to B's, and a round aperture of radius 7. Sizes are (rows, columns),
+    and B is turned clockwise by `degrees`."""
     random = np.random.default_rng(seed)
     plate = ndimage.gaussian_filter(random.normal(size=(96, 96)), 2.5) > -0.02
     points = np.argwhere(plate)[random.integers(plate.sum(), size=(count, 4 * pairs))] - 47.5
@@ -39,6 +40,8 @@ def ray_frames(count, size_a, size_b, axis=(0, 0), magnification=1.0, seed=0, pa
     u = slant[..., None] * np.stack([np.sin(angle), np.cos(angle)], -1)
     sent = random.random(slant.shape) < 0.5  # so that the number of pairs varies
     places = (points - 0.4 * u, (points + 0.6 * u) * magnification + np.array(axis)[::-1])
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    places = (places[0], places[1] @ np.array([[cos, -sin], [sin, cos]]))
     sensors = []
     for place, size in zip(places, (size_a, size_b), strict=True):
         pixel = np.floor(place + np.array(size) / 2).astype(int)

@@ -57,13 +57,17 @@ def test_the_optical_axis_may_lie_off_centre_and_area_is_divided_out(plenor, dev
     assert_close(
         plenor.array("cpi.refocus", gamma, *device, **flags), refocused(gamma, *geometry), 1e-5
     )
-    stack = plenor.array("cpi.reconstruct", FRAMES, *device, area=True, **flags, **REGIONS)
+    stack = plenor.array(
+        "cpi.reconstruct", FRAMES, *device, area=True, aperture=99, **flags, **REGIONS
+    )
     assert_close(stack, by_area(gamma, *geometry), 1e-5)
 
 
 def test_area_correction_leaves_ones_where_rays_arrive_and_zeros_elsewhere(plenor, device):
     gamma = np.ones((9, 30, 4, 5), "f4")
-    stack = plenor.array("cpi.refocus", gamma, *device, area=True, z_a=0, z_b=100, z="0,90,100")
+    stack = plenor.array(
+        "cpi.refocus", gamma, *device, area=True, aperture=99, z_a=0, z_b=100, z="0,90,100"
+    )
     assert_close(stack, by_area(gamma, rays([0, 90, 100], 0, 100)), 1e-5)
     assert stack.min() == 0
 

@@ -65,7 +65,7 @@ def test_a_cameras_pedestal_and_flicker_do_not_mislead(plenor):
     assert (report["lag"]["value"], report["mirror"]["value"]) == (2, "xy")
     assert report["offset"]["value"] == pytest.approx([2, -3], abs=0.5)
     assert report["a"]["brightness"]["slow_variation"] > 0
-    assert any("--differential" in warning for warning in report["warnings"])
+    assert any("--detrend" in warning for warning in report["warnings"])
 
 
 def test_unrelated_sensors_give_reasons_and_no_figures(plenor, aligned):
@@ -195,3 +195,54 @@ def test_only_plain_values_make_a_parameter_file(plenor):
     assert "<mask>a&lt;b&amp;c.png</mask>" in text
     (plenor.folder / "deep.json").write_text('{"a": {"b": 1}}')
     assert "plain values" in plenor.fails(2, "convert", "deep.json", "-o", "deep.xml")
+
+
+def test_the_aperture_goes_into_the_parameter_file(plenor, aligned):
+    report = inspect(plenor, *aligned, words=["-o", "setup.xml"], mag_a=2)
+    assert 3 <= report["aperture"]["value"] <= 3.75
+    assert report["drift"] == {"measured": True, "value": 0}
+    assert report["coherence_time"] == {"measured": True, "value": 1}
+    assert "cure" not in report["rotation"]
+    call = ["cpi.reconstruct", "a.npy", "b.npy", "--params", "setup.xml", "-o", "stack.h5"]
+    plenor(*call, z_a=0, z_b=9, z=4)
+    assert plenor.json("info", "stack.h5")["attributes"]["aperture"] == report["aperture"]["value"]
+
+
+def test_drift_saturation_and_slow_speckle_are_measured_and_their_cures_named(plenor):
+    random = np.random.default_rng(0)
+    ramp = np.linspace(0.8, 1.2, 4096)[:, None, None]
+    light = ramp * random.exponential(0.45, (256, 24, 24)).repeat(16, axis=0)
+    report = inspect(
+        plenor, *(random.random(light.shape) > np.exp(-light) for _ in "ab"), device="host"
+    )
+    assert report["saturation"]["value"] == pytest.approx(0.45 / 1.45, rel=0.05)
+    assert report["drift"]["value"] == pytest.approx(0.2 / np.sqrt(3) / 1.45, rel=0.2)
+    assert report["coherence_time"]["value"] == pytest.approx(16, rel=0.15)
+    for flag in ("--detrend", "--linearise", "--bin-t"):
+        assert any(flag in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize(("degrees", "mirror"), [(5, "none"), (-4, "x")])
+def test_a_rotation_is_measured_and_undone(plenor, degrees, mirror):
+    a, b = ray_frames(4000, (56, 56), (64, 64), (2, -3), pairs=150, degrees=degrees)
+    report = inspect(plenor, a, mirrored(b, mirror), words=["-o", "setup.xml"])
+    cure = degrees if mirror == "x" else -degrees
+    assert report["rotation"]["value"] == pytest.approx(cure, abs=0.5)
+    assert report["offset"]["value"] == pytest.approx([2, -3], abs=0.6)
+    assert report["rotation"]["cure"].startswith("--rotate-b")
+    assert "rotate" in (plenor.folder / "setup.xml").read_text()
+
+
+def test_the_resolution_limit_follows_from_the_wavelength_or_from_the_speckle(plenor, shared):
+    texture = np.random.default_rng(0).random((6, 6)).repeat(8, 0).repeat(8, 1)
+    frames = wave_frames(shared, [(30, texture)], z_a=0, z_b=60, frames=3072, flux=1)
+    given = inspect(plenor, *frames, z_a=0, z_b=60, z="0,10", wavelength=0.5)
+    assert given["resolution_limit"]["value"] == pytest.approx(np.sqrt(0.5 * 10 * 50 / 60), 0.01)
+    measured = inspect(plenor, *frames)["resolution_limit"]["value"]
+    assert measured == pytest.approx(np.sqrt(0.5 * 15), rel=0.25)
+
+
+def test_a_microscopes_magnification_is_left_as_it_was_given(plenor, aligned):
+    report = inspect(plenor, *aligned, words=["-o", "setup.xml"], focal=30, mag_b=0.375)
+    assert not report["magnification"]["measured"]
+    assert "0.375" in (plenor.folder / "setup.xml").read_text()

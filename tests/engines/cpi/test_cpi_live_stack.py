@@ -4,9 +4,11 @@ import json
 import signal
 import subprocess
 
+import h5py
 import numpy as np
 import pytest
 from cpi_oracle import assert_close
+from cpi_scenes import ray_frames
 from live_support import (
     BITS,
     FOCUS,
@@ -56,7 +58,13 @@ def test_a_window_ends_on_exactly_its_last_frames(plenor, window, queue):
     "flags",
     [
         {"roi_a": "3,1,9,5", "roi_b": "13,0,10,6", "bin_b": 2, "mirror_b": "x", "lag": 140},
-        {"lag": -3, "frames": "10:500,700:1,900:1200", "differential": True, "area": True},
+        {
+            "lag": -3,
+            "frames": "10:500,700:1,900:1200",
+            "differential": True,
+            "area": True,
+            "aperture": 3,
+        },
         {"dark": "dark.npy", "mask": "mask.npy", "roi_a": "0,0,14,7", "roi_b": "9,1,15,6"},
     ],
 )
@@ -157,3 +165,32 @@ def test_a_format_that_cannot_hold_the_stack_fails_at_the_first_one(plenor):
         live.stdin.write(packed(FRAMES[:100]))
         live.stdin.flush()
         assert "stack.jpg" in ending(live, 2)
+
+
+@pytest.mark.parametrize("window", [{}, {"window": 1000}])
+def test_blocks_and_sums_are_those_of_one_run_however_the_frames_arrive(plenor, window):
+    flags = {"detrend": 20, "bin_t": 3, "aperture": 4}
+    report, _ = piped(plenor, packed(FRAMES), queue=500, **flags, **window)
+    expected = plenor.array("cpi.reconstruct", FRAMES[numbers_in(report)], **flags, **FOCUS)
+    assert report["in_stack"] > window.get("window", 3000) - 60
+    with h5py.File(plenor.folder / "stack.h5") as file:
+        assert_close(file["stack"][()], expected, 1e-5)
+    assert "--queue 120" in plenor.fails(
+        2, "cpi.live", "input0.npy", "-o", "s.h5", queue=50, **flags, **FOCUS
+    )
+
+
+def test_the_aperture_is_measured_once_and_linearising_waits_for_enough_frames(plenor):
+    a, b = (np.minimum(frames, 1) for frames in ray_frames(9000, (24, 24), (24, 24), pairs=200))
+    flags = {"linearise": True, **FOCUS}
+    np.save(plenor.folder / "a.npy", a)
+    np.save(plenor.folder / "b.npy", b)
+    done = plenor(
+        "cpi.live", "a.npy", "b.npy", "-o", "stack.h5", aperture="auto", queue=8200, **flags
+    )
+    assert done.stderr.count("found the radius") == 1
+    with h5py.File(plenor.folder / "stack.h5") as file:
+        radius = file["stack"].attrs["aperture"]
+        assert_close(
+            file["stack"][()], plenor.array("cpi.reconstruct", a, b, aperture=radius, **flags), 0.02
+        )

@@ -46,7 +46,7 @@ def test_merged_stacks_are_the_stack_of_all_the_frames(plenor, device):
 
 
 def test_stacks_merge_with_both_corrections_and_an_axis(plenor, device):
-    flags = {"area": True, "differential": True, "axis_b": "1.5,-1", **FOCUS}
+    flags = {"area": True, "aperture": 99, "differential": True, "axis_b": "1.5,-1", **FOCUS}
     stack = plenor.array("cpi.merge", *make_parts(plenor, "cpi.reconstruct", **flags), *device)
     assert_close(stack, by_area(differential(A, B), RAYS, (0, 0), (1.5, -1)), 1e-4)
 
@@ -69,7 +69,10 @@ def test_a_refocused_gamma_merges_with_a_reconstructed_stack(plenor):
         ({"lag": 1}, "--lag"),
         ({"mask": "mask.npy"}, "--mask"),
         ({"differential": True}, "--differential"),
-        ({"area": True}, "--area"),
+        ({"aperture": 3}, "--aperture"),
+        ({"detrend": 8}, "--detrend"),
+        ({"linearise": True}, "--linearise"),
+        ({"bin_t": 2}, "--bin-t"),
         ({"mag_b": 1.01}, "planes"),
         ({"axis_a": "0,1"}, "planes"),
         ({"z": "35"}, "planes"),
@@ -82,3 +85,24 @@ def test_parts_of_another_geometry_are_refused(plenor, flags, cause):
     plenor("cpi.reconstruct", "frames.npy", "-o", "other.h5", device="host", **(FOCUS | flags))
     message = plenor.fails(1, "cpi.merge", "one.h5", "other.h5", "-o", "out.h5")
     assert "one.h5 and other.h5" in message and cause in message
+
+
+def test_parts_that_overlap_or_have_been_processed_are_refused(plenor):
+    np.save(plenor.folder / "frames.npy", PARTS[0])
+    np.save(plenor.folder / "moved.npy", PARTS[0])
+    for name, source, frames in (
+        ("a", "frames", "0:99"),
+        ("b", "frames", "99:9"),
+        ("c", "moved", "105:50"),
+    ):
+        plenor("cpi.correlate", f"{source}.npy", "-o", f"{name}.h5", frames=frames, device="host")
+    plenor("cpi.merge", "a.h5", "b.h5", "-o", "ab.h5")
+    assert "frames 105:3" in plenor.fails(1, "cpi.merge", "ab.h5", "c.h5", "-o", "out.h5")
+    assert "both hold" in plenor.fails(1, "cpi.merge", "a.h5", "a.h5", "-o", "out.h5")
+
+    plenor("improc.multiply", "a.h5", "-o", "scaled.h5", value=2, device="host")
+    for name in ("scaled", "b"):
+        plenor("cpi.refocus", f"{name}.h5", "-o", f"{name}_stack.h5", device="host", **FOCUS)
+    for parts in (("scaled.h5", "b.h5"), ("scaled_stack.h5", "b_stack.h5")):
+        message = plenor.fails(1, "cpi.merge", *parts, "-o", "out.h5")
+        assert parts[0] in message and "improc.multiply" in message

@@ -1,4 +1,4 @@
-#include "views/folding.hpp"
+#include "correlate/folding.hpp"
 
 #include "kernels.hpp"
 
@@ -31,12 +31,13 @@ Folding::Slabs Folding::slabs_of(const Box& box) const {
   for (const std::vector<Tap>& taps : y_.taps) {
     for (const Tap& tap : taps) {
       const Index ya = tap.a - box.a.first_row;
-      const Index yb = tap.b - box.b.first_row;
-      if (ya < 0 || ya >= box.a.rows || yb < 0 || yb >= box.b.rows) continue;
-      Index& number = numbers[ya * box.b.rows + yb];
+      if (ya < 0 || ya >= box.a.rows) continue;
+      const Index dy = tap.b - box.b.first_row - box.top(ya);
+      if (dy < 0 || dy >= box.height) continue;
+      Index& number = numbers[ya * box.height + dy];
       if (number < 0) {
         number = static_cast<Index>(slabs.offsets.size());
-        slabs.offsets.push_back(ya * box.a.columns * box.b.pixels() + yb * box.b.columns);
+        slabs.offsets.push_back(box.at(ya * box.height + dy, 0));
       }
       slabs.terms.push_back({number * columns(), tap.weight});
     }
@@ -45,24 +46,32 @@ Folding::Slabs Folding::slabs_of(const Box& box) const {
   return slabs;
 }
 
-std::vector<Folding::Term> Folding::column_terms(const Box& box) const {
-  std::vector<Term> terms;
-  terms.reserve(x_taps_.size());
-  for (const Tap& tap : x_taps_) terms.push_back({tap.a * box.b.pixels() + tap.b, tap.weight});
-  return terms;
+Folding::Slabs Folding::column_terms(const Box& box) const {
+  Slabs columns;
+  for (std::size_t x = 0; x + 1 < x_starts_.size(); ++x) {
+    for (Index i = x_starts_[x]; i < x_starts_[x + 1]; ++i) {
+      const Tap& tap = x_taps_[i];
+      const Index dx = tap.b - box.left(tap.a);
+      if (dx >= 0 && dx < box.width()) columns.terms.push_back({box.at(0, tap.a) + dx, tap.weight});
+    }
+    columns.starts.push_back(static_cast<Index>(columns.terms.size()));
+  }
+  return columns;
 }
 
 // Each slab (ya, yb) is summed over x into a row, and the rows are summed over y.
 void Folding::run(Tile& tile, const Box& box, BufferRef gamma) const {
   const Slabs slabs = slabs_of(box);
-  const std::vector<Term> terms = column_terms(box);
+  const Slabs along_x = column_terms(box);
+  const std::vector<Term>& terms = along_x.terms;
   const auto count = static_cast<Index>(slabs.offsets.size());
   if (count == 0 || terms.empty()) return;
   const Buffer rows = tile.allocate<float>(count * columns());
 
   if (!is_host(tile.device())) {
-    const std::array tables{tile.upload(slabs.offsets), tile.upload(x_starts_), tile.upload(terms),
-                            tile.upload(slabs.starts), tile.upload(slabs.terms)};
+    const std::array tables{tile.upload(slabs.offsets), tile.upload(along_x.starts),
+                            tile.upload(terms), tile.upload(slabs.starts),
+                            tile.upload(slabs.terms)};
     const std::array<Index, 4> shape{shape_[0], shape_[1], shape_[2], shape_[3]};
     const Program program = tile.build(kernels::fold);
     program.launch("fold_x", {columns(), divide_up(count, 4)}, 64, gamma, tables[0], tables[1],
@@ -81,7 +90,7 @@ void Folding::run(Tile& tile, const Box& box, BufferRef gamma) const {
     const float* values = static_cast<const float*>(gamma.buffer->data) + slabs.offsets[slab];
     for (Index x = 0; x < columns(); ++x) {
       rows.data<float>()[slab * columns() + x] =
-          sum(values, terms.data() + x_starts_[x], terms.data() + x_starts_[x + 1]);
+          sum(values, terms.data() + along_x.starts[x], terms.data() + along_x.starts[x + 1]);
     }
   }
   auto* output = tile.output().data<float>();

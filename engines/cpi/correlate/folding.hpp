@@ -54,7 +54,8 @@ class Folding {
   };
 
   Slabs slabs_of(const Box& box) const;
-  std::vector<Term> column_terms(const Box& box) const;
+  /// The same for the columns, whose offsets are within a slab.
+  Slabs column_terms(const Box& box) const;
   Index columns() const { return shape_[1] * shape_[3]; }
 
   Shape gamma_;
