@@ -133,6 +133,26 @@ void check_stream_options(const OperationDescriptor& operation, const Session& s
   }
 }
 
+/// Runs `body`. Whoever is refused a folder as an output probably wants a file for each input.
+template <class Body>
+auto pointing_to_run(const Words& outputs, const Body& body) {
+  try {
+    return body();
+  } catch (const Error& error) {
+    const auto is_refused_folder = [&](const std::string& word) {
+      std::error_code ignored;
+      const fs::path path = fs::u8path(word);
+      return std::string_view(error.what()).substr(0, word.size() + 1) == word + ':' &&
+             (!path.has_extension() || fs::is_directory(path, ignored));
+    };
+    if (std::none_of(outputs.begin(), outputs.end(), is_refused_folder)) throw;
+    throw Error(
+        error.status(),
+        concat(error.what(), "\nTo write one file, give -o an extension, such as .tif. To write ",
+               "a file for each input into a folder, use `plenor run` with a pipeline"));
+  }
+}
+
 }  // namespace
 
 Words call_for_viewer(const Invocation& invocation, const OperationDescriptor& operation) {
@@ -172,8 +192,9 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   check_stream_options(operation, session);
   // A driver that started only once the work had grown would start while frames wait.
   session.one_job = !takes_stream(operation);
+  const Words& words = session.arguments().outputs;
   const std::vector<Target> targets =
-      find_targets(invocation.registry, operation, session.arguments().outputs);
+      pointing_to_run(words, [&] { return find_targets(invocation.registry, operation, words); });
   for (const Target& target : targets) {
     call.outputs.push_back(target.output);
     if (target.path.empty()) continue;
@@ -184,12 +205,14 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
 
   Previews previews(session, targets);
   try {
-    const std::vector<Value> outputs = compute(session, call);
+    const std::vector<Value> outputs =
+        pointing_to_run(words, [&] { return compute(session, call); });
     previews.stop_refreshing();
     if (targets.front().path.empty()) {
       session.print(outputs.front());
     } else {
-      session.save(destinations(targets, outputs), session.observer());
+      pointing_to_run(words,
+                      [&] { session.save(destinations(targets, outputs), session.observer()); });
     }
   } catch (const Error& error) {
     if (error.status() == Status::cancelled || takes_stream(operation)) previews.save_partial();

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "commands.hpp"
+#include "joined_table.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor::cli {
@@ -47,14 +48,29 @@ Variables given_variables(const Session& session) {
   return variables;
 }
 
+bool is_read_by_a_format(const Registry& registry, const fs::path& path) {
+  const std::string extension =
+      lower_case((path.has_filename() ? path : path.parent_path()).extension().u8string());
+  return std::any_of(registry.formats().begin(), registry.formats().end(), [&](const auto& format) {
+    const Words& known = format.descriptor.extensions;
+    return format.descriptor.reads && std::count(known.begin(), known.end(), extension) > 0;
+  });
+}
+
+/// A store such as NAME.zarr counts as a file.
+bool is_folder(const Registry& registry, const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_directory(path, ignored) && !is_read_by_a_format(registry, path);
+}
+
 /// Its files, or if it has none its folders, in natural order and without the hidden ones.
-Words entries_of(const std::string& folder) {
+Words entries_of(const Registry& registry, const std::string& folder) {
   Words files;
   Words folders;
   std::error_code fault;
   for (const fs::directory_entry& entry : fs::directory_iterator(fs::u8path(folder), fault)) {
     if (entry.path().filename().u8string()[0] == '.') continue;
-    (entry.is_directory() ? folders : files).push_back(entry.path().u8string());
+    (is_folder(registry, entry.path()) ? folders : files).push_back(entry.path().u8string());
   }
   if (fault) fail(folder, ": ", fault.message());
   Words& entries = files.empty() ? folders : files;
@@ -63,22 +79,13 @@ Words entries_of(const std::string& folder) {
   return entries;
 }
 
-bool is_read_by_a_format(const Registry& registry, const fs::path& path) {
-  const std::string extension = lower_case(path.extension().u8string());
-  return std::any_of(registry.formats().begin(), registry.formats().end(), [&](const auto& format) {
-    const Words& known = format.descriptor.extensions;
-    return format.descriptor.reads && std::count(known.begin(), known.end(), extension) > 0;
-  });
-}
-
 std::vector<Item> items_of(const Registry& registry, const Words& inputs, const Variables& given) {
   if (inputs.empty()) return {{given}};
   if (given.count("input") > 0) refuse("give either --input or a list of inputs");
   std::vector<Item> items;
   for (const std::string& input : inputs) {
-    std::error_code ignored;
-    const bool folder = fs::is_directory(fs::u8path(input), ignored);
-    for (const std::string& file : folder ? entries_of(input) : Words{input}) {
+    const bool folder = is_folder(registry, fs::u8path(input));
+    for (const std::string& file : folder ? entries_of(registry, input) : Words{input}) {
       const fs::path path = fs::u8path(file);
       Item item{given, folder && !fs::is_directory(path) && !is_read_by_a_format(registry, path)};
       item.variables["input"] = file;
@@ -105,7 +112,8 @@ void drop_notes(Session& session, std::vector<Item>& items) {
 }
 
 /// No run may write what another one writes or reads.
-void check_all(const Pipeline& pipeline, const Registry& registry, const std::vector<Item>& items) {
+void check_all(const Pipeline& pipeline, const Registry& registry, const std::vector<Item>& items,
+               const std::vector<Target>& shared) {
   const auto identity = [](const std::string& path) {
     return fs::weakly_canonical(fs::absolute(fs::u8path(path)));
   };
@@ -125,22 +133,53 @@ void check_all(const Pipeline& pipeline, const Registry& registry, const std::ve
       }
     }
   }
-}
-
-void run_item(Session& session, const Pipeline& pipeline, const Item& item) {
-  const Pipeline::Bindings bindings{item.variables, {}, session.open_options()};
-  for (const auto& [name, value] : pipeline.run(session.analyser(), bindings, session.observer())) {
-    if (value.spec().kind == Kind::array) refuse('\'', name, "' is an array: write it to a file");
-    session.print(value);
+  for (const Target& table : shared) {
+    if (!table.path.empty() && !owners.emplace(identity(table.path), nullptr).second) {
+      refuse(table.path,
+             " is to hold the table of all runs, but is also an input or another output");
+    }
   }
 }
 
+/// Prints the run's results, but for those that have a file in `shared`: they join `tables`.
+void run_item(Session& session, const Pipeline& pipeline, const Item& item,
+              const std::vector<Target>& shared, std::vector<Attributes>& tables) {
+  const Pipeline::Bindings bindings{item.variables, {}, session.open_options()};
+  std::vector<Pipeline::Result> results =
+      pipeline.run(session.analyser(), bindings, session.observer());
+  // A run that fails adds rows to no table.
+  for (auto& [name, value] : results) {
+    if (value.spec().kind == Kind::array) refuse('\'', name, "' is an array: write it to a file");
+    value = session.analyser().keep(value, session.observer());
+  }
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (i < shared.size() && !shared[i].path.empty()) {
+      join_rows(tables[i], item.variables.at("input"), results[i].value.content());
+    } else {
+      session.print(results[i].value);
+    }
+  }
+}
+
+void save_tables(Session& session, const std::vector<Target>& shared,
+                 const std::vector<Attributes>& tables) {
+  std::vector<Destination> files;
+  for (std::size_t i = 0; i < shared.size(); ++i) {
+    if (tables[i].is_none()) continue;
+    files.push_back(
+        {shared[i].path, shared[i].output, Value(Spec::table(), tables[i]), "", shared[i].options});
+  }
+  if (!files.empty()) session.save(files, session.observer());
+}
+
 /// Returns how many failed.
-std::size_t run_items(Session& session, const Pipeline& pipeline, const std::vector<Item>& items) {
+std::size_t run_items(Session& session, const Pipeline& pipeline, const std::vector<Item>& items,
+                      const std::vector<Target>& shared) {
+  std::vector<Attributes> tables(shared.size());
   std::size_t failures = 0;
   for (const Item& item : items) {
     try {
-      run_item(session, pipeline, item);
+      run_item(session, pipeline, item, shared, tables);
     } catch (const Error& error) {
       if (items.size() == 1 || error.status() == Status::cancelled || session.cluster() != nullptr)
         throw;
@@ -150,6 +189,7 @@ std::size_t run_items(Session& session, const Pipeline& pipeline, const std::vec
       ++failures;
     }
   }
+  save_tables(session, shared, tables);
   return failures;
 }
 
@@ -159,18 +199,23 @@ int run_pipeline(const Invocation& invocation) {
   if (invocation.words.empty() || invocation.words.front()[0] == '-') {
     refuse("usage: plenor run PIPELINE.xml [INPUT]... [-o OUT] [--VARIABLE VALUE]...");
   }
-  const Pipeline pipeline = Pipeline::from_file(invocation.words.front());
+  Pipeline pipeline = Pipeline::from_file(invocation.words.front());
   Session session(invocation, flags_of(pipeline));
   const Words& words = session.arguments().positional;
   std::vector<Item> items = items_of(invocation.registry, Words(words.begin() + 1, words.end()),
                                      given_variables(session));
   session.one_job = items.size() == 1;
+  const bool many = words.size() > 2 ||
+                    (words.size() == 2 && is_folder(invocation.registry, fs::u8path(words[1])));
   drop_notes(session, items);
-  check_all(pipeline, invocation.registry, items);
+  const std::vector<Target> shared =
+      many ? pipeline.hand_back_shared_tables(invocation.registry, items.front().variables)
+           : std::vector<Target>();
+  check_all(pipeline, invocation.registry, items, shared);
   session.analyser();
 
   std::size_t failures = 0;
-  session.repeat([&] { failures = run_items(session, pipeline, items); });
+  session.repeat([&] { failures = run_items(session, pipeline, items, shared); });
   if (failures > 0) session.report(concat(failures, " of ", items.size(), " inputs failed"));
   session.finish(failures == 0);
   return failures > 0 ? 1 : 0;

@@ -284,8 +284,11 @@ Model parse_model(const std::string& xml) {
          std::count(before.begin(), before.end(), '\n') + 1, " (", result.description(), ')');
   }
   for (const Element root : document.child("opencv_storage").children()) {
-    if (root.child("featureType")) return read_model(root);
-    if (root.child("size") && root.child("stages")) return read_old_model(root);
+    const bool is_new = !root.child("featureType").empty();
+    if (!is_new && !(root.child("size") && root.child("stages"))) continue;
+    Model model = is_new ? read_model(root) : read_old_model(root);
+    model.checksum = std::hash<std::string>()(xml);
+    return model;
   }
   fail("it is XML, but not an OpenCV cascade: no <opencv_storage> holds stages and a window size");
 }

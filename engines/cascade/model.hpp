@@ -57,6 +57,8 @@ struct Model {
   bool has_tilted = false;
   std::vector<Stage> stages;
   std::vector<Node> nodes;
+  /// Of its file's text. A checkpoint or another rank tells models of one short name apart by it.
+  std::size_t checksum = 0;
 };
 
 /// Reads either of OpenCV's XML formats from UTF-8 text. Throws Error unless every feature lies

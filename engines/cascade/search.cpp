@@ -55,7 +55,8 @@ class Search : public plugin::Pass {
     layout.domain.push_back(frames_.size.height);
     layout.cost = window_cost * static_cast<double>(windows_) / frames_.size.height;
     layout.has_device_map = true;
-    layout.outputs = {{Spec::table(), plugin::Combine::append, window_table({})}};
+    const Attributes source = Attributes::group({{"depends_on", model_->checksum}});
+    layout.outputs = {{Spec::table(source), plugin::Combine::append, window_table({})}};
     return layout;
   }
 

@@ -1,10 +1,12 @@
 // plenor-helper PLUGIN ERRAND REQUEST: runs a plugin's errand apart from the host program, which
-// a crash or hang here cannot harm. The SDK starts it; users need not.
+// a crash or hang here cannot harm. plenor-helper --load PLUGIN... only loads plugins. The SDK
+// starts it; users need not.
 #include <cstdio>
 #include <cstdlib>
 
 #include "boundary/host_table.hpp"
 #include "devices/system_table.hpp"
+#include "plenor/acc/registry.hpp"
 #include "plenor/core/child.hpp"
 #include "plenor/core/library.hpp"
 #include "plenor/plugin/system.hpp"
@@ -12,12 +14,17 @@
 namespace plenor {
 namespace {
 
-const plenor_errand& find_errand(const std::string& library, const std::string& name) {
+const plenor_plugin* start(const std::string& library) {
   auto* entry =
       reinterpret_cast<plenor_plugin_entry_function*>(load_symbol(library, "plenor_plugin_entry"));
   abi::ErrorSlot error;
   const plenor_plugin* plugin = entry(&host_table(), &error);
   if (plugin == nullptr) fail("it failed to start: ", error.message());
+  return plugin;
+}
+
+const plenor_errand& find_errand(const std::string& library, const std::string& name) {
+  const plenor_plugin* plugin = start(library);
   for (std::size_t i = 0; i < plugin->interface_count; ++i) {
     const plenor_interface& offer = plugin->interfaces[i];
     if (offer.name == name && offer.version == 1) {
@@ -52,13 +59,30 @@ void run(const std::string& library, const std::string& name, const char* reques
   }
 }
 
+/// The host program finds and reports any failure that a plugin survives.
+void load_all(const std::vector<std::string>& libraries) {
+  end_with_parent();
+  for (const std::string& library : libraries) {
+    print("", errand_marks::started);
+    abi::ErrorSlot ignored;
+    abi::guard(&ignored,
+               [&] { Registry(std::vector<std::string>()).add(*start(library), library); });
+  }
+  print("", errand_marks::done);
+}
+
 }  // namespace
 }  // namespace plenor
 
 int main(int count, char** words) {
   try {
-    if (count != 4) plenor::refuse("this program is for plenor's own use");
-    plenor::run(words[1], words[2], words[3]);
+    if (count > 1 && words[1] == plenor::load_plugins_flag) {
+      plenor::load_all({words + 2, words + count});
+    } else if (count == 4) {
+      plenor::run(words[1], words[2], words[3]);
+    } else {
+      plenor::refuse("this program is for plenor's own use");
+    }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "plenor-helper: %s\n", error.what());
     return 2;

@@ -7,6 +7,7 @@
 #include "plenor/abi/stream.h"
 #include "plenor/core/library.hpp"
 #include "plenor/core/parameters.hpp"
+#include "plugin_trial.hpp"
 
 namespace plenor {
 namespace {
@@ -42,6 +43,31 @@ const plenor_plugin& start(const std::string& library) {
   return *plugin;
 }
 
+/// Those of `paths` that are not in `seen`, to which they are added.
+std::vector<std::string> not_among(std::vector<std::string>& seen,
+                                   const std::vector<std::string>& paths) {
+  std::vector<std::string> fresh;
+  for (const std::string& path : paths) {
+    if (std::count(seen.begin(), seen.end(), path) == 0) seen.push_back(fresh.emplace_back(path));
+  }
+  return fresh;
+}
+
+void load_libraries(Registry& registry, const std::vector<std::string>& libraries,
+                    bool remember_trial, std::vector<Rejection>& rejected) {
+  const std::vector<Rejection> crashing = find_crashing(libraries, remember_trial);
+  for (const std::string& library : libraries) {
+    try {
+      for (const Rejection& crash : crashing) {
+        if (crash.path == library) fail(crash.reason);
+      }
+      registry.add(start(library), library);
+    } catch (const std::exception& error) {
+      rejected.push_back({library, error.what()});
+    }
+  }
+}
+
 }  // namespace
 
 Registry::Registry() : Registry(plugin_folders()) {}
@@ -52,7 +78,9 @@ Registry::Registry(const std::vector<std::string>& folders) : host_(host_acceler
 
 void Registry::load_folder(const std::string& folder) {
   try {
-    for (const std::string& library : libraries_in(folder)) load(library);
+    // The SDK's own plugins load at every start, so their trial is remembered.
+    const bool own = folder == plugin_folders().front();
+    load_libraries(*this, not_among(loaded_, libraries_in(folder)), own, rejected_);
     for (const std::string& file : kernel_files_in(folder)) load(file);
   } catch (const std::exception& error) {
     rejected_.push_back({folder, error.what()});
@@ -60,11 +88,10 @@ void Registry::load_folder(const std::string& folder) {
 }
 
 void Registry::load(const std::string& path) {
-  if (std::count(loaded_.begin(), loaded_.end(), path) > 0) return;
-  loaded_.push_back(path);
+  const std::vector<std::string> fresh = not_among(loaded_, {path});
+  if (!is_kernel_file(path)) return load_libraries(*this, fresh, false, rejected_);
   try {
-    add(is_kernel_file(path) ? *kernel_files_.emplace_back(load_kernel_file(path)) : start(path),
-        path);
+    if (!fresh.empty()) add(*kernel_files_.emplace_back(load_kernel_file(path)), path);
   } catch (const std::exception& error) {
     rejected_.push_back({path, error.what()});
   }

@@ -120,6 +120,47 @@ Attributes read_value(const XmlElement& element, bool root) {
   }
 }
 
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+/// XML has no names that start with a digit, so `3d` becomes `_3d` wherever it stands as a name.
+std::string with_legal_names(std::string_view text) {
+  std::string legal;
+  const auto pass_beyond = [&](std::string_view end) {
+    const std::size_t found = text.find(end, 1);
+    const std::size_t count = found == std::string_view::npos ? text.size() : found + end.size();
+    legal += text.substr(0, count);
+    text.remove_prefix(count);
+  };
+  for (bool in_tag = false; !text.empty();) {
+    const char letter = text.front();
+    if (text.substr(0, 4) == "<!--") {
+      pass_beyond("-->");
+    } else if (text.substr(0, 9) == "<![CDATA[") {
+      pass_beyond("]]>");
+    } else if (in_tag && (letter == '"' || letter == '\'')) {
+      pass_beyond({&letter, 1});
+    } else {
+      const bool starts_name =
+          in_tag && std::string_view("</ \t\r\n").find(legal.back()) != std::string_view::npos;
+      if (starts_name && is_digit(letter)) legal += '_';
+      in_tag = letter == '<' || (in_tag && letter != '>');
+      legal += letter;
+      text.remove_prefix(1);
+    }
+  }
+  return legal;
+}
+
+/// `_3d` stands for `3d`, as it does in Python.
+void restore_names(XmlElement& element) {
+  const auto restore = [](std::string& name) {
+    if (name.size() > 1 && name[0] == '_' && is_digit(name[1])) name.erase(0, 1);
+  };
+  restore(element.name);
+  for (auto& attribute : element.attributes) restore(attribute.first);
+  for (XmlElement& child : element.children) restore_names(child);
+}
+
 }  // namespace
 
 const std::string* XmlElement::find(std::string_view attribute) const {
@@ -131,7 +172,9 @@ const std::string* XmlElement::find(std::string_view attribute) const {
 
 XmlElement read_xml(const std::string& path) {
   constexpr std::size_t largest_file = std::size_t{4} << 20U;
-  return parse_xml(read_text_file(path, largest_file), path);
+  XmlElement root = parse_xml(with_legal_names(read_text_file(path, largest_file)), path);
+  restore_names(root);
+  return root;
 }
 
 std::string to_xml(const Attributes& attributes, const std::string& root) {

@@ -9,7 +9,9 @@ void add_step(Checksum& sum, const Step& step) {
   const Node& node = *step.node;
   sum.add_text(concat(node.serial, ' ', node.label, ' ', node.domain, ' ', node.grain, ' ',
                       node.pass.chunk_axis));
-  for (const NodeOutput& output : node.outputs) sum.add_text(concat(output.spec, output.combine));
+  for (const NodeOutput& output : node.outputs) {
+    sum.add_text(concat(output.spec, output.combine, output.spec.attributes["depends_on"]));
+  }
   for (const Feed& feed : step.feeds) {
     sum.add_text(concat(feed.value.spec(), feed.value.output()));
     if (feed.producer) add_step(sum, *feed.producer);

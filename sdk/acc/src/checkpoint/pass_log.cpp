@@ -28,9 +28,14 @@ PassLog::PassLog(const Checkpoint& checkpoint, const Task& task, Workshop& works
 
 Index PassLog::resume(const Tiling& tiling) {
   const std::string& label = task_.step.node->label;
+  if (holds_other_work() && file_.of_another_release) {
+    observer_.log(Level::note, concat(file_.path(), " is from another release, so the work from ",
+                                      label, " on is done anew"));
+    found_.reset();
+  }
   if (holds_other_work()) {
     refuse(file_.path(), ": this checkpoint holds other work in place of ", label,
-           ". It needs the outputs and --memory of the first run, and no time limit; ",
+           ". It needs the files, outputs and --memory of the first run, and no time limit; ",
            "delete it to start again");
   }
   count_ = tiling.count();

@@ -48,6 +48,8 @@ class RecordFile {
   Index passes = 0;
   /// False for a new file, until a tile is in it.
   bool worth_keeping = false;
+  /// Its calls were noted by another release, whose passes may differ from this one's.
+  bool of_another_release = false;
   /// When this run began, and when it is next to make its work safe.
   const std::chrono::steady_clock::time_point opened = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point due = opened;

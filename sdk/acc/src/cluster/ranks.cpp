@@ -90,6 +90,18 @@ std::string agreed(std::int64_t topic, const std::string& text, Workshop& worksh
   return workshop.settings.cluster->announce(topic, text, when_cancelled(observer));
 }
 
+bool holds_on_all_ranks(bool holds, Workshop& workshop, Observer& observer) {
+  const Cluster& cluster = *workshop.settings.cluster;
+  const Cluster::Stop stop = when_cancelled(observer);
+  char answer = holds ? 1 : 0;
+  if (workshop.follows()) cluster.send(0, 0, &answer, 1, stop);
+  for (int rank = 1; !workshop.follows() && rank < workshop.ranks(); ++rank) {
+    cluster.receive(rank, 0, &answer, 1, stop);
+    holds = holds && answer != 0;
+  }
+  return !agreed(topic::choice, holds ? "holds" : "", workshop, observer).empty();
+}
+
 std::shared_ptr<Sink> agreed_sink(const std::shared_ptr<Sink>& file, Workshop& workshop,
                                   Observer& observer) {
   std::string block;

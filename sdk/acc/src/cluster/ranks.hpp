@@ -22,6 +22,9 @@ enum : std::int64_t { end, call, choice, file };
 std::string agreed(std::int64_t topic, const std::string& text, Workshop& workshop,
                    Observer& observer);
 
+/// Whether `holds` is true on every rank. Each waits here for all the others.
+bool holds_on_all_ranks(bool holds, Workshop& workshop, Observer& observer);
+
 /// Rank 0's sink of a file there, and on the others a stand-in that asks for the same order.
 std::shared_ptr<Sink> agreed_sink(const std::shared_ptr<Sink>& file, Workshop& workshop,
                                   Observer& observer);

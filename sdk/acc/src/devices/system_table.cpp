@@ -36,14 +36,6 @@ void load(const char* library, const char* symbol, void** address) {
   *address = find_symbol(library, symbol);
 }
 
-/// Among the SDK's own plugins; on Windows beside the libraries that it needs.
-std::string helper_program() {
-  const fs::path plugins = fs::u8path(plugin_folders().front());
-  const fs::path for_windows = plugins.parent_path() / "plenor-helper.exe";
-  std::error_code ignored;
-  return (fs::exists(for_windows, ignored) ? for_windows : plugins / "plenor-helper").u8string();
-}
-
 /// What the helper program has printed.
 struct Report {
   bool started = false;
@@ -100,6 +92,13 @@ constexpr plenor_system table{
 };
 
 }  // namespace
+
+std::string helper_program() {
+  const fs::path plugins = fs::u8path(plugin_folders().front());
+  const fs::path for_windows = plugins.parent_path() / "plenor-helper.exe";
+  std::error_code ignored;
+  return (fs::exists(for_windows, ignored) ? for_windows : plugins / "plenor-helper").u8string();
+}
 
 const plenor_system& system_table() { return table; }
 

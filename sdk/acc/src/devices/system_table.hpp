@@ -1,6 +1,7 @@
 // The host's side of plenor/abi/system.h.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "plenor/abi/system.h"
@@ -8,6 +9,12 @@
 namespace plenor {
 
 const plenor_system& system_table();
+
+/// Among the SDK's own plugins; on Windows beside the libraries that it needs.
+std::string helper_program();
+
+/// Asks the helper program only to load the plugins that follow. It marks the start of each.
+inline constexpr std::string_view load_plugins_flag = "--load";
 
 /// The helper program prints each line of its answer, or of its error, behind one of these, since
 /// drivers print there too. Only the last mark shows that all has come.

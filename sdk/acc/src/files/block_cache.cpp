@@ -15,7 +15,10 @@ void BlockCache::update_capacity() {
 
 void BlockCache::claim(const void* reader, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
-  claimed_ += claims_[reader] = bytes;
+  std::size_t& claim = claims_[reader];
+  if (bytes <= claim) return;
+  claimed_ += bytes - claim;
+  claim = bytes;
   largest_claim_ = std::max(largest_claim_, bytes);
   update_capacity();
 }

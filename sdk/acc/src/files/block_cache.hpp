@@ -21,7 +21,7 @@ class BlockCache {
 
   /// What the open readers have claimed, within the limit.
   std::size_t capacity() const;
-  /// A reader says how many bytes it would like held.
+  /// A reader says how many bytes it would like held. Its largest claim counts.
   void claim(const void* reader, std::size_t bytes);
   void forget(const void* reader);
 

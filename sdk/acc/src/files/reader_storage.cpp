@@ -1,6 +1,9 @@
 #include "files/reader_storage.hpp"
 
+#include <atomic>
+
 #include "plenor/math/strided.hpp"
+#include "values/storages.hpp"
 
 namespace plenor {
 namespace {
@@ -12,6 +15,7 @@ class ReaderStorage : public Storage {
       : reader_(std::move(reader)),
         dtype_(spec.dtype),
         whole_(Region::whole(spec.shape)),
+        axes_(spec.axes),
         block_(abi::copy(reader_->block)),
         name_(std::move(name)),
         opened_(std::move(opened)),
@@ -37,6 +41,7 @@ class ReaderStorage : public Storage {
     about(name_, [&] {
       if (block_.rank() == 0) return decode(region, data);
       const TileGrid blocks(region.aligned(block_).clipped(whole_.size), block_);
+      if (!makes_room_for_planes(region)) return read_spilled(blocks, region, data);
       // Neighbouring tiles need the same blocks. A thread passes over one that another is decoding,
       // so that they share the work and do not queue behind each other.
       std::vector<Index> passed;
@@ -56,6 +61,45 @@ class ReaderStorage : public Storage {
   }
 
  private:
+  /// Work across planes reads each plane for many tiles. So the cache is asked to hold all the
+  /// planes that such a tile touches, whole. False if it cannot.
+  bool makes_room_for_planes(const Region& region) const {
+    const Region touched = region.aligned(block_).clipped(whole_.size);
+    const auto rows = static_cast<int>(std::min(axes_.find('Y'), axes_.size() - 1));
+    int axis = 0;
+    while (axis < rows && (region.size[axis] <= block_[axis] || axes_[axis] == 'C')) ++axis;
+    if (axis == rows) return true;
+    Shape planes = touched.size;
+    bool in_part = false;
+    for (int later = axis + 1; later < planes.rank(); ++later) {
+      if (axes_[later] != 'C' || later > rows) planes[later] = whole_.size[later];
+      in_part = in_part || (later == rows && region.size[later] < whole_.size[later]);
+    }
+    const Index last_end = last_end_.exchange(region.end(axis));
+    const bool overlaps = region.start[axis] < last_end && last_end < region.end(axis);
+    if (!in_part && !overlaps) return !spilling_;
+    const std::size_t bytes = byte_size(dtype_, planes);
+    const std::size_t all = byte_size(dtype_, whole_.size);
+    // Another thread may be a tile ahead.
+    cache_->claim(this, std::min(2 * bytes, all));
+    if (cache_->capacity() < std::min(bytes + bytes / 4, all)) spilling_ = true;
+    return !spilling_;
+  }
+
+  /// Decodes each block once, into a temporary file.
+  void read_spilled(const TileGrid& blocks, const Region& region, void* data) const {
+    const std::lock_guard lock(spill_mutex_);
+    if (!spill_) spill_ = spilled_storage(Spec::array(dtype_, whole_.size));
+    spilled_.resize(static_cast<std::size_t>(counts_.volume()));
+    for (Index i = 0; i < blocks.count(); ++i) {
+      const Index number = number_of(blocks[i]);
+      if (spilled_[number]) continue;
+      spill_->write(blocks[i], cached(number).get());
+      spilled_[number] = true;
+    }
+    spill_->read(region, data);
+  }
+
   /// One row of blocks: thick along the first axis where a block is, and whole beyond.
   std::size_t band_bytes() const {
     Shape band = whole_.size;
@@ -100,6 +144,7 @@ class ReaderStorage : public Storage {
   std::shared_ptr<plenor_reader> reader_;
   DType dtype_;
   Region whole_;
+  std::string axes_;
   Shape block_;
   Shape counts_;
   std::string name_;
@@ -107,6 +152,11 @@ class ReaderStorage : public Storage {
   std::shared_ptr<BlockCache> cache_;
   mutable std::mutex mutex_;
   mutable Index next_block_ = 0;
+  mutable std::atomic<Index> last_end_ = 0;
+  mutable std::atomic<bool> spilling_ = false;
+  mutable std::mutex spill_mutex_;
+  mutable std::shared_ptr<Storage> spill_;
+  mutable std::vector<bool> spilled_;
 };
 
 }  // namespace

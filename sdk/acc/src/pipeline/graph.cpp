@@ -44,7 +44,8 @@ std::string substitute(std::string_view text, const Variables& variables,
 
 std::string stem_of(const std::string& input) {
   const std::filesystem::path path = std::filesystem::u8path(input);
-  return (path.has_filename() ? path : path.parent_path()).stem().u8string();
+  const std::filesystem::path stem = (path.has_filename() ? path : path.parent_path()).stem();
+  return (lower_case(stem.extension().u8string()) == ".ome" ? stem.stem() : stem).u8string();
 }
 
 Variables complete(const std::vector<Pipeline::Variable>& declared, const Variables& given) {

@@ -106,6 +106,31 @@ std::vector<std::string> Pipeline::check(const Registry& registry, const Variabl
   return files;
 }
 
+std::vector<Target> Pipeline::hand_back_shared_tables(const Registry& registry, Variables given) {
+  const std::vector<Vertex> graph = resolve(variables_, steps_, registry, given);
+  const std::filesystem::path input = std::filesystem::u8path(given["input"]);
+  given["input"] = (input.parent_path() / ("another " + input.filename().u8string())).u8string();
+  const std::vector<Vertex> other = resolve(variables_, steps_, registry, given);
+  std::vector<Target> targets;
+  for (std::size_t i = 0; i < graph.size(); ++i) {
+    const Vertex& write = graph[i];
+    if (write.role != Role::write) continue;
+    const Link& link = write.links.front();
+    const Vertex& source = graph[link.step];
+    const bool shared = !write.subject.empty() && write.subject == other[i].subject &&
+                        source.operation != nullptr &&
+                        find_output(*source.operation, link.output).kind == Kind::table;
+    if (shared) {
+      prepare_folder(registry, write.subject);
+      steps_[i] = {Role::write, {}, {}, {concat(source.name, '.', link.output)}, {}, write.place};
+    }
+    if (shared || write.subject.empty()) {
+      targets.push_back({link.output, write.subject, "", write.parameters});
+    }
+  }
+  return targets;
+}
+
 std::vector<Pipeline::Result> Pipeline::run(const Analyser& analyser, const Bindings& bindings,
                                             Observer& observer) const {
   const std::vector<Vertex> graph =

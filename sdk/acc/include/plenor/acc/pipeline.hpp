@@ -74,6 +74,11 @@ class Pipeline {
   /// a run would write.
   std::vector<std::string> check(const Registry& registry, const Variables& given) const;
 
+  /// For runs over many inputs. A table whose file does not depend on the variable `input` is from
+  /// now on handed back by run(), so that the caller can join the runs' rows. Gives a target for
+  /// each of run()'s results in turn; the path is empty for those that had no file before.
+  std::vector<Target> hand_back_shared_tables(const Registry& registry, Variables given);
+
   /// Checks, opens the inputs, plans every step, and only then computes. Makes the outputs'
   /// folders. The files appear together or not at all. The results may still be pending.
   std::vector<Result> run(const Analyser& analyser, const Bindings& bindings,
