@@ -2,6 +2,7 @@
 #include "formula.hpp"
 #include "images.hpp"
 #include "operations.hpp"
+#include "wide.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -27,12 +28,32 @@ DType common_dtype(DType a, DType b) {
   return DType::float64;
 }
 
+/// Whether all that goes in is whole, and float64 could round it or the result.
+bool needs_wide(const std::vector<Argument>& operands, double number, DType result) {
+  bool wide = is_wide_integer(result);
+  for (const Argument& operand : operands) {
+    if (traits(operand.value.dtype()).is_float) return false;
+    wide = wide || is_wide_integer(operand.value.dtype());
+  }
+  return wide && number == std::rint(number) && std::abs(number) <= 0x1p64;
+}
+
+/// A product beyond 128 bits is beyond every type's range.
+Wide clamped_product(Wide a, Wide b) {
+  Wide product = 0;
+  if (!__builtin_mul_overflow(a, b, &product)) return product;
+  return (Wide{1} << 126) * ((a < 0) == (b < 0) ? 1 : -1);
+}
+
 struct Arithmetic {
   const char* name;
   const char* summary;
   const char* example;
   PointStep step;
-  bool gives_fractions = false;
+  /// The same for 64-bit integers. There is none if the results are fractions.
+  WideFunction exact{};
+
+  bool gives_fractions() const { return !exact; }
 
   void operator()(Job& job) const {
     const Attributes& value = job.parameter("value");
@@ -47,9 +68,13 @@ struct Arithmetic {
       chosen.numbers.set("b", value);
     }
     DType dtype = common_dtype(operands.front().value.dtype(), operands.back().value.dtype());
-    if (gives_fractions) dtype = common_dtype(dtype, DType::float32);
+    if (gives_fractions()) dtype = common_dtype(dtype, DType::float32);
     chosen.dtype = chosen_dtype(job, dtype);
-    job.set_output("image", add_point(job, chosen, operands));
+    const double number = value.is_none() ? 0 : value.real();
+    job.set_output("image",
+                   exact && needs_wide(operands, number, *chosen.dtype)
+                       ? add_exact(job, operands, exact, *chosen.dtype, static_cast<Wide>(number))
+                       : add_point(job, chosen, operands));
   }
 };
 
@@ -60,10 +85,12 @@ Operation operation_of(const Arithmetic& arithmetic) {
   about.details = rounding_rule;
   about.inputs = {{"a", "An image or stack"},
                   {"b", "A second one, unless --value is given", Input::Use::optional}};
-  about.outputs = {{"image", concat("For each pixel, ", arithmetic.step.expression)}};
+  about.outputs = {
+      {"image", concat("For each pixel, ",
+                       arithmetic.gives_fractions() ? "a / b" : arithmetic.step.expression)}};
   about.parameters = {
       Parameter::real("value", "A number to use in place of a second image").optional(),
-      dtype_parameter(arithmetic.gives_fractions
+      dtype_parameter(arithmetic.gives_fractions()
                           ? "The result's type; by default a float type that holds both inputs"
                           : "The result's type; by default the smallest that holds both inputs")};
   about.example = {arithmetic.example,
@@ -98,6 +125,9 @@ void plan_expression(Job& job) {
 
 Value converted(Job& job, const Value& image, DType dtype) {
   if (image.dtype() == dtype) return image;
+  if (is_wide_integer(image.dtype()) && is_wide_integer(dtype)) {
+    return add_exact(job, {{"a", image}}, on_wide(std::plus<>()), dtype);
+  }
   return add_point(job, {"a", on_host([](auto a) { return a; }), {}, dtype}, {{"a", image}});
 }
 
@@ -105,29 +135,31 @@ Operation add() {
   return operation_of({"add",
                        "Adds an image or a number to an image",
                        "first.tif second.tif --dtype uint32 -o total.tif",
-                       {"a + b", on_host([](auto a, auto b) { return a + b; })}});
+                       {"a + b", on_host([](auto a, auto b) { return a + b; })},
+                       on_wide(std::plus<>())});
 }
 
 Operation subtract() {
   return operation_of({"subtract",
                        "Subtracts an image or a number from an image",
                        "stack.tif dark.tif -o corrected.tif",
-                       {"a - b", on_host([](auto a, auto b) { return a - b; })}});
+                       {"a - b", on_host([](auto a, auto b) { return a - b; })},
+                       on_wide(std::minus<>())});
 }
 
 Operation multiply() {
   return operation_of({"multiply",
                        "Multiplies an image by an image or a number",
                        "dim.png --value 1.5 -o bright.png",
-                       {"a * b", on_host([](auto a, auto b) { return a * b; })}});
+                       {"a * b", on_host([](auto a, auto b) { return a * b; })},
+                       on_wide([](Wide a, Wide b) { return clamped_product(a, b); })});
 }
 
 Operation divide() {
   return operation_of({"divide",
                        "Divides an image by an image or a number",
                        "stack.tif flat.tif -o even.tif",
-                       {"a / b", on_host([](auto a, auto b) { return a / b; })},
-                       true});
+                       {"exact_divide(a, b)", on_host([](auto a, auto b) { return a / b; })}});
 }
 
 Operation expression() {

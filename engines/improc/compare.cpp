@@ -5,8 +5,10 @@
 #include "kernels.hpp"
 #include "operations.hpp"
 #include "plenor/math/metrics.hpp"
+#include "plenor/plugin/point.hpp"
 #include "shared_work.hpp"
 #include "squared_errors.hpp"
+#include "wide.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -30,16 +32,19 @@ struct Window {
   Index taps() const { return static_cast<Index>(weights.size()); }
 };
 
-/// The similarity in each window that lies inside two float32 images.
+/// The similarity in each window that lies inside two float images. They are in units of the range,
+/// and `offset` has been taken from both. float64 images are compared on the host.
 class Comparing final : public Pass {
  public:
-  Comparing(const Spec& image, int y, Window window, double range)
-      : y_(y), window_(std::move(window)), ssim_(range), map_(image) {
+  Comparing(const Spec& image, int y, Window window, double offset)
+      : y_(y), window_(std::move(window)), offset_(offset), pixel_(image.dtype), map_(image) {
     for (const int axis : {y, y + 1}) map_ = with_extent(map_, axis, image.shape[axis] - margin());
+    map_.dtype = DType::float32;
   }
 
   Layout layout() const override {
     Layout layout = layout_over("comparing", map_.shape);
+    layout.has_device_map = pixel_ == DType::float32;
     layout.pullable = true;
     layout.cost = 30;
     layout.outputs = {{map_}};
@@ -56,31 +61,7 @@ class Comparing final : public Pass {
   }
 
   void map_host(Tile& tile) const override {
-    const Planes in(tile.input().region.size, y_);
-    const Index count = in.width * in.channels;
-    auto* out = tile.output().data<float>();
-    for (Index row = 0; row < in.count * in.height; ++row) {
-      if (row % in.height + margin() >= in.height) continue;
-      std::vector<Means> columns(count);
-      for (Index k = 0; k < window_.taps(); ++k) {
-        const float* as = tile.input(0).data<float>() + (row + k) * count;
-        const float* bs = tile.input(1).data<float>() + (row + k) * count;
-        for (Index i = 0; i < count; ++i) {
-          const double a = as[i];
-          const double b = bs[i];
-          columns[i].add(window_.weights[k], {a, b, a * a, b * b, a * b});
-        }
-      }
-      for (Index i = 0; i < count - margin() * in.channels; ++i) {
-        Means m;
-        for (Index k = 0; k < window_.taps(); ++k)
-          m.add(window_.weights[k], columns[i + k * in.channels]);
-        const double unbias = window_.unbias;
-        *out++ =
-            static_cast<float>(ssim_(m.a, m.b, unbias * (m.aa - m.a * m.a),
-                                     unbias * (m.bb - m.b * m.b), unbias * (m.ab - m.a * m.b)));
-      }
-    }
+    pixel_ == DType::float32 ? compare<float>(tile) : compare<double>(tile);
   }
 
   void map_device(Tile& tile) const override {
@@ -97,36 +78,76 @@ class Comparing final : public Pass {
     const Index inside = count - margin() * in.channels;
     work.share("across", {inside, rows * in.count}, sums[0], sums[1], sums[2], sums[3],
                tile.output(), inside, in.channels, weights, static_cast<float>(window_.unbias),
-               static_cast<float>(ssim_.c1), static_cast<float>(ssim_.c2));
+               static_cast<float>(ssim_.c1), static_cast<float>(ssim_.c2),
+               static_cast<float>(std::clamp(offset_, -1e15, 1e15)));
   }
 
  private:
-  struct Means {
-    double a = 0, b = 0, aa = 0, bb = 0, ab = 0;
-
-    void add(double weight, const Means& other) {
-      a += weight * other.a;
-      b += weight * other.b;
-      aa += weight * other.aa;
-      bb += weight * other.bb;
-      ab += weight * other.ab;
-    }
+  /// Spreads are measured about the means, which keeps their digits on any offset.
+  struct Spread {
+    double a = 0, b = 0, variances = 0, covariance = 0;
   };
+
+  /// Of the window's worth of parts that `part(k)` gives.
+  template <class Part>
+  Spread pooled(const Part& part) const {
+    Spread all;
+    for (Index k = 0; k < window_.taps(); ++k) {
+      all.a += window_.weights[k] * part(k).a;
+      all.b += window_.weights[k] * part(k).b;
+    }
+    for (Index k = 0; k < window_.taps(); ++k) {
+      const Spread one = part(k);
+      const double a = one.a - all.a;
+      const double b = one.b - all.b;
+      all.variances += window_.weights[k] * (one.variances + a * a + b * b);
+      all.covariance += window_.weights[k] * (one.covariance + a * b);
+    }
+    return all;
+  }
+
+  template <class Real>
+  void compare(Tile& tile) const {
+    const Planes in(tile.input().region.size, y_);
+    const Index count = in.width * in.channels;
+    auto* out = tile.output().data<float>();
+    std::vector<Spread> columns(count);
+    for (Index row = 0; row < in.count * in.height; ++row) {
+      if (row % in.height + margin() >= in.height) continue;
+      const Real* as = tile.input(0).data<Real>() + row * count;
+      const Real* bs = tile.input(1).data<Real>() + row * count;
+      for (Index i = 0; i < count; ++i) {
+        columns[i] = pooled([&](Index k) { return Spread{as[k * count + i], bs[k * count + i]}; });
+      }
+      for (Index i = 0; i < count - margin() * in.channels; ++i) {
+        const Spread s = pooled([&](Index k) { return columns[i + k * in.channels]; });
+        *out++ =
+            static_cast<float>(ssim_(s.a + offset_, s.b + offset_, window_.unbias * s.variances, 0,
+                                     window_.unbias * s.covariance));
+      }
+    }
+  }
 
   Index margin() const { return window_.taps() - 1; }
 
   int y_;
   Window window_;
-  Ssim<double> ssim_;
+  double offset_;
+  DType pixel_;
+  Ssim<double> ssim_{1};
   Spec map_;
 };
 
 struct Images {
-  explicit Images(Job& job) : reference(image_input(job, "reference")), image(image_input(job)) {
+  explicit Images(Job& job)
+      : reference(intensity_input(job, "reference")), image(intensity_input(job)) {
     if (reference.shape() != image.shape()) {
       fail(reference.origin("the reference"), " is ", reference.shape(), ", but ",
            image.origin("the image"), " is ", image.shape());
     }
+    offset = large_offset(job, reference);
+    reference = minus_offset(job, reference, offset);
+    image = minus_offset(job, image, offset);
   }
 
   /// The span of values that the images could take.
@@ -145,6 +166,8 @@ struct Images {
 
   Value reference;
   Value image;
+  /// What has been taken from both.
+  double offset = 0;
 };
 
 void warn_of_ignored(Job& job, Index ignored, const char* what) {
@@ -182,9 +205,18 @@ void plan_ssim(Job& job) {
          window.taps(), " x ", window.taps(), " window");
   }
   const double range = images.range(job);
-  const Value reference = converted(job, images.reference, DType::float32);
-  const Value map = job.add<Comparing>({reference, converted(job, images.image, DType::float32)},
-                                       reference.spec(), y, window, range);
+  // float32 serves values that lie within a few ranges of their centre.
+  const bool plain = is_narrow(images.reference.dtype()) && !job.parameters().has("range");
+  const Moments values = plain ? Moments() : moments_of(job, images.reference);
+  const double centre = values.count > 0 ? values.min : 0;
+  const DType real = values.max - centre > 16 * range ? DType::float64 : DType::float32;
+  const PointStep scaling{"(a - centre) * scale",
+                          on_host([](auto a, auto from, auto scale) { return (a - from) * scale; }),
+                          Attributes::group({{"centre", centre}, {"scale", 1 / range}}), real};
+  const Value reference = add_point(job, scaling, {{"a", images.reference}});
+  const Value map =
+      job.add<Comparing>({reference, add_point(job, scaling, {{"a", images.image}})},
+                         reference.spec(), y, window, (images.offset + centre) / range);
   job.set_output("map", map);
   if (!job.wants("score")) return;
   const Moments windows = moments_of(job, map);

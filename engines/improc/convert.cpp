@@ -175,6 +175,21 @@ Value as_image(Job& job, const Value& array) {
   return array.dtype() == DType::bit ? job.add<Unpacking>({array}, array.spec()) : array;
 }
 
+Value with_attribute(Job& job, const Value& array, const char* name, const Attributes& value) {
+  if (array.spec().attributes[name] == value) return array;
+  Spec spec = array.spec();
+  if (value.is_none()) {
+    spec.attributes.erase(name);
+  } else {
+    spec.attributes.set(name, value);
+  }
+  return job.relabel(array, spec);
+}
+
+Value intensity_input(Job& job, const char* name) {
+  return with_attribute(job, image_input(job, name), "labels", {});
+}
+
 Operation gray() {
   OperationDescriptor about;
   about.name = "improc.gray";

@@ -42,6 +42,23 @@ void for_each_histogram(plugin::Job& job, const plugin::Value& image, const plug
                         const std::vector<Bins>& bins,
                         const std::function<void(Index, const Counts&)>& take);
 
+/// A bin that is not empty.
+struct Bar {
+  Index bin;
+  Index count;
+};
+using Bars = std::vector<Bar>;
+
+/// The same with only the filled bins, in order, and only for the groups that have any. It costs
+/// little for a group with far fewer pixels than bins.
+void for_each_bars(plugin::Job& job, const plugin::Value& image, const plugin::Groups& groups,
+                   const std::vector<Bins>& bins,
+                   const std::function<void(Index, const Bars&)>& take);
+
+/// The values below which those shares of the finite pixels lie, as NumPy's quantile gives them.
+Range percentiles_of(plugin::Job& job, const plugin::Value& image, double low_share,
+                     double high_share);
+
 inline Parameter per_parameter() {
   return Parameter::of(Parameter::Type::text, "per",
                        "The axes along which each position gets its own rows, such as z or tc; or "

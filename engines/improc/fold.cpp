@@ -1,8 +1,12 @@
 // Binning and projection, which both fold neighbours along an axis into one value.
 #include "fold.hpp"
 
+#include "alpha.hpp"
+#include "distribution.hpp"
+#include "filters/resize.hpp"
 #include "operations.hpp"
 #include "plenor/plugin/point.hpp"
+#include "wide.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -138,18 +142,116 @@ class Projecting final : public Pass {
   Fold fold_;
 };
 
-/// Turns the folds of `count` pixels into the result: a mean has the type `of_mean` by default.
-Value finished(Job& job, const Value& folded, DType pixel, double count, DType of_mean) {
-  if (job.parameter("method").text() != "mean") {
-    return converted(job, folded,
-                     chosen_dtype(job, traits(pixel).is_float ? pixel : folded.dtype()));
+/// Puts an axis just before another, which comes later.
+class MovingAxis final : public Pass {
+ public:
+  MovingAxis(Spec image, int from, int before)
+      : moved_(std::move(image)), from_(from), before_(before) {
+    moved_.shape = rotated(moved_.shape, from_ + 1);
+    const auto letters = moved_.axes.begin();
+    std::rotate(letters + from_, letters + from_ + 1, letters + before_);
   }
-  const DType dtype = chosen_dtype(job, of_mean);
-  PointStep step{"sum / count", on_host([](auto sum, auto n) { return sum / n; }),
-                 Attributes::group({{"count", count}}), dtype};
-  const bool small_sum = is_narrow(pixel) && count * range_of(pixel).high < (1 << 23);
-  if (small_sum && fits_float32(dtype)) step.working = DType::float32;
-  return add_point(job, step, {{"sum", folded}});
+
+  Layout layout() const override {
+    Layout layout = binning_layout(moved_, 1);
+    layout.label = "turning";
+    layout.has_device_map = false;
+    return layout;
+  }
+  void footprint(const Region& region, const Device& /*device*/,
+                 Footprint& footprint) const override {
+    footprint.reads(0, {rotated(region.start, before_ - 1), rotated(region.size, before_ - 1)});
+  }
+  void map_host(Tile& tile) const override {
+    const Shape size = tile.input().region.size;
+    const Runs passed = Runs::along(size, from_ + 1, before_);
+    const Index bytes = passed.inner * traits(moved_.dtype).bytes;
+    const std::byte* in = tile.input().data<std::byte>();
+    for (Index outer = 0; outer < passed.outer; ++outer) {
+      for (Index k = 0; k < passed.length; ++k, in += bytes) {
+        const Index row =
+            (outer / size[from_] * passed.length + k) * size[from_] + outer % size[from_];
+        std::copy_n(in, bytes, tile.output().data<std::byte>() + row * bytes);
+      }
+    }
+  }
+
+ private:
+  /// With the axes that change places rotated, so that `first` leads them.
+  Shape rotated(Shape shape, int first) const {
+    std::rotate(&shape[from_], &shape[first], &shape[before_]);
+    return shape;
+  }
+
+  Spec moved_;
+  int from_;
+  int before_;
+};
+
+/// Folds the pixels of an image that belong together.
+using Folding = std::function<Value(const Value& image, const Fold& fold)>;
+
+Value divided(Job& job, const Value& sums, double count, DType dtype,
+              std::optional<DType> working) {
+  const PointStep step{"exact_divide(sum, count)", on_host(std::divides<>()),
+                       Attributes::group({{"count", count}}), dtype, working};
+  return add_point(job, step, {{"sum", sums}});
+}
+
+/// The sums of 64-bit integers need up to 128 bits, so their upper and lower halves are summed
+/// apart. A sum that is beyond the pixels' type is float64.
+Value folded_in_halves(Job& job, const Value& image, double count, std::optional<DType> mean,
+                       const Folding& folding) {
+  const auto summed = [&](const WideFunction& half) {
+    return folding(add_exact(job, {{"a", image}}, half, DType::int64), {"sum", DType::int64});
+  };
+  constexpr Wide base = Wide{1} << 32;
+  const std::vector<Argument> halves{
+      {"high", summed(on_wide([](Wide a, Wide /*none*/) { return a / base; }))},
+      {"low", summed(on_wide([](Wide a, Wide /*none*/) { return a % base; }))}};
+  const WideFunction joining = on_wide([](Wide high, Wide low) { return high * base + low; });
+  if (mean && !traits(*mean).is_float) {
+    const auto nearest = [n = static_cast<Wide>(count)](Wide high, Wide low) {
+      const Wide sum = high * base + low;
+      const Wide size = sum < 0 ? -sum : sum;
+      const Wide rounded = size / n + (2 * (size % n) + size / n % 2 > n ? 1 : 0);
+      return sum < 0 ? -rounded : rounded;
+    };
+    return add_exact(job, halves, on_wide(nearest), *mean);
+  }
+  const Value reals = add_exact(job, halves, joining, DType::float64);
+  if (mean) return divided(job, reals, count, *mean, DType::float64);
+  if (job.parameters().has("dtype")) {
+    return add_exact(job, halves, joining, chosen_dtype(job, DType::float64));
+  }
+  const auto is_beyond = [range = range_of(image.dtype())](Wide high, Wide low) -> Wide {
+    const Wide sum = high * base + low;
+    return sum < static_cast<Wide>(range.low) || sum >= static_cast<Wide>(range.high) ? 1 : 0;
+  };
+  const bool fits =
+      moments_of(job, add_exact(job, halves, on_wide(is_beyond), DType::uint8)).max == 0;
+  return fits ? add_exact(job, halves, joining, image.dtype()) : reals;
+}
+
+/// Folds `count` pixels into each by --method. A mean has the type `of_mean` by default.
+Value folded(Job& job, const Value& input, double count, DType of_mean, const Folding& folding) {
+  const std::string& method = job.parameter("method").text();
+  const bool sums = method == "sum" || method == "mean";
+  const Value image = sums ? with_attribute(job, input, "labels", {}) : input;
+  if (method != "mean") {
+    if (sums && is_wide_integer(image.dtype()))
+      return folded_in_halves(job, image, count, {}, folding);
+    const Value result = folding(image, Fold::chosen(job, image.dtype(), count));
+    const DType usual = traits(image.dtype()).is_float ? image.dtype() : result.dtype();
+    return converted(job, result, chosen_dtype(job, usual));
+  }
+  return mixed(job, image, chosen_dtype(job, of_mean), [&](const Value& pixels, DType dtype) {
+    const DType pixel = pixels.dtype();
+    if (is_wide_integer(pixel)) return folded_in_halves(job, pixels, count, dtype, folding);
+    const bool small_sum = is_narrow(pixel) && count * range_of(pixel).high < (1 << 23);
+    return divided(job, folding(pixels, Fold::chosen(job, pixel, count)), count, dtype,
+                   small_sum && fits_float32(dtype) ? std::optional(DType::float32) : std::nullopt);
+  });
 }
 
 void check_factor(Job& job, const Value& image, char axis, const char* flag, Index factor) {
@@ -173,17 +275,23 @@ void plan_bin(Job& job) {
   check_factor(job, image, 'X', "--factor", width);
   check_factor(job, image, 'Y', "--factor", height);
   check_factor(job, image, 'Z', "--planes", depth);
-  const auto count = static_cast<double>(width * height * depth);
-  const Fold fold = Fold::chosen(job, image.dtype(), count);
-  const auto along = [&](const Value& value, int axis, Index factor) {
-    return job.add<Binning>({value}, value.spec(), axis, factor, fold);
-  };
+  if (holds_labels(image.spec()) && job.parameter("method") == "mean") {
+    const Value middles = middles_of_blocks(job, image, {width, height, depth});
+    return job.set_output("image", converted(job, middles, chosen_dtype(job, image.dtype())));
+  }
   // Large blocks go down the columns first, since along rows is slower and then has less to read.
   const bool small = height <= 4 && width <= 4 && Planes(image.shape(), y).channels <= 4;
-  Value binned = small ? job.add<BinningBlocks>({image}, image.spec(), y, height, width, fold)
-                       : along(along(image, y, height), y + 1, width);
-  if (depth > 1) binned = along(binned, image.spec().axis('Z'), depth);
-  job.set_output("image", finished(job, binned, image.dtype(), count, image.dtype()));
+  const Folding binning = [&](const Value& pixels, const Fold& fold) {
+    const auto along = [&](const Value& value, int axis, Index factor) {
+      return job.add<Binning>({value}, value.spec(), axis, factor, fold);
+    };
+    const Value binned =
+        small ? job.add<BinningBlocks>({pixels}, pixels.spec(), y, height, width, fold)
+              : along(along(pixels, y, height), y + 1, width);
+    return depth > 1 ? along(binned, pixels.spec().axis('Z'), depth) : binned;
+  };
+  const auto count = static_cast<double>(width * height * depth);
+  job.set_output("image", folded(job, image, count, image.dtype(), binning));
 }
 
 int projected_axis(const Job& job, const Value& image) {
@@ -204,19 +312,47 @@ int projected_axis(const Job& job, const Value& image) {
   return static_cast<int>(axis);
 }
 
+/// What is left of a stack without its rows or columns is a picture whose rows are the planes.
+Value as_side_view(Job& job, Value flat) {
+  const char across = flat.spec().axis('X') >= 0 ? 'X' : 'Y';
+  const int columns = flat.spec().axis(across);
+  const int z = flat.spec().axis('Z');
+  if (z < 0 || z > columns) return flat;
+  if (z + 1 < columns) flat = job.add<MovingAxis>({flat}, flat.spec(), z, columns);
+  Spec side = flat.spec();
+  side.axes.replace(static_cast<std::size_t>(columns) - 1, 2, "YX");
+  for (const char* name : {"pixel_size", "coordinates"}) {
+    const Attributes old = side.attributes[name];
+    Attributes turned = old;
+    for (const char* axis : {"x", "y", "z"}) turned.erase(axis);
+    if (const Attributes& x = old[across == 'X' ? "x" : "y"]; !x.is_none()) turned.set("x", x);
+    if (old.has("z")) turned.set("y", old["z"]);
+    if (!old.is_none()) side.attributes.set(name, turned);
+  }
+  for (const char* of_planes : {"files", "gaps"}) side.attributes.erase(of_planes);
+  return job.relabel(flat, side);
+}
+
 void plan_project(Job& job) {
-  const Value image = image_input(job);
+  Value image = image_input(job);
   const int axis = projected_axis(job, image);
+  const char letter = image.spec().axes[static_cast<std::size_t>(axis)];
+  if (letter == 'C') image = with_attribute(job, image, "alpha", {});
+  const Folding projecting = [&](const Value& pixels, const Fold& fold) {
+    return job.add<Projecting>({pixels}, pixels.spec(), axis, fold);
+  };
   const auto count = static_cast<double>(image.shape()[axis]);
-  const DType pixel = image.dtype();
-  const Value folded =
-      job.add<Projecting>({image}, image.spec(), axis, Fold::chosen(job, pixel, count));
-  job.set_output("image", finished(job, folded, pixel, count, float_for(pixel)));
+  Value flat = folded(job, image, count, float_for(image.dtype()), projecting);
+  if (letter == 'Y' || letter == 'X') flat = as_side_view(job, flat);
+  if (holds_labels(flat.spec()) && flat.spec().axis('Z') < 0) {
+    flat = with_attribute(job, flat, "labels", "planes");
+  }
+  job.set_output("image", flat);
 }
 
 constexpr const char* sum_rule =
-    "A sum of integers has 32 bits where it cannot overflow them, and otherwise 64. A NaN among "
-    "the pixels gives NaN.";
+    "A sum of integers has 32 bits where it cannot overflow them, and otherwise 64; it is float64 "
+    "if it is beyond those too. A NaN among the pixels gives NaN.";
 
 }  // namespace
 
@@ -230,7 +366,8 @@ Operation bin() {
   about.summary = "Shrinks an image by joining blocks of pixels into one";
   about.details = concat(
       "Rows, columns and planes at the end that fill no block are left out, and the pixel size "
-      "grows to match. A mean, max or min keeps the input's type. ",
+      "grows to match. A mean, max or min keeps the input's type. Labels are not averaged: a block "
+      "gets that of its middle. ",
       sum_rule);
   about.inputs = {{"image", "An image or stack"}};
   about.outputs = {{"image", "A pixel for each block"}};
@@ -251,7 +388,10 @@ Operation project() {
   OperationDescriptor about;
   about.name = "improc.project";
   about.summary = "Flattens a stack to its max, min, mean or sum along an axis";
-  about.details = concat("A max or min keeps the input's type, and a mean is a float. ", sum_rule);
+  about.details = concat(
+      "A max or min keeps the input's type, and a mean is a float. Along y or x it gives a side "
+      "view, whose rows are the planes. ",
+      sum_rule);
   about.inputs = {{"image", "A stack, or an image"}};
   about.outputs = {{"image", "The same without that axis"}};
   about.parameters = {

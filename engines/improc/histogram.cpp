@@ -151,6 +151,37 @@ Counts rebinned(Counts counts, const Bins& values, const Bins& bins) {
   return binned;
 }
 
+/// Cuts the groups into batches of at most `room`, in order.
+TileGrid batches_of(const Groups& groups, Index room) {
+  Shape size = groups.shape();
+  for (int axis = size.rank() - 1; axis >= 0; --axis) {
+    size[axis] = std::clamp<Index>(room, 1, size[axis]);
+    room /= groups.shape()[axis];
+  }
+  return {Region::whole(groups.shape()), size};
+}
+
+/// For each group of a batch, the bins of its pixels. `bins` starts at the batch's first group.
+std::vector<std::vector<Index>> bins_of_pixels(Job& job, const Value& image, const Groups& groups,
+                                               const Region& batch, const Bins* bins) {
+  const Region region = groups.elements_of(batch);
+  const std::vector<double> pixels = visit_dtype(image.dtype(), [&](auto zero) {
+    const auto stored = job.read<decltype(zero)>(image, region);
+    return std::vector<double>(stored.begin(), stored.end());
+  });
+  const Runs runs = groups.runs(region);
+  const std::vector<Index> group_of_run = groups.of_runs(region, batch);
+  std::vector<std::vector<Index>> found(batch.volume());
+  for (Index run = 0; run < runs.count(); ++run) {
+    const Index group = group_of_run[run];
+    for (Index i = 0; i < runs.length; ++i) {
+      const Index bin = bin_of(pixels[runs.start(run) + i * runs.inner], bins[group]);
+      if (bin >= 0) found[group].push_back(bin);
+    }
+  }
+  return found;
+}
+
 Range histogram_range(Job& job, const Value& image) {
   if (!job.parameter("range").is_none()) {
     const Range range = range_parameter(job, "range");
@@ -197,13 +228,7 @@ void for_each_histogram(Job& job, const Value& image, const Groups& groups,
                         const std::function<void(Index, const Counts&)>& take) {
   const bool by_value = is_narrow(image.dtype());
   const Bins counted = by_value ? bin_per_value(image.dtype()) : bins.front();
-  Shape batch_size = groups.shape();
-  Index room = batch_cells / counted.count;
-  for (int axis = batch_size.rank() - 1; axis >= 0; --axis) {
-    batch_size[axis] = std::clamp<Index>(room, 1, batch_size[axis]);
-    room /= groups.shape()[axis];
-  }
-  const TileGrid batches(Region::whole(groups.shape()), batch_size);
+  const TileGrid batches = batches_of(groups, batch_cells / counted.count);
   for (Index number = 0, group = 0; number < batches.count(); ++number) {
     const Region batch = batches[number];
     std::vector<Bins> own(bins.begin() + group, bins.begin() + group + batch.volume());
@@ -216,6 +241,36 @@ void for_each_histogram(Job& job, const Value& image, const Groups& groups,
       Counts counts(first, first + counted.count);
       if (by_value) counts = rebinned(std::move(counts), counted, bins[group]);
       take(group, counts);
+    }
+  }
+}
+
+void for_each_bars(Job& job, const Value& image, const Groups& groups,
+                   const std::vector<Bins>& bins,
+                   const std::function<void(Index, const Bars&)>& take) {
+  const Index pixels = image.shape().volume() / groups.count();
+  if (groups.count() == 1 || 8 * pixels > bins.front().count) {
+    return for_each_histogram(job, image, groups, bins, [&](Index group, const Counts& counts) {
+      Bars bars;
+      for (Index bin = 0; bin < bins[group].count; ++bin) {
+        if (counts[bin] > 0) bars.push_back({bin, counts[bin]});
+      }
+      if (!bars.empty()) take(group, bars);
+    });
+  }
+  // Sorting so few pixels is quicker than clearing and searching all the bins.
+  const TileGrid batches = batches_of(groups, batch_cells / pixels);
+  for (Index number = 0, group = 0; number < batches.count(); ++number) {
+    for (std::vector<Index>& sorted :
+         bins_of_pixels(job, image, groups, batches[number], &bins[group])) {
+      std::sort(sorted.begin(), sorted.end());
+      Bars bars;
+      for (const Index bin : sorted) {
+        if (bars.empty() || bars.back().bin != bin) bars.push_back({bin, 0});
+        ++bars.back().count;
+      }
+      if (!bars.empty()) take(group, bars);
+      ++group;
     }
   }
 }

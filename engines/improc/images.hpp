@@ -17,6 +17,18 @@ inline plugin::Value image_input(plugin::Job& job, const char* name = "image") {
   return as_image(job, job.input(name));
 }
 
+/// The same, for work whose results are no longer labels.
+plugin::Value intensity_input(plugin::Job& job, const char* name = "image");
+
+/// `array` with an attribute set, or without it if `value` is none.
+plugin::Value with_attribute(plugin::Job& job, const plugin::Value& array, const char* name,
+                             const Attributes& value);
+
+/// Whether its integers name objects, so that they must not be mixed.
+inline bool holds_labels(const Spec& image) {
+  return image.attributes.has("labels") && !traits(image.dtype).is_float;
+}
+
 /// `image` in another type, rounded and clamped.
 plugin::Value converted(plugin::Job& job, const plugin::Value& image, DType dtype);
 
@@ -56,10 +68,11 @@ inline Parameter volume_flag(std::string summary) {
   return Parameter::flag("3d", std::move(summary));
 }
 
-/// The number of the Z axis if --3d is given, or else -1.
+/// The number of the Z axis if --3d is given or the image holds labels of a volume, or else -1.
 inline int depth_axis(const plugin::Job& job, const plugin::Value& image) {
-  if (!job.parameter("3d").boolean()) return -1;
   const int z = image.spec().axis('Z');
+  const bool of_volume = z >= 0 && image.spec().attributes["labels"] == "volume";
+  if (!job.parameter("3d").boolean() && !of_volume) return -1;
   if (z < 0 || z > row_axis(image)) {
     refuse("--3d needs a Z axis before Y and X, but ", image.origin(), " has the axes ",
            image.spec().axes, "; name them with --axes");
@@ -113,6 +126,10 @@ inline Spec with_extent(Spec image, int axis, Index extent) {
     image.attributes.set("coordinates", coordinates);
   } else {
     image.attributes.erase("coordinates");
+  }
+  if (image.axes[static_cast<std::size_t>(axis)] == 'C') {
+    image.attributes.erase("alpha");
+    image.attributes.erase("channel_names");
   }
   image.shape[axis] = extent;
   return image;

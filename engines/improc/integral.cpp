@@ -1,4 +1,5 @@
 // The integral image. Its bands of rows are made apart, each from the column sums above it.
+#include "distribution.hpp"
 #include "fold.hpp"
 #include "kernels.hpp"
 #include "operations.hpp"
@@ -150,9 +151,21 @@ class Integrating final : public Pass {
   int y_;
 };
 
+/// Whether a sum over a plane could leave int64.
+bool may_overflow(Job& job, const Value& image, int y) {
+  if (traits(image.dtype()).is_float) return false;
+  const auto pixels = static_cast<double>(image.shape()[y] * image.shape()[y + 1]);
+  if (pixels * range_of(image.dtype()).high < 0x1p63) return false;
+  const Moments values = moments_of(job, image);
+  // No sum is larger than that of the magnitudes of all the pixels.
+  const double all = values.sum - 2 * std::min(values.min, 0.0) * static_cast<double>(values.count);
+  return std::min(all, pixels * std::max(-values.min, values.max)) >= 0x1p63 * (1 - 1e-12);
+}
+
 void plan_integral(Job& job) {
-  const Value image = image_input(job);
+  Value image = intensity_input(job);
   const int y = row_axis(image);
+  if (may_overflow(job, image, y)) image = converted(job, image, DType::float64);
   const DType sum = traits(image.dtype()).is_float ? DType::float64 : DType::int64;
   std::vector<Value> inputs{image};
   if (image.shape()[y] >= band) {
@@ -173,7 +186,8 @@ Operation integral() {
       "The result has a first row and column of zeros, so it is one larger each way, and the sum "
       "of any rectangle follows from its four corners. Each plane and channel is summed apart.";
   about.inputs = {{"image", "An image or stack"}};
-  about.outputs = {{"integral", "int64 for integer pixels, and float64 for floats"}};
+  about.outputs = {
+      {"integral", "int64 for integer pixels; float64 for floats, or if a sum could overflow"}};
   about.example = {"photo.png -o sums.npy", {Spec::array(DType::uint8, {137, 53})}};
   about.agreement = {Agreement::Rule::relative, 1e-12};
   return {about, plan_integral};

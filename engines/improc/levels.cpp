@@ -4,54 +4,13 @@
 #include "distribution.hpp"
 #include "operations.hpp"
 #include "plenor/plugin/point.hpp"
+#include "thresholds.hpp"
+#include "wide.hpp"
 
 namespace plenor::improc {
 namespace {
 
 using namespace plugin;
-
-constexpr Index fine_bins = 65536;
-
-/// Bins of whole values for each group of an integer image: one value to a bin, if there are few
-/// enough.
-std::vector<Bins> integer_bins(Job& job, const Value& image, const Groups& groups) {
-  if (is_narrow(image.dtype())) return std::vector(groups.count(), bin_per_value(image.dtype()));
-  const std::vector<Moments> moments = moments_of(job, image, groups);
-  double count = 1;
-  for (const Moments& group : moments) count = std::max(count, group.max - group.min + 1);
-  count = std::min<double>(count, fine_bins);
-  std::vector<Bins> bins;
-  bins.reserve(moments.size());
-  for (const Moments& group : moments) {
-    const double width = std::ceil((group.max - group.min + 1) / count);
-    bins.push_back({static_cast<Index>(count), {group.min, group.min + count * width}});
-  }
-  return bins;
-}
-
-/// `count` bins from each group's least finite value to its greatest.
-std::vector<Bins> real_bins(Job& job, const Value& image, const Groups& groups, Index count) {
-  std::vector<Bins> bins;
-  for (const Moments& group : moments_of(job, image, groups)) {
-    bins.push_back({count, group.count > 0 ? Range{group.min, group.max} : Range{}});
-  }
-  return bins;
-}
-
-/// NaN for a group without a finite value.
-std::vector<double> otsu_levels(Job& job, const Value& image, const Groups& groups) {
-  const bool real = traits(image.dtype()).is_float;
-  const std::vector<Bins> bins =
-      real ? real_bins(job, image, groups, 256) : integer_bins(job, image, groups);
-  std::vector<double> levels(bins.size(), std::nan(""));
-  for_each_histogram(job, image, groups, bins, [&](Index group, const Counts& counts) {
-    if (const std::optional<std::size_t> bin = otsu_bin(counts)) {
-      const double top = bins[group].edge(static_cast<Index>(*bin) + 1);
-      levels[group] = top - (real ? bins[group].width() / 2 : 1);
-    }
-  });
-  return levels;
-}
 
 /// The step that compares the operand `image` with `level`, each after the given cast.
 PointStep masking(bool inverted, const std::string& cast) {
@@ -71,23 +30,47 @@ std::string narrowing_cast(DType pixel, const std::vector<double>& levels) {
   return holds ? concat('(', traits(pixel).opencl, ')') : "";
 }
 
+/// The greatest float32 that is not above `level`, which splits float32 values as `level` does.
+float float_below(double level) {
+  const auto single = static_cast<float>(level);
+  return single > level ? std::nextafter(single, -HUGE_VALF) : single;
+}
+
+/// What is taken from 64-bit integers, so that float64 tells those near the level apart.
+double offset_for(Job& job, const Value& image, const Attributes& level) {
+  if (level.is_text()) return large_offset(job, image);
+  const double size = std::abs(level.real());
+  return is_wide_integer(image.dtype()) && size >= largest_exact && size <= 0x1p64 ? level.real()
+                                                                                   : 0;
+}
+
 void plan_threshold(Job& job) {
-  const Value image = image_input(job);
-  const bool otsu = job.parameter("level").is_text();
-  const Groups groups(image.spec(), otsu ? axes_between_planes(job, image) : "");
-  const std::vector<double> levels =
-      otsu ? otsu_levels(job, image, groups) : std::vector{job.parameter("level").real()};
-  if (otsu && levels.size() == 1) job.note(concat("Otsu's level is ", levels.front()));
+  const Value input = intensity_input(job);
+  const Attributes& given = job.parameter("level");
+  const Groups groups(input.spec(), given.is_text() ? axes_between_planes(job, input) : "");
+  const double offset = offset_for(job, input, given);
+  const Value image = minus_offset(job, input, offset);
+  std::vector<double> levels = given.is_text() ? find_levels(job, image, groups, given.text())
+                                               : std::vector{given.real() - offset};
+  if (given.is_text() && levels.size() == 1) {
+    const char* whose = given == "otsu" ? "Otsu's" : given == "li" ? "Li's" : "the triangle";
+    job.note(concat(whose, " level is ", levels.front() + offset));
+  }
 
   PointStep step =
       masking(job.parameter("invert").boolean(), narrowing_cast(image.dtype(), levels));
   std::vector<Argument> operands{{"image", image}};
   if (levels.size() == 1) {
     // Rounding to float32 must not carry a level such as 99.9999999 up to a pixel's value.
-    step.numbers.set("level", traits(image.dtype()).is_float ? levels[0] : std::floor(levels[0]));
+    const bool real = traits(image.dtype()).is_float;
+    const bool found = given.is_text() && image.dtype() == DType::float32;
+    step.numbers.set("level", found  ? float_below(levels[0])
+                              : real ? levels[0]
+                                     : std::floor(levels[0]));
   } else if (fits_float32(image.dtype())) {
     const Spec spec = Spec::array(DType::float32, groups.shape(), image.spec().axes);
-    const std::vector<float> singles(levels.begin(), levels.end());
+    std::vector<float> singles(levels.size());
+    std::transform(levels.begin(), levels.end(), singles.begin(), float_below);
     operands.push_back({"level", job.make_array(spec, singles.data())});
   } else {
     const Spec spec = Spec::array(DType::float64, groups.shape(), image.spec().axes);
@@ -95,6 +78,7 @@ void plan_threshold(Job& job) {
   }
   job.set_output("mask", add_point(job, step, operands));
 
+  for (double& level : levels) level += offset;
   std::vector<Index> numbers(levels.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   Attributes table = position_columns(image.spec(), groups, numbers);
@@ -103,22 +87,13 @@ void plan_threshold(Job& job) {
 
 /// The image's range without the share `clipped` of its pixels at each end.
 Range range_in(Job& job, const Value& image, double clipped) {
-  const Groups all(image.spec(), "");
-  if (clipped == 0) return real_bins(job, image, all, 1).front().range;
-  const bool real = traits(image.dtype()).is_float;
-  const std::vector<Bins> bins =
-      real ? real_bins(job, image, all, fine_bins) : integer_bins(job, image, all);
-  Range range;
-  for_each_histogram(job, image, all, bins, [&](Index /*group*/, const Counts& counts) {
-    const auto low = static_cast<Index>(quantile_bin(counts, clipped).value_or(0));
-    const auto high = static_cast<Index>(quantile_bin(counts, 1 - clipped).value_or(0));
-    range = {bins[0].edge(low), bins[0].edge(high + 1) - (real ? 0 : 1)};
-  });
-  return range;
+  if (clipped > 0) return percentiles_of(job, image, clipped, 1 - clipped);
+  const Moments values = moments_of(job, image);
+  return values.count > 0 ? Range{values.min, values.max} : Range{};
 }
 
 void plan_rescale(Job& job) {
-  const Value image = image_input(job);
+  Value image = intensity_input(job);
   const DType dtype = chosen_dtype(job, DType::uint8);
   const Range to = !job.parameter("to").is_none() ? range_parameter(job, "to")
                    : traits(dtype).is_float       ? Range{0, 1}
@@ -127,6 +102,7 @@ void plan_rescale(Job& job) {
   const bool symmetric = job.parameter("symmetric").boolean();
   const bool given = !job.parameter("range").is_none();
   if (given && (clipped > 0 || symmetric)) refuse("--range rules out --clip and --symmetric");
+  if (!given && !symmetric) image = minus_offset(job, image, large_offset(job, image));
   Range from = given ? range_parameter(job, "range") : range_in(job, image, clipped);
   if (symmetric) {
     const double reach = std::max(std::abs(from.low), std::abs(from.high));
@@ -157,16 +133,17 @@ Operation threshold() {
   about.name = "improc.threshold";
   about.summary = "Makes a mask: 255 above a level, and 0 elsewhere";
   about.details =
-      "Otsu's method finds a level for each plane and channel. It leaves out NaN and infinite "
-      "pixels, and gives a blank plane an empty mask. A NaN pixel is always 0.";
+      "A method finds a level for each plane and channel: otsu where objects and background are "
+      "both common, li for objects of unequal brightness, and triangle for a few faint ones. They "
+      "leave out NaN and infinite pixels, and give a blank plane an empty mask. A NaN pixel is "
+      "always 0.";
   about.inputs = {{"image", "An image or stack"}};
   about.outputs = {{"mask", "uint8"}, {"levels", "The level used for each plane", Kind::table}};
-  about.parameters = {
-      Parameter::real("level", "A number, or otsu to find the one that best splits the values")
-          .or_words({"otsu"})
-          .by_default("otsu"),
-      Parameter::flag("invert", "Give 255 at or below the level, for dark objects"),
-      volume_flag("Find one level for each volume, not for each plane")};
+  about.parameters = {Parameter::real("level", "A number, or a method that finds one")
+                          .or_words({"otsu", "li", "triangle"})
+                          .by_default("otsu"),
+                      Parameter::flag("invert", "Give 255 at or below the level, for dark objects"),
+                      volume_flag("Find one level for each volume, not for each plane")};
   about.example = {"cells.tif --level otsu -o mask.png", {Spec::array(DType::uint8, {37, 53})}};
   return {about, plan_threshold};
 }

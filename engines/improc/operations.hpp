@@ -14,6 +14,9 @@ plugin::Operation convolve();
 plugin::Operation median();
 plugin::Operation erode();
 plugin::Operation dilate();
+plugin::Operation opening();
+plugin::Operation closing();
+plugin::Operation tophat();
 plugin::Operation resize();
 
 // On single pixels, and on images as a whole.
@@ -31,9 +34,17 @@ plugin::Operation project();
 plugin::Operation integral();
 plugin::Operation statistics();
 plugin::Operation histogram();
-plugin::Operation label();
-plugin::Operation measure();
 plugin::Operation psnr();
 plugin::Operation ssim();
+
+// On objects, in objects/.
+plugin::Operation label();
+plugin::Operation measure();
+plugin::Operation distance();
+plugin::Operation maxima();
+plugin::Operation watershed();
+plugin::Operation splitting();
+plugin::Operation filling();
+plugin::Operation selecting();
 
 }  // namespace plenor::improc

@@ -5,6 +5,7 @@
 #include "kernels.hpp"
 #include "operations.hpp"
 #include "shared_work.hpp"
+#include "wide.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -74,7 +75,14 @@ class Summarising final : public Reduction<Moments> {
 void plan_statistics(Job& job) {
   const Value image = image_input(job);
   const Groups groups = groups_per(job, image);
-  const std::vector<Moments> moments = moments_of(job, image, groups);
+  std::vector<Moments> moments = moments_of(job, image, groups);
+  // Beyond 2^53 the values were rounded, which would hide a small spread.
+  if (const double offset = large_offset(job, image); offset != 0) {
+    const std::vector<Moments> near = moments_of(job, minus_offset(job, image, offset), groups);
+    for (std::size_t i = 0; i < near.size(); ++i) {
+      if (near[i].max < std::abs(moments[i].min)) moments[i].spread = near[i].spread;
+    }
+  }
   std::vector<Index> numbers(moments.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   Attributes table = position_columns(image.spec(), groups, numbers);

@@ -16,6 +16,9 @@ double top_of(DType dtype) {
 
 std::uint8_t to_byte(double level) { return static_cast<std::uint8_t>(std::lrint(level)); }
 
+/// Resampling leaves values a little beyond black and white, which lose nothing when clipped.
+constexpr double overshoot = 64;
+
 class Flatten : public plugin::Pass {
  public:
   /// What the second output counts, after the sums of red, green and blue.
@@ -85,7 +88,8 @@ class Flatten : public plugin::Pass {
     for (int c = 0; c < 3; ++c) {
       if (alpha > 0) {
         const double level = (values[axes_.channels < 3 ? 0 : c] - black_) * gain_;
-        if (level < -0.5 || level > 255.5) ++tally[clipped];
+        if (std::isfinite(level) && (level < -overshoot || level > 255 + overshoot))
+          ++tally[clipped];
         const double change = std::clamp(level, 0.0, 255.0) - pixel[c];
         pixel[c] = to_byte(pixel[c] + std::min(alpha, 1.0) * change);
       }
@@ -214,9 +218,9 @@ Target flatten(plugin::Job& job, const plugin::Value& image,
   target.ground = dominant_colour(job, target.picture).value_or(target.ground);
   target.had_transparency = tally[Flatten::transparent] > 0;
   if (!levels && tally[Flatten::clipped] > 0) {
-    job.warn(concat(image.origin(), ": ", std::ceil(100 * tally[Flatten::clipped] / elements),
-                    "% of the values lie outside 0 to ", range[1],
-                    " and are clipped; --levels BLACK,WHITE sets another range"));
+    refuse(image.origin(), ": ", std::ceil(100 * tally[Flatten::clipped] / elements),
+           "% of the values lie far outside 0 to ", range[1],
+           "; give the values of black and white, as with --levels 0,255");
   }
   return target;
 }

@@ -12,7 +12,7 @@ DEFINE_SCANS(long)
 
 typedef struct {
   long label, run, x, length;
-  double sum, low, high;
+  double sum, spread, low, high;  // spread: the squared distances from the span's mean
 } Span;
 
 #define ENTER_RUN                   \
@@ -49,6 +49,9 @@ INLINE void extend_span(Span* span, local Span* shared) {
     if (span->label != 0 && span->length == step && ITEM >= step &&
         shared[ITEM - step].label == span->label) {
       local const Span* left = shared + ITEM - step;
+      const double gap = left->sum / left->length - span->sum / span->length;
+      span->spread +=
+          left->spread + gap * gap * (left->length * span->length) / (left->length + span->length);
       span->x = left->x;
       span->length += left->length;
       span->sum += left->sum;
@@ -68,7 +71,7 @@ kernel void find_spans(global const LABEL* labels, global const T* pixels, globa
   for (long first = 0; first < width; first += ITEMS) {
     const long x = first + ITEM, label = x < width ? AT(labels, x) : 0;
     const double value = INTENSITY && x < width ? AT(pixels, x) : 0;
-    Span span = {label, run, x, 1, value, value, value};
+    Span span = {label, run, x, 1, value, 0, value, value};
     extend_span(&span, parts);
     const bool is_last = ENDS_SPAN(x);
     long found;
@@ -102,12 +105,16 @@ kernel void find_spans(global const LABEL* labels, global const T* pixels, globa
   for (long x = 0, next; x < width; x = next) {
     next = end_of_stretch(labels + start, x, width, channels);
     if (AT(labels, x) <= 0) continue;
-    Span span = {AT(labels, x), run, x, next - x, 0, INFINITY, -INFINITY};
+    Span span = {AT(labels, x), run, x, next - x, 0, 0, INFINITY, -INFINITY};
     for (long i = x; INTENSITY && i < next; ++i) {
       const double value = AT(pixels, i);
       span.sum += value;
       span.low = value < span.low ? value : span.low;
       span.high = value > span.high ? value : span.high;
+    }
+    const double mean = span.sum / span.length;
+    for (long i = x; INTENSITY && i < next; ++i) {
+      span.spread += (AT(pixels, i) - mean) * (AT(pixels, i) - mean);
     }
     spans[place++] = span;
   }

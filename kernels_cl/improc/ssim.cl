@@ -53,7 +53,7 @@ kernel void down(global const float* restrict a, global const float* restrict b,
 kernel void across(global const float* restrict mean_a, global const float* restrict mean_b,
                    global const float* restrict variances, global const float* restrict covariance,
                    global float* restrict out, long count, long channels, Weights weights,
-                   float unbias, float c1, float c2) {
+                   float unbias, float c1, float c2, float offset) {
   const long from = get_global_id(1) * (count + (TAPS - 1) * channels);
   FOR_SHARE(i, count) {
     Window w;
@@ -61,8 +61,8 @@ kernel void across(global const float* restrict mean_a, global const float* rest
     const float apart =
         w.variance_a + w.variance_b + mean_of(variances + from + i, channels, &weights);
     const float together = w.covariance + mean_of(covariance + from + i, channels, &weights);
-    const float luminance =
-        (2 * w.mean_a * w.mean_b + c1) / (w.mean_a * w.mean_a + w.mean_b * w.mean_b + c1);
+    const float a = w.mean_a + offset, b = w.mean_b + offset;
+    const float luminance = (2 * a * b + c1) / (a * a + b * b + c1);
     out[get_global_id(1) * count + i] =
         luminance * ((2 * unbias * together + c2) / (unbias * apart + c2));
   }

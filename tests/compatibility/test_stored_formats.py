@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import ndimage
 
 KEPT = Path(__file__).with_name("version1")
 DESCRIBED = json.loads((KEPT / "described.json").read_text())
@@ -80,6 +81,20 @@ def test_a_tuning_file_is_read_without_a_warning(plenor):
 def test_a_kernel_file_runs(plenor):
     found = plenor.array("kept.blend", RAMP, 2 * RAMP, negate=True, env={"PLENOR_PATH": "kernels"})
     np.testing.assert_array_equal(found, -(2.0 * RAMP[:, [1, 2, 3, 3]] + RAMP + np.arange(4)))
+
+
+def test_a_checkpoint_resumes_though_its_operation_has_gained_parameters(plenor):
+    image = np.arange(64, dtype="u2").reshape(32, 2) % 7
+    np.save(plenor.folder / "tall.npy", image)
+    words = ["improc.erode", "tall.npy", "-o", "out.npy", "--checkpoint", "erode.checkpoint"]
+    assert "--radius is 2, not unset" in plenor.fails(2, *words, radius=2)
+    assert "after 5 of 16 tiles" in plenor(*words).stderr
+    expected = ndimage.minimum_filter(image, 3)
+    np.testing.assert_array_equal(np.load(plenor.folder / "out.npy"), expected)
+
+    done = plenor("improc.measure", "tall.npy", "--json", checkpoint="measure.checkpoint")
+    assert "done anew" in done.stderr
+    assert [row["area"] for row in json.loads(done.stdout)] == [9] * 6
 
 
 LATER = {

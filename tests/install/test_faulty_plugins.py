@@ -47,10 +47,19 @@ def test_a_file_that_is_no_plugin_or_lacks_a_dependency_is_rejected(plenor, tmp_
     assert "libgone.so" in reason_for_rejecting(plenor, needy)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.6, 0.99])
+def test_a_plugin_that_is_cut_short_is_rejected(plenor, faulty, tmp_path, share):
+    whole = faulty.read_bytes()
+    cut = tmp_path / "cut.so"
+    cut.write_bytes(whole[: int(share * len(whole))])
+    assert "cut short" in reason_for_rejecting(plenor, cut)
+
+
 @pytest.mark.parametrize(
     "fault, reason",
     {
         "other version": "ABI version 2",
+        "crash at start": "it crashes as it loads: Segmentation fault",
         "newer host": "needs a newer plenor",
         "refusal": "its licence has run out",
         "silent refusal": "does not say why",

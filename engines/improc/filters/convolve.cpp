@@ -3,6 +3,7 @@
 #include <numeric>
 #include <optional>
 
+#include "alpha.hpp"
 #include "filters/kernel_setup.hpp"
 #include "filters/parameters.hpp"
 #include "filters/weighted_sum.hpp"
@@ -45,13 +46,29 @@ std::vector<double> parse_row(std::string_view row, const std::string& place) {
   return weights;
 }
 
-/// Rows end at any of `row_ends`, and a # starts a comment.
+/// A # starts a comment, unless it starts a cell that a spreadsheet could not work out or show.
+std::string_view without_comment(std::string_view line) {
+  const std::size_t mark = std::min(line.find('#'), line.size());
+  const std::string_view cell = line.substr(mark, line.find_first_of(",;\t \r\"", mark) - mark);
+  const bool capitals = cell.find_first_not_of("#ABCDEFGHIJKLMNOPQRSTUVWXYZ/0_!?") == cell.npos;
+  const bool is_error =
+      cell.size() > 2 && capitals &&
+      (cell.back() == '!' || cell.back() == '?' || cell.find('/') != cell.npos || cell == "#NV");
+  // A row of #### alone, or before words, is an ornament.
+  const std::string_view others = ",;\t";
+  const bool is_too_narrow = cell.size() > 2 && cell.find_first_not_of('#') == cell.npos &&
+                             line.find_first_of(others) != line.npos &&
+                             line.find_first_not_of("#0123456789+-.eE,;\t \r\"") == line.npos;
+  return is_error || is_too_narrow ? line : line.substr(0, mark);
+}
+
+/// Rows end at any of `row_ends`.
 Kernel parse_kernel(std::string_view text, std::string_view row_ends, const std::string& origin) {
   Kernel kernel{1, 0, 0, {}, origin};
   int number = 0;
   for (const std::string_view line : split(text, row_ends)) {
     const std::string place = concat(origin, ", row ", ++number);
-    const std::vector<double> row = parse_row(line.substr(0, line.find('#')), place);
+    const std::vector<double> row = parse_row(without_comment(line), place);
     if (row.empty()) continue;
     if (kernel.height++ > 0 && static_cast<Index>(row.size()) != kernel.width) {
       fail(place, ": it has ", row.size(), " weights, but the rows before have ", kernel.width);
@@ -142,21 +159,19 @@ std::optional<SeparableWeights> separate(const Kernel& kernel, double tolerance)
   return factors;
 }
 
-void note_saturation(Job& job, const Kernel& kernel, DType output) {
+/// Whether every result lies between 0 and the pixels' extremes.
+bool averages(const Kernel& kernel) {
   const std::vector<double>& all = kernel.weights;
-  const bool averages = *std::min_element(all.begin(), all.end()) >= 0 &&
-                        std::accumulate(all.begin(), all.end(), 0.0) < 1 + 1e-6;
-  if (averages || traits(output).is_float || job.parameters().has("dtype")) return;
-  job.note(concat("these weights can give values beyond ", output,
-                  ", which saturate; --dtype float32 keeps them"));
+  return *std::min_element(all.begin(), all.end()) >= 0 &&
+         std::accumulate(all.begin(), all.end(), 0.0) < 1 + 1e-5;
 }
 
 void plan(Job& job) {
-  const Value image = image_input(job);
-  const DType output = chosen_dtype(job, image.dtype());
+  const Value image = intensity_input(job);
   is_3d(job);
   Kernel kernel = kernel_of(job);
-  note_saturation(job, kernel, output);
+  const DType output =
+      chosen_dtype(job, averages(kernel) ? image.dtype() : float_for(image.dtype()));
   Neighbourhood around{Halo::of(kernel.width, kernel.height, kernel.depth), border_of(job)};
   if (!job.parameter("correlate").boolean()) {
     std::reverse(kernel.weights.begin(), kernel.weights.end());
@@ -167,8 +182,11 @@ void plan(Job& job) {
   // A kernel saved as float32 separates only to that precision, which wide pixels would show.
   const bool is_wide = real_type_for(image.dtype(), output) == DType::float64;
   const std::optional<SeparableWeights> factors = separate(kernel, is_wide ? 1e-14 : 2e-7);
-  job.set_output("result", factors ? add_separable_sum(job, image, around, *factors, output)
-                                   : add_dense_sum(job, image, around, kernel.weights, output));
+  const Mix sum = [&](const Value& pixels, DType dtype) {
+    return factors ? add_separable_sum(job, pixels, around, *factors, dtype)
+                   : add_dense_sum(job, pixels, around, kernel.weights, dtype);
+  };
+  job.set_output("result", averages(kernel) ? mixed(job, image, output, sum) : sum(image, output));
 }
 
 }  // namespace
@@ -178,14 +196,15 @@ Operation convolve() {
       "convolve", "Convolves with any kernel",
       "The kernel is an array or image (--kernel), or text (--weights). It is mirrored, as in "
       "SciPy's convolve, unless --correlate is given. One that is a product of a row and a column "
-      "is found by itself, and costs their lengths instead of its area.",
+      "is found by itself, and costs their lengths instead of its area. The result keeps the "
+      "image's type if the weights average, and is otherwise a float, so that nothing saturates.",
       {Parameter::of(Parameter::Type::text, "weights",
                      "The kernel as rows of numbers, \"1,2,1;2,4,2;1,2,1\", or a text file with a "
                      "row on each line")
            .optional(),
        Parameter::flag("normalize", "Divide the kernel by its sum"),
        Parameter::flag("correlate", "Do not mirror the kernel, as in OpenCV's filter2D"),
-       result_type_parameter()});
+       dtype_parameter("Another type for the result; integers are rounded and saturated")});
   descriptor.inputs.push_back(
       {"kernel", "The weights: a row, a plane, or with --3d a stack", Input::Use::named});
   descriptor.example =

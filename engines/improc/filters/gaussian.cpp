@@ -1,6 +1,7 @@
 // The Gaussian blur, and derivatives: of that blur, or by central differences.
 #include <cmath>
 
+#include "alpha.hpp"
 #include "filters/parameters.hpp"
 #include "filters/weighted_sum.hpp"
 #include "operations.hpp"
@@ -45,7 +46,7 @@ Parameter sigma_z_parameter() {
 }
 
 /// Blurs as the parameters say, and differentiates `order` times along `axis`.
-void plan_blur(Job& job, const Value& image, char axis, Index order, DType output) {
+Value blurred(Job& job, const Value& image, char axis, Index order, DType output) {
   const double sigma = job.parameter("sigma").real();
   const Attributes& given_z = job.parameter("sigma_z");
   const double sigma_z = !is_3d(job, "sigma_z") ? 0 : given_z.is_none() ? sigma : given_z.real();
@@ -53,19 +54,23 @@ void plan_blur(Job& job, const Value& image, char axis, Index order, DType outpu
                                  gaussian_weights(sigma, axis == 'y' ? order : 0),
                                  gaussian_weights(sigma_z, axis == 'z' ? order : 0)};
   const Neighbourhood around{weights.halo(), border_of(job)};
-  job.set_output("result", add_separable_sum(job, image, around, weights, output));
+  return add_separable_sum(job, image, around, weights, output);
 }
 
 void plan_gaussian(Job& job) {
-  const Value image = image_input(job);
-  plan_blur(job, image, 'x', 0, chosen_dtype(job, image.dtype()));
+  const Value image = intensity_input(job);
+  const Mix blur = [&](const Value& pixels, DType dtype) {
+    return blurred(job, pixels, 'x', 0, dtype);
+  };
+  job.set_output("result", mixed(job, image, chosen_dtype(job, image.dtype()), blur));
 }
 
 void plan_derivative(Job& job) {
-  const Value image = image_input(job);
+  const Value image = intensity_input(job);
   const bool is_wide = traits(image.dtype()).bytes == 8;
-  plan_blur(job, image, job.parameter("axis").text()[0], job.parameter("order").integer(),
-            is_wide ? DType::float64 : DType::float32);
+  job.set_output("result", blurred(job, image, job.parameter("axis").text()[0],
+                                   job.parameter("order").integer(),
+                                   is_wide ? DType::float64 : DType::float32));
 }
 
 }  // namespace

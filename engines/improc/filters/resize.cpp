@@ -1,13 +1,17 @@
 // Resizing by interpolation or by averaging.
+#include "filters/resize.hpp"
+
 #include <array>
 #include <cmath>
 
+#include "alpha.hpp"
 #include "filters/kernel_setup.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
 #include "filters/resampling.hpp"
 #include "kernels.hpp"
 #include "operations.hpp"
+#include "wide.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -37,7 +41,7 @@ class ResizePass : public Pass {
       : output_(std::move(output)),
         axes_(axes),
         resamplings_(resamplings),
-        types_{input.dtype, real_type_for(input.dtype, output_.dtype), output_.dtype} {}
+        types_{input.dtype, working_type(input.dtype), output_.dtype} {}
 
   Layout layout() const override {
     Layout layout;
@@ -90,6 +94,13 @@ class ResizePass : public Pass {
   }
 
  private:
+  /// A float32 sum of many terms drifts.
+  DType working_type(DType input) const {
+    constexpr Index few_terms = 128;
+    const Index terms = resamplings_[0].taps() + resamplings_[1].taps() * resamplings_[2].taps();
+    return terms > few_terms ? DType::float64 : real_type_for(input, output_.dtype);
+  }
+
   static Index cpu_items(const Device& device) { return 2 * Index{device.compute_units}; }
   /// A row of the input and one of the output.
   static Index scratch_size(const Stencil& s) {
@@ -198,39 +209,82 @@ PerAxis<Index> wanted_extents(const Job& job, const PerAxis<Index>& extents, boo
   return wanted;
 }
 
+/// Makes `wanted` pixels of the first `extents` along each axis.
+Value resized(Job& job, const Value& image, const ImageAxes& axes, const PerAxis<Index>& extents,
+              const PerAxis<Index>& wanted, Resampling::Method method, Border border, DType dtype) {
+  if (method == Resampling::Method::nearest && is_wide_integer(image.dtype())) {
+    // Pixels pass through float64, which holds a half of each.
+    constexpr Wide base = Wide{1} << 32;
+    const auto half = [&](const WideFunction& function) {
+      const Value part = add_exact(job, {{"a", image}}, function, DType::float64);
+      return resized(job, part, axes, extents, wanted, method, border, DType::int64);
+    };
+    return add_exact(job,
+                     {{"high", half(on_wide([](Wide a, Wide /*none*/) { return a / base; }))},
+                      {"low", half(on_wide([](Wide a, Wide /*none*/) { return a % base; }))}},
+                     on_wide([](Wide high, Wide low) { return high * base + low; }), dtype);
+  }
+  const PerAxis<int> numbers = numbers_of(axes);
+  Spec output = image.spec();
+  PerAxis<Resampling> resamplings;
+  for (std::size_t i = 0; i < 3 && numbers[i] >= 0; ++i) {
+    if (wanted[i] != image.shape()[numbers[i]]) output = with_extent(output, numbers[i], wanted[i]);
+    resamplings[i] = {extents[i], wanted[i], method, border};
+    scale_pixel_size(output, std::array{"x", "y", "z"}[i], resamplings[i].step());
+  }
+  output = Spec::array(dtype, output.shape, output.axes, output.attributes);
+  return job.add<ResizePass>({image}, image.spec(), output, axes, resamplings);
+}
+
+PerAxis<Index> extents_of(const Value& image, const ImageAxes& axes) {
+  PerAxis<Index> extents{};
+  for (std::size_t i = 0; i < 3; ++i) {
+    extents[i] = numbers_of(axes)[i] < 0 ? 1 : image.shape()[numbers_of(axes)[i]];
+  }
+  return extents;
+}
+
 void plan(Job& job) {
+  using Method = Resampling::Method;
   const Value image = image_input(job);
   const bool across_planes = is_3d(job, "size_z");
   const ImageAxes axes = ImageAxes::of(image, across_planes);
   if (axes.y < 0) fail(image.origin(), " is a single line, but resizing needs rows");
-  const PerAxis<int> numbers = numbers_of(axes);
-  PerAxis<Index> extents{};
-  for (std::size_t i = 0; i < 3; ++i) extents[i] = numbers[i] < 0 ? 1 : image.shape()[numbers[i]];
+  const PerAxis<Index> extents = extents_of(image, axes);
   const PerAxis<Index> wanted = wanted_extents(job, extents, across_planes);
   const std::string& name = job.parameter("method").text();
-  const Resampling::Method method = name == "linear"    ? Resampling::Method::linear
-                                    : name == "nearest" ? Resampling::Method::nearest
-                                    : name == "cubic"   ? Resampling::Method::cubic
-                                                        : Resampling::Method::area;
-  Spec output = image.spec();
-  PerAxis<Resampling> resamplings;
-  for (std::size_t i = 0; i < 3 && numbers[i] >= 0; ++i) {
-    if (wanted[i] != extents[i]) output = with_extent(output, numbers[i], wanted[i]);
-    resamplings[i] = {extents[i], wanted[i], method, border_of(job)};
-    scale_pixel_size(output, std::array{"x", "y", "z"}[i], resamplings[i].step());
-  }
-  output =
-      Spec::array(chosen_dtype(job, image.dtype()), output.shape, output.axes, output.attributes);
-  job.set_output("result", job.add<ResizePass>({image}, image.spec(), output, axes, resamplings));
+  const Method method = name == "nearest" || holds_labels(image.spec()) ? Method::nearest
+                        : name == "linear"                              ? Method::linear
+                        : name == "cubic"                               ? Method::cubic
+                                                                        : Method::area;
+  const Mix resizing = [&](const Value& pixels, DType dtype) {
+    return resized(job, pixels, axes, extents, wanted, method, border_of(job), dtype);
+  };
+  const DType dtype = chosen_dtype(job, image.dtype());
+  job.set_output("result", method == Method::nearest ? resizing(image, dtype)
+                                                     : mixed(job, image, dtype, resizing));
 }
 
 }  // namespace
+
+Value middles_of_blocks(Job& job, const Value& image, const std::array<Index, 3>& block) {
+  const ImageAxes axes = ImageAxes::of(image, block[2] > 1);
+  PerAxis<Index> extents = extents_of(image, axes);
+  PerAxis<Index> wanted{};
+  for (std::size_t i = 0; i < 3; ++i) {
+    wanted[i] = extents[i] / block[i];
+    extents[i] = wanted[i] * block[i];
+  }
+  return resized(job, image, axes, extents, wanted, Resampling::Method::nearest, Border::replicate,
+                 image.dtype());
+}
 
 Operation resize() {
   OperationDescriptor descriptor = filter_descriptor(
       "resize", "Changes the number of pixels",
       "The image's outer edges stay in place, and its pixel size changes to match. For shrinking, "
-      "area averages every pixel, while the others sample and may alias. For labels, use nearest.",
+      "area averages every pixel, while the others sample and may alias. Labels always take the "
+      "nearest pixel, and colours count by their alpha.",
       {Parameter::of(Parameter::Type::size, "size", "The result's WIDTHxHEIGHT")
            .between(1, largest_side)
            .unit("pixels")

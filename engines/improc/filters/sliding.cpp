@@ -1,14 +1,16 @@
-// Box, erode and dilate: the mean, minimum and maximum of a window that is made of boxes.
+// Box and morphology: the mean, minimum and maximum of a window that is made of boxes.
 #include <cmath>
 #include <functional>
 #include <optional>
 
+#include "alpha.hpp"
 #include "filters/kernel_setup.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
 #include "filters/shapes.hpp"
 #include "filters/wide_boxes.hpp"
 #include "kernels.hpp"
+#include "objects/objects.hpp"
 #include "operations.hpp"
 
 namespace plenor::improc {
@@ -171,32 +173,108 @@ class SlidingPass : public StencilPass {
 };
 
 void plan_box(Job& job) {
-  const Value image = image_input(job);
+  const Value image = intensity_input(job);
   const Neighbourhood around = window_of(job);
-  job.set_output("result",
-                 job.add<SlidingPass>({image}, image, around, chosen_dtype(job, image.dtype()),
-                                      Fold::mean, std::vector{around.halo}));
+  const Mix mean = [&](const Value& pixels, DType dtype) {
+    return job.add<SlidingPass>({pixels}, pixels, around, dtype, Fold::mean,
+                                std::vector{around.halo});
+  };
+  job.set_output("result", mixed(job, image, chosen_dtype(job, image.dtype()), mean));
 }
 
-Operation morphology(const char* name, const char* summary, Fold fold) {
+/// The window of the parameters, as a union of boxes.
+struct Element {
+  Neighbourhood around;
+  std::vector<Halo> boxes;
+
+  Element(const Job& job, const Value& image) : around(window_of(job)) {
+    if (!job.parameters().has("radius")) {
+      boxes = boxes_of(job.parameter("shape").text(), around.halo);
+      return;
+    }
+    const int z = ImageAxes::of(image, is_3d(job)).z;
+    Xyz radii = spacing_of(job, image, z);
+    // A pixel at just that distance belongs to the ball, however the division rounds.
+    for (double& radius : radii) radius = job.parameter("radius").real() / radius * (1 + 1e-12);
+    if (z < 0) radii[2] = 0;
+    if (*std::max_element(radii.begin(), radii.end()) > largest_window / 2) {
+      refuse("--radius gives a window of over ", largest_window, " pixels");
+    }
+    const auto side = [&](std::size_t axis) { return 2 * static_cast<Index>(radii[axis]) + 1; };
+    around.halo = Halo::of(side(0), side(1), side(2));
+    boxes = ball_boxes(around.halo, radii);
+  }
+
+  Value apply(Job& job, const Value& image, Fold fold) const {
+    return job.add<SlidingPass>({image}, image, around, image.dtype(), fold, boxes);
+  }
+
+  /// `first`, and then the other extreme over the mirrored window, which moves nothing.
+  Value apply_and_undo(Job& job, const Value& image, Fold first) const {
+    Element mirrored = *this;
+    const auto mirror = [](Halo& halo) {
+      for (Reach* reach : {&halo.x, &halo.y, &halo.z}) std::swap(reach->before, reach->after);
+    };
+    mirror(mirrored.around.halo);
+    std::for_each(mirrored.boxes.begin(), mirrored.boxes.end(), mirror);
+    return mirrored.apply(job, apply(job, image, first),
+                          first == Fold::minimum ? Fold::maximum : Fold::minimum);
+  }
+};
+
+OperationDescriptor morphology_descriptor(const char* name, const char* summary,
+                                          const Parameter& border) {
   std::vector<Parameter> parameters = window_parameters(largest_window);
   parameters.push_back(Parameter::choice("shape", "The part of the window that counts",
                                          {"box", "ellipse", "cross"}));
+  parameters.push_back(
+      Parameter::real("radius",
+                      "A disc, or with --3d a ball, in place of --size and --shape; in the unit of "
+                      "the pixel size")
+          .above(0)
+          .optional());
+  parameters.push_back(spacing_parameter());
   OperationDescriptor descriptor = filter_descriptor(
       name, summary,
       "The shapes are OpenCV's, and an even window has its extra pixel to the left and above. A "
       "NaN is ignored, unless the window holds nothing else. The default border gives the same as "
       "leaving out what lies beyond the edge.",
-      parameters, border_parameter(Border::replicate));
+      parameters, border);
   descriptor.example =
       filter_example("mask.png --size 5 -o result.png", Attributes::group({{"size", "5"}}));
-  return {descriptor, [fold](Job& job) {
+  return descriptor;
+}
+
+Operation morphology(const char* name, const char* summary, Fold fold) {
+  return {morphology_descriptor(name, summary, border_parameter(Border::replicate)),
+          [fold](Job& job) {
             const Value image = image_input(job);
-            const Neighbourhood around = window_of(job);
-            const std::vector<Halo> boxes = boxes_of(job.parameter("shape").text(), around.halo);
-            job.set_output(
-                "result", job.add<SlidingPass>({image}, image, around, image.dtype(), fold, boxes));
+            job.set_output("result", Element(job, image).apply(job, image, fold));
           }};
+}
+
+Parameter border_of_same_size() {
+  return Parameter::choice("border", "What lies beyond the edge", {"replicate", "reflect", "zero"});
+}
+
+Operation two_steps(const char* name, const char* summary, Fold first) {
+  return {morphology_descriptor(name, summary, border_of_same_size()), [first](Job& job) {
+            const Value image = image_input(job);
+            job.set_output("result", Element(job, image).apply_and_undo(job, image, first));
+          }};
+}
+
+void plan_tophat(Job& job) {
+  const Value image = intensity_input(job);
+  const bool dark = job.parameter("dark").boolean();
+  const Value ground =
+      Element(job, image).apply_and_undo(job, image, dark ? Fold::maximum : Fold::minimum);
+  // The difference is never negative, and may need all the bits of a signed type.
+  const DTypeTraits& type = traits(image.dtype());
+  const std::string dtype = concat(type.is_signed && !type.is_float ? "u" : "", type.name);
+  job.set_output("result", job.call("improc.subtract",
+                                    {{"a", dark ? ground : image}, {"b", dark ? image : ground}},
+                                    Attributes::group({{"dtype", dtype}})));
 }
 
 }  // namespace
@@ -222,6 +300,27 @@ Operation erode() {
 
 Operation dilate() {
   return morphology("dilate", "Grows bright objects: the maximum of a window", Fold::maximum);
+}
+
+Operation opening() {
+  return two_steps("open", "Removes bright details that are smaller than a window", Fold::minimum);
+}
+
+Operation closing() {
+  return two_steps("close", "Fills dark details that are smaller than a window", Fold::maximum);
+}
+
+Operation tophat() {
+  OperationDescriptor descriptor = morphology_descriptor(
+      "tophat", "Takes away an uneven background: the image minus its opening",
+      border_of_same_size());
+  descriptor.details +=
+      " Choose a window that is larger than the objects. Signed integers become unsigned.";
+  descriptor.parameters.front().default_value = "31";
+  descriptor.parameters.push_back(
+      Parameter::flag("dark", "For dark objects: the closing minus the image"));
+  descriptor.example.command = "cells.tif --size 51 -o even.tif";
+  return {descriptor, plan_tophat};
 }
 
 }  // namespace plenor::improc

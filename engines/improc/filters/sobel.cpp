@@ -153,7 +153,7 @@ class SobelPass : public StencilPass {
 };
 
 void plan(Job& job) {
-  const Value image = image_input(job);
+  const Value image = intensity_input(job);
   const std::string& axis = job.parameter("axis").text();
   const bool across_planes = is_3d(job);
   if (axis == "z" && !across_planes) refuse("--axis z needs --3d");

@@ -1,5 +1,6 @@
 """plenor run, against NumPy and SciPy."""
 
+import csv
 import json
 import os
 from pathlib import Path
@@ -122,3 +123,50 @@ def test_the_masks_example_finds_a_bright_square(plenor, tmp_path):
     plenor("run", EXAMPLES / "masks.xml", "cells.npy", "-o", "masks", sigma=1)
     mask = np.array(Image.open(tmp_path / "masks/cells_mask.png"))
     assert mask[21:39, 31:59].all() and np.count_nonzero(mask) <= 20 * 30
+
+
+COUNT = """<pipeline version="1">
+  <!-- it's <3d> -->
+  <read name="raw" file="${input}"/>
+  <step name="objects" operation="improc.label" from="raw" 3d="true"/>
+  <step name="sizes" operation="improc.measure" from="objects"/>
+  <write from="objects" file="${output}/${stem} 3d.npy"/>
+  <write from="sizes" file="${output}/all.csv"/>
+</pipeline>"""
+
+
+def test_a_folder_gives_one_table_with_a_column_for_the_file(plenor, tmp_path):
+    (tmp_path / "count.xml").write_text(COUNT)
+    (tmp_path / "in").mkdir()
+    mask = np.zeros((5, 6, 7), "u1")
+    np.save(tmp_path / "in/0.npy", mask)
+    mask[1:4, 1, 1] = mask[0, 5, 5] = 1
+    sizes = {"axes": "ZYX", "PhysicalSizeX": 1, "PhysicalSizeY": 1, "PhysicalSizeZ": 2}
+    tifffile.imwrite(tmp_path / "in/a.ome.tif", mask, metadata=sizes)
+    np.save(tmp_path / "in/b.npy", mask[1:, :, :][:3])
+    np.save(tmp_path / "in/flat.npy", mask[0])
+    assert "1 of 4 inputs failed" in plenor.fails(1, "run", "count.xml", "in", "-o", "out")
+    assert sorted(os.listdir(tmp_path / "out")) == ["0 3d.npy", "a 3d.npy", "all.csv", "b 3d.npy"]
+    with open(tmp_path / "out/all.csv") as file:
+        rows = [
+            (r["file"], r["area"], float(r["physical_area"] or "nan")) for r in csv.DictReader(file)
+        ]
+    assert rows[:2] == [("in/a.ome.tif", "1", 2), ("in/a.ome.tif", "3", 6)]
+    assert len(rows) == 3 and rows[2][:2] == ("in/b.npy", "3") and np.isnan(rows[2][2])
+
+    plenor("run", "count.xml", "in/b.npy", "-o", "one")
+    assert (tmp_path / "one/all.csv").read_text().startswith("label,")
+
+
+@pytest.mark.parametrize("text", ["<p><3d>true</3d></p>", "<p 3d='true'/>", "<p><_3d/></p>"])
+def test_a_parameter_file_sets_3d(plenor, tmp_path, text):
+    (tmp_path / "p.xml").write_text(text)
+    mask = np.zeros((2, 5, 5), "u1")
+    mask[0, 0, 0] = mask[1, 4, 4] = 1
+    assert plenor.array("improc.label", mask, params="p.xml").max() == 2
+
+
+@pytest.mark.parametrize("folder", ["new", "new/", "."])
+def test_an_operation_that_is_given_a_folder_points_to_pipelines(plenor, chain, folder):
+    done = plenor.attempt("improc.gaussian", "raw.npy", "-o", folder)
+    assert done.returncode in (1, 2) and "plenor run" in done.stderr

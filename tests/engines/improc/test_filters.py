@@ -6,7 +6,10 @@ Set PLENOR_EVERY_TYPE=1 to run them all everywhere.
 
 import os
 
+import subprocess
+
 import cv2
+import h5py
 import numpy as np
 import pytest
 from conftest import DEVICES
@@ -176,7 +179,8 @@ def test_convolve_equals_scipy(plenor, flags, dtype):
         np.save(plenor.folder / "k.npy", kernel)
         weights = kernel.reshape(per_axis(image, *kernel.shape, 1))
         expected = ndimage.convolve(image.astype(float), weights, mode=SCIPY_MODES[border])
-        result = plenor.array("improc.convolve", image, *flags, kernel="k.npy", border=border)
+        words = ["improc.convolve", image, *flags]
+        result = plenor.array(*words, kernel="k.npy", border=border, dtype=dtype)
         assert_close(result, expected, dtype)
 
 
@@ -202,10 +206,27 @@ def test_weights_read_alike_from_the_command_line_and_from_a_file(plenor, encodi
         assert_close(result, expected, "float32")
 
 
-def test_convolve_says_when_it_may_saturate(plenor):
-    np.save(plenor.folder / "a.npy", noise(GREY))
-    done = plenor("improc.convolve", "a.npy", "-o", "b.npy", weights="-1,1", device="host")
-    assert "saturate; --dtype float32" in done.stderr
+@pytest.mark.parametrize("weights, dtype", [([-1, 1], "f4"), ([1, 1], "f4"), ([0.5, 0.5], "u1")])
+def test_convolve_never_saturates_unasked(plenor, weights, dtype):
+    image = noise(GREY)
+    result = plenor.array("improc.convolve", image, weights=",".join(map(str, weights)))
+    assert_close(result, ndimage.convolve(image.astype(float), [weights], mode="mirror"), dtype)
+
+
+@pytest.mark.parametrize("memory, most", [("1G", 2), ("4M", 20)])
+def test_work_across_compressed_planes_does_not_decode_them_again(plenor, memory, most):
+    """With little memory the planes are read from a temporary file, halos included."""
+    stack = noise((24, 256, 256), "uint16") if memory == "4M" else noise((9, 2048, 1024), "uint16")
+    path = plenor.folder / "stack.h5"
+    with h5py.File(path, "w") as file:
+        file.create_dataset("stack", data=stack, chunks=(1, *stack.shape[1:]), compression="lzf")
+    words = ["--3d", "--size", "1", "--size-z", "17", "--tile", "4,16,1024", "--device", "host"]
+    command = plenor.command("improc.dilate", path, "-o", "out.npy", *words, memory=memory)
+    counted = ["sh", "-c", '"$@" && head -1 /proc/$$/io', "sh", *command]
+    read = int(subprocess.check_output(counted, cwd=plenor.folder).split()[1])
+    assert read < most * stack.nbytes
+    expected = ndimage.maximum_filter1d(stack[:, ::7], 17, axis=0, mode="nearest")
+    np.testing.assert_array_equal(np.load(plenor.folder / "out.npy")[:, ::7], expected)
 
 
 @pytest.mark.parametrize("size", [3, 5, 7, 31])

@@ -95,7 +95,7 @@ def test_rescale_stretches_the_finite_range_over_a_byte(plenor, device):
     [
         ({"range": "-100,300"}, lambda image: (-100, 300)),
         ({"symmetric": True}, lambda image: (-abs(image).max(), abs(image).max())),
-        ({"clip": 5}, lambda image: np.percentile(image, [5, 95], method="inverted_cdf")),
+        ({"clip": 5}, lambda image: np.percentile(image, [5, 95])),
     ],
 )
 def test_rescale_takes_its_range_as_asked(plenor, flags, ends):

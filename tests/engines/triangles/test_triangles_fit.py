@@ -324,7 +324,8 @@ def test_a_bad_call_names_its_cause(plenor, tmp_path, array, flags, status, word
     assert not (tmp_path / "out.svg").exists()
 
 
-def test_floats_beyond_one_are_clipped_with_a_warning_and_nan_is_transparent(plenor, tmp_path):
+def test_floats_beyond_one_need_their_levels_and_nan_is_transparent(plenor, tmp_path):
     np.save(tmp_path / "in.npy", np.array([[np.nan, 7.0], [np.inf, 1.0]]))
-    assert "--levels" in plenor("triangles.fit", "in.npy", "-o", "out.png").stderr
+    assert "--levels" in plenor.fails(2, "triangles.fit", "in.npy", "-o", "out.png")
+    plenor("triangles.fit", "in.npy", "-o", "out.png", levels="0,1")
     assert (load(tmp_path / "out.png") == 255).all()

@@ -219,3 +219,45 @@ def test_a_checkpoint_of_one_process_resumes_on_several_ranks(plenor, frames):
     assert "resuming" in mpirun(plenor, 2, *words, checkpoint="job").stderr
     np.testing.assert_allclose(np.load(plenor.folder / "gamma.npy"), frames, atol=1e-7)
     assert not checkpoint.exists()
+
+
+def break_off(plenor, words, limit):
+    """Leaves the checkpoint `job`, as a disk would that is full after so many bytes."""
+    broken = subprocess.run(
+        plenor.command(*words, checkpoint="job"),
+        cwd=plenor.folder,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+    )
+    assert broken.returncode == 1 and b"job: " in broken.stderr
+
+
+def test_a_checkpoint_covers_a_file_that_a_text_parameter_names(plenor):
+    image = np.random.default_rng(0).random((64, 64), "f4")
+    np.save(plenor.folder / "in.npy", image)
+    weights = plenor.folder / "weights.txt"
+    weights.write_text("2")
+    words = ["improc.convolve", "in.npy", "--weights", weights, "-o", "out.npy", "--tile", "4,64"]
+    break_off(plenor, words, image.nbytes + 200)
+    weights.write_text("3")
+    assert "the file of --weights" in plenor.fails(2, *words, checkpoint="job")
+    weights.write_text("2")
+    assert "resuming" in plenor(*words, checkpoint="job").stderr
+    np.testing.assert_array_equal(np.load(plenor.folder / "out.npy"), 2 * image)
+
+
+@pytest.mark.parametrize("other", ["in.npy", "weights.txt"])
+def test_ranks_that_see_different_files_under_one_name_stop(plenor, other):
+    image = np.ones((40, 40), "f4")
+    for rank in ("0", "1"):
+        (plenor.folder / rank).mkdir()
+        image[-1, -1] = 2 if (rank, other) == ("1", "in.npy") else 1
+        np.save(plenor.folder / rank / "in.npy", image)
+        weight = "2" if (rank, other) == ("1", "weights.txt") else "1"
+        (plenor.folder / rank / "weights.txt").write_text(weight)
+    job = plenor.command("improc.convolve", "in.npy", "-o", "out.npy", weights="weights.txt")
+    ranks = [["-n", "1", "-wdir", str(plenor.folder / rank), *job] for rank in ("0", "1")]
+    done = finished(start(plenor, ["mpirun", *ranks[0], ":", *ranks[1]]))
+    assert done.returncode == 2
+    assert "rank 1" in done.stderr and "the same files" in done.stderr
+    assert not (plenor.folder / "0/out.npy").exists()

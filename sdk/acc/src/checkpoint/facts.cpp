@@ -15,8 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 /// These are facts of their own, since plenor 0.1.0 did not read them from files.
-constexpr std::array later_attributes{"alpha", "channel_names", "file_lengths", "first_number",
-                                      "gaps",  "labels",        "palette"};
+constexpr std::array later_attributes{"alpha", "channel_names", "first_number",
+                                      "gaps",  "labels",        "missing_planes"};
 
 bool is_file(const std::string& path) {
   std::error_code ignored;

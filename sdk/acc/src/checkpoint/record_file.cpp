@@ -2,7 +2,6 @@
 
 #include <array>
 #include <filesystem>
-#include <random>
 
 #include "plenor/acc/checkpoint.hpp"
 
@@ -13,8 +12,8 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view magic = "plenor checkpoint\n";
 constexpr std::int64_t format_version = 1;
-constexpr std::size_t job_digits = 16;
-constexpr std::size_t stamp_bytes = magic.size() + sizeof(format_version) + job_digits;
+constexpr std::size_t unused_bytes = 16;
+constexpr std::size_t stamp_bytes = magic.size() + sizeof(format_version) + unused_bytes;
 
 struct Head {
   std::int64_t kind;
@@ -42,8 +41,6 @@ Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t 
 }
 
 RecordFile::RecordFile(std::string path) : cursor(stamp_bytes), path_(std::move(path)) {
-  std::random_device random;
-  job_ = Checksum().add_text(concat(random(), ' ', random())).text();
   about(path_, [&] {
     std::error_code ignored;
     const fs::path file = fs::absolute(fs::u8path(path_), ignored);
@@ -64,7 +61,6 @@ void RecordFile::read_stamp() {
   if (get_number(taking_from(std::string_view(stamp).substr(magic.size()))) != format_version) {
     fail("this checkpoint is from a later plenor, or from a machine of another byte order");
   }
-  job_ = stamp.substr(stamp_bytes - job_digits);
   stamped_ = worth_keeping = true;
 }
 
@@ -76,7 +72,7 @@ void RecordFile::write_stamp() {
   }
   std::string stamp(magic);
   put_number(appending_to(stamp), format_version);
-  stamp += job_;
+  stamp.append(unused_bytes, '0');
   stamped_ = true;
   file_->write(0, stamp.data(), stamp.size());
 }

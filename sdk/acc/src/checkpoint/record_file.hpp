@@ -28,8 +28,6 @@ class RecordFile {
   explicit RecordFile(std::string path);
 
   const std::string& path() const { return path_; }
-  /// Tells this job's runs from those of any other.
-  const std::string& job() const { return job_; }
 
   /// The record at that offset, if it is whole.
   std::optional<Record> at(std::uint64_t offset) const;
@@ -59,7 +57,6 @@ class RecordFile {
   void write_stamp();
 
   std::string path_;
-  std::string job_;
   std::optional<File> file_;
   bool stamped_ = false;
 };

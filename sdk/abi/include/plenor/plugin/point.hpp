@@ -22,6 +22,7 @@ namespace plenor::plugin {
 struct PointStep {
   /// Scalar OpenCL C over the operands and numbers, which are all of the type `real`. Write 0.5f
   /// rather than 0.5, since some devices have no doubles. Never build it from a user's text.
+  /// exact_divide(a, b) and exact_sqrt(a) round correctly on every device.
   std::string expression;
   /// The same for the host, from on_host(). Without it the step needs a device.
   PointFunction on_host{};

@@ -169,6 +169,60 @@ typedef struct { long width, height, strip, rows; Walk walks[SOURCES + 1]; } Geo
 typedef struct { ulong bits[NUMBERS]; } Numbers;
 #define AT(i) (at.walks[i].first + y * at.walks[i].row + z * at.walks[i].plane)
 )";
+// OpenCL lets a device's float32 division and square root, and all its powers and logarithms, be a
+// few last digits off, so that floor(a / 61) would step in the wrong place. The remainder of an
+// estimate is exact with fma, and shows which neighbour is the correctly rounded result.
+inline constexpr const char* point_exact_functions = R"(
+#define EXACT_PASTE(name, type) name##type
+#define EXACT(name, type) EXACT_PASTE(name, type)
+#define exact_divide(a, b) EXACT(exact_divide_, real)(a, b)
+#define exact_sqrt(a) EXACT(exact_sqrt_, real)(a)
+#define exact_pow(a, b) EXACT(exact_pow_, real)(a, b)
+#define exact_log2(a) EXACT(exact_log2_, real)(a)
+#define exact_log10(a) EXACT(exact_log10_, real)(a)
+#define exact_hypot(a, b) EXACT(exact_hypot_, real)(a, b)
+#define exact_divide_double(a, b) ((a) / (b))
+#define exact_sqrt_double(a) sqrt(a)
+#if PLENOR_EXACT_DIVISION
+#define exact_divide_float(a, b) ((a) / (b))
+#define exact_sqrt_float(a) sqrt(a)
+#else
+float exact_divide_float(float a, float b) {
+  const float inverse = 1 / b, rough = a * inverse;
+  const float near = fma(fma(-rough, b, a), inverse, rough), left = fma(-near, b, a);
+  const float other = as_float(as_int(near) + ((left > 0) == (a > 0) ? 1 : -1));
+  if (!(isnormal(inverse) && isnormal(near) && fabs(a) > 0x1p-100f)) return a / b;
+  return fabs(fma(-other, b, a)) < fabs(left) ? other : near;
+}
+float exact_sqrt_float(float a) {
+  const float rough = sqrt(a), near = rough + fma(-rough, rough, a) / (2 * rough);
+  const float below = as_float(as_int(near) - 1), above = as_float(as_int(near) + 1);
+  if (!(a > 0x1p-100f && a < INFINITY)) return rough;
+  return fma(-near, below, a) <= 0 ? below : fma(-near, above, a) > 0 ? above : near;
+}
+#endif
+#define EXACT_FUNCTIONS(T) \
+  T exact_pow_##T(T a, T b) { \
+    if (b == 0.5f && a > 0) return exact_sqrt_##T(a); \
+    if (!(b >= 0 && b < 64 && b == rint(b) && a == rint(a))) return pow(a, b); \
+    T power = 1; \
+    for (int bits = (int)b; bits > 0; bits >>= 1, a *= a) power = bits & 1 ? power * a : power; \
+    return power; \
+  } \
+  T exact_log2_##T(T a) { \
+    int exponent; \
+    return frexp(a, &exponent) == 0.5f ? (T)(exponent - 1) : log2(a); \
+  } \
+  T exact_log10_##T(T a) { \
+    const T rough = log10(a); \
+    return exact_pow_##T(10, rint(rough)) == a ? rint(rough) : rough; \
+  } \
+  T exact_hypot_##T(T a, T b) { \
+    const T rough = hypot(a, b), whole = rint(rough); \
+    return whole > 0 && whole < 4096 && whole * whole == a * a + b * b ? whole : rough; \
+  }
+EXACT_FUNCTIONS(float)
+)";
 inline constexpr const char* point_kernel_loop = R"(Geometry at, Numbers numbers) {
   const long z = get_global_id(2), top = get_global_id(1) * at.rows;
   const long left = get_group_id(0) * at.strip, right = min(left + at.strip, at.width);
@@ -193,6 +247,13 @@ inline std::string kernel_text(const PointChain& chain, const Shape& domain) {
   put(text, chain.uses_doubles() ? "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" : "",
       "#define SOURCES ", PointChain::max_sources, "\n#define NUMBERS ", PointChain::max_numbers,
       detail::point_kernel_head);
+  const auto calls_exact = [](const PointChain::Step& step) {
+    return step.expression.find("exact_") != std::string::npos;
+  };
+  if (std::any_of(chain.steps.begin(), chain.steps.end(), calls_exact)) {
+    put(text, detail::point_exact_functions,
+        chain.uses_doubles() ? "EXACT_FUNCTIONS(double)\n" : "");
+  }
   for (std::size_t i = 0; i < chain.steps.size(); ++i)
     detail::put_function(text, chain.steps[i], i);
   put(text, "kernel void points(global ", traits(chain.steps.back().result).opencl,

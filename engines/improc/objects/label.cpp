@@ -2,8 +2,9 @@
 // touch across seams are joined in a forest, and each piece then takes its object's label.
 #include <numeric>
 
+#include "objects/objects.hpp"
+#include "objects/pieces.hpp"
 #include "operations.hpp"
-#include "pieces.hpp"
 
 namespace plenor::improc {
 namespace {
@@ -120,10 +121,8 @@ class FindingSeams final : public Pass {
 /// Its inputs are the pieces, and the label of each.
 class Relabelling final : public Pass {
  public:
-  Relabelling(Pieces pieces, Spec image)
-      : pieces_(std::move(pieces)), labels_(std::move(image)), pixel_(labels_.dtype) {
-    labels_.dtype = DType::int32;
-  }
+  Relabelling(Pieces pieces, const Spec& image, int z)
+      : pieces_(std::move(pieces)), labels_(labels_like(image, z)), pixel_(image.dtype) {}
 
   Layout layout() const override {
     Layout layout = layout_over("numbering objects", labels_.shape, {pixel_});
@@ -220,12 +219,18 @@ std::vector<std::int32_t> labels_of(const Pieces& pieces, const Attributes& touc
 
 void plan_label(Job& job) {
   const Value input = image_input(job);
-  const Bands bands{input.shape(), row_axis(input)};
   const int z = depth_axis(job, input);
   const int most = z < 0 ? 2 : 3;
   const Attributes& chosen = job.parameter("connectivity");
   const int connectivity = chosen.is_none() ? most : static_cast<int>(chosen.integer());
   if (connectivity > most) refuse("--connectivity 3 needs --3d");
+  job.set_output("labels", labelled(job, input, z, connectivity));
+}
+
+}  // namespace
+
+Value labelled(Job& job, const Value& input, int z, int connectivity) {
+  const Bands bands{input.shape(), row_axis(input)};
   constexpr Index limit = std::numeric_limits<std::int32_t>::max() / 2;
   const Planes planes(input.shape(), bands.y);
   if (planes.width * planes.channels > limit / Bands::rows || planes.height > limit) {
@@ -245,14 +250,11 @@ void plan_label(Job& job) {
 
   const Attributes touching =
       job.read_content(job.add<FindingSeams>({image, numbered}, pieces, z, connectivity));
-  const std::vector<std::int32_t> labels =
-      labels_of(pieces, touching, Groups(image.spec(), axes_between_planes(job, image)));
+  const std::vector<std::int32_t> labels = labels_of(pieces, touching, groups_of(image.spec(), z));
   const Value table =
       job.make_array(Spec::array(DType::int32, {static_cast<Index>(labels.size())}), labels.data());
-  job.set_output("labels", job.add<Relabelling>({numbered, table}, pieces, image.spec()));
+  return job.add<Relabelling>({numbered, table}, pieces, image.spec(), z);
 }
-
-}  // namespace
 
 Operation label() {
   OperationDescriptor about;

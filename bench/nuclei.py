@@ -1,0 +1,130 @@
+"""The job of examples/pipelines/nuclei.xml beside SciPy with scikit-image, and pyclesperanto.
+
+Each tool goes from a TIFF stack to a TIFF of labels and a table of objects, on the same cores. The
+peers' times leave out starting Python and importing; plenor's are those of the whole command.
+"""
+
+import argparse
+import csv
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import harness
+import numpy as np
+import tifffile
+from scipy import ndimage
+from skimage import feature, filters, measure, segmentation
+
+PIPELINE = harness.ROOT / "examples/pipelines/nuclei.xml"
+SPACING = np.array([1.0, 0.5, 0.5])
+SIGMA = (0.7, 1.5, 1.5)
+SMALLEST = 50
+
+
+def make_stack(path: Path, shape: tuple[int, int, int], seed: int = 0) -> np.ndarray:
+    """Noisy balls that fill an eighth of the stack, most of them touching. Gives their centres."""
+    random = np.random.default_rng(seed)
+    size = shape * SPACING
+    centres, radii = np.empty((0, 3)), np.empty(0)
+    while len(radii) < size.prod() / 7000:
+        radius = random.uniform(5, 7)
+        centre = random.uniform(0, size)
+        if len(radii) and random.random() < 0.7:
+            other = random.integers(len(radii))
+            way = random.normal(size=3)
+            gap = (radius + radii[other]) * random.uniform(0.8, 0.95)
+            centre = centres[other] + way / np.linalg.norm(way) * gap
+        gaps = np.linalg.norm(centres - centre, axis=1) / (radii + radius)
+        inside = (centre > radius + 1).all() and (centre < size - radius - 2).all()
+        if inside and (gaps >= 0.8).all() and (gaps < 1.2).sum() < 2:
+            centres, radii = np.vstack([centres, centre]), np.append(radii, radius)
+    stack = np.full(shape, 200, "f4")
+    for centre, radius in zip(centres, radii, strict=True):
+        first, end = ((centre - radius) / SPACING).astype(int), (centre + radius) / SPACING + 1
+        z, y, x = box = np.ix_(*map(np.arange, first, end.astype(int)))
+        squares = sum((p * s - c) ** 2 for p, s, c in zip(box, SPACING, centre, strict=True))
+        stack[z, y, x] = np.where(squares <= radius**2, random.uniform(900, 1200), stack[z, y, x])
+    stack += 80 * random.standard_normal(shape, "f4")
+    metadata = {"axes": "ZYX", "spacing": SPACING[0], "unit": "um"}
+    pixels = stack.clip(0).astype("u2")
+    tifffile.imwrite(path, pixels, imagej=True, resolution=1 / SPACING[1:], metadata=metadata)
+    return np.rint(centres / SPACING).astype(int)
+
+
+def with_scikit_image(raw: np.ndarray) -> np.ndarray:
+    smooth = ndimage.gaussian_filter(raw, SIGMA)
+    mask = smooth > filters.threshold_otsu(smooth)
+    mask = np.array([ndimage.binary_fill_holes(plane) for plane in mask])
+    distance = ndimage.distance_transform_edt(mask, SPACING)
+    peaks = feature.peak_local_max(distance, min_distance=4, exclude_border=False)
+    seeds = np.zeros(raw.shape, "i4")
+    seeds[tuple(peaks.T)] = np.arange(1, len(peaks) + 1)
+    labels = segmentation.watershed(-distance, seeds, mask=mask)
+    labels[(np.bincount(labels.ravel()) < SMALLEST)[labels]] = 0
+    columns = ["area", "centroid", "bbox", "intensity_mean", "intensity_std", "axis_major_length"]
+    measure.regionprops_table(labels, raw, columns, spacing=SPACING)
+    return labels
+
+
+def with_clesperanto(raw: np.ndarray) -> np.ndarray:
+    """It has no exact distance and no watershed. Voronoi-Otsu labelling is its way to this end."""
+    import pyclesperanto as cle  # which starts every driver
+
+    cle.select_device(harness.usable_devices()[0]["name"])
+    image = cle.push(raw)
+    labels = cle.voronoi_otsu_labeling(image, spot_sigma=4, outline_sigma=1)
+    cle.statistics_of_labelled_pixels(image, labels)
+    return np.asarray(cle.pull(labels))
+
+
+def score(labels: np.ndarray, centres: np.ndarray) -> tuple[int, str]:
+    """How many objects there are, and how many nuclei have one to themselves."""
+    found = labels[tuple(centres.T)]
+    alone = (np.bincount(found)[found] == 1) & (found > 0)
+    return np.count_nonzero(np.bincount(labels.ravel())[1:]), f"{alone.sum()} of {len(centres)}"
+
+
+def rows(folder: Path, shape: tuple[int, int, int], tools: list[str]) -> Iterator[list[object]]:
+    stack = folder / "stack.tif"
+    centres = make_stack(stack, shape)
+    budget = f"{stack.stat().st_size >> 22}M"
+    ways = {"plenor": [], "host": ["--device", "host"], "small": ["--memory", budget]}
+    peers: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        "scikit-image": with_scikit_image,
+        "pyclesperanto": with_clesperanto,
+    }
+    for tool in tools:
+        if tool in ways:
+            words = ["run", PIPELINE, stack, "-o", folder, *ways[tool]]
+            runs = sorted((harness.plenor(*words) for _ in range(3)), key=lambda run: run.wall)
+            labels = tifffile.imread(folder / "stack_labels.tif")
+            with open(folder / "nuclei.csv") as table:
+                assert len(list(csv.DictReader(table))) == score(labels, centres)[0]
+            name = " ".join(["plenor", *ways[tool]])
+            yield [name, f"{runs[1].wall:.2f}", f"{runs[1].memory:.0f}", *score(labels, centres)]
+        else:
+            peers[tool](tifffile.imread(stack)[:16, :64, :64].copy())
+            start = time.perf_counter()
+            labels = peers[tool](tifffile.imread(stack))
+            tifffile.imwrite(folder / "peer.tif", labels)
+            yield [tool, f"{time.perf_counter() - start:.2f}", "", *score(labels, centres)]
+
+
+def main() -> None:
+    tools = ["plenor", "host", "small", "scikit-image", "pyclesperanto"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tools", nargs="+", choices=tools, default=tools)
+    parser.add_argument("--planes", type=int, default=128)
+    arguments = parser.parse_args()
+    harness.print_machine()
+    with tempfile.TemporaryDirectory() as folder:
+        harness.print_table(
+            ["Tool", "Seconds", "Peak MiB", "Objects", "Nuclei found"],
+            rows(Path(folder), (arguments.planes, 512, 512), arguments.tools),
+        )
+
+
+if __name__ == "__main__":
+    main()

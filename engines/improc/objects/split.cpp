@@ -1,0 +1,323 @@
+// Splitting objects that touch, at their necks.
+//
+// Every pixel climbs the distance to the background up to a peak, which gives a basin for each
+// peak. Basins are then joined, from the highest saddle down, unless both peaks stand out above the
+// saddle. That is a watershed from the prominent maxima, without any flood that tiles would have to
+// wait for.
+#include <numeric>
+#include <unordered_map>
+
+#include "kernels.hpp"
+#include "objects/neighbours.hpp"
+#include "objects/objects.hpp"
+#include "operations.hpp"
+
+namespace plenor::improc {
+namespace {
+
+using namespace plugin;
+
+/// Gives each pixel of an object an arrow up the steepest slope, or at a peak to itself.
+class Ascending final : public NeighbourPass {
+ public:
+  Ascending(const Spec& heights, int z, const Xyz& spacing)
+      : NeighbourPass("climbing", heights, z, 1) {
+    layout_.cost = 10;
+    layout_.outputs = {{derived(heights, DType::uint8)}};
+    for (int arrow = 1; arrow <= last_arrow; ++arrow) {
+      double square = 0;
+      for (std::size_t i = 0; i < spacing.size(); ++i) {
+        if (offset_of_arrow(arrow)[i] != 0) square += std::pow(spacing[i] / spacing[0], 2);
+      }
+      if (square > 0) inverse_lengths_[arrow] = static_cast<float>(1 / std::sqrt(square));
+    }
+  }
+
+  void map_host(Tile& tile) const override {
+    const float* heights = tile.input().data<float>();
+    auto* arrows = tile.output().data<std::uint8_t>();
+    for_each_grid(tile.region(), [&](const Grid grid, const Shape& /*corner*/) {
+      std::array<Index, last_arrow + 1> steps{};
+      for (int arrow = 1; arrow <= last_arrow; ++arrow)
+        steps[arrow] = grid.step(offset_of_arrow(arrow));
+      grid.for_each([&](const Offset& at) {
+        const float* here = heights + grid.in(at);
+        arrows[grid.out(at)] = *here > 0 ? steepest(grid, at, here, steps) : 0;
+      });
+    });
+  }
+
+  void map_device(Tile& tile) const override {
+    launch_on_grids(SharedWork(tile, kernels::arrows, {}), "ascend", tile.region(), tile.input(),
+                    tile.output(), inverse_lengths_);
+  }
+
+ private:
+  /// On a level, later pixels count as higher, so that arrows never run in a circle.
+  std::uint8_t steepest(const Grid& grid, const Offset& at, const float* here,
+                        const std::array<Index, last_arrow + 1>& steps) const {
+    const bool inside = grid.has_input(moved(at, {-1, -1, -grid.is_volume})) &&
+                        grid.has_input(moved(at, {1, 1, grid.is_volume}));
+    int best = arrow_to_itself;
+    float most = -1;
+    for (int arrow = grid.first_arrow(); arrow <= grid.final_arrow(); ++arrow) {
+      if (!inside && !grid.has_input(moved(at, offset_of_arrow(arrow)))) continue;
+      const float there = here[steps[arrow]];
+      const bool is_level = there == *here && arrow > arrow_to_itself;
+      const float slope = there > *here ? (there - *here) * inverse_lengths_[arrow]
+                          : is_level    ? 0.0F
+                                        : -1;
+      best = slope > most ? arrow : best;
+      most = std::max(most, slope);
+    }
+    return static_cast<std::uint8_t>(best);
+  }
+
+  std::array<float, last_arrow + 1> inverse_lengths_{};
+};
+
+/// Calls `visit(offset in the block, place in the array, length)` for each dense run of a block.
+template <class Visit>
+void for_each_run(const Shape& array, const Region& block, const Visit& visit) {
+  for_each_shared_run(
+      DType::uint8, block, Region::whole(array), [&](auto from, auto to, auto count) {
+        visit(static_cast<Index>(from), static_cast<Index>(to), static_cast<Index>(count));
+      });
+}
+
+/// Lists the places in the array whose arrows point to themselves.
+class ListingPeaks final : public Pass {
+ public:
+  explicit ListingPeaks(const Shape& arrows) : arrows_(arrows) {}
+
+  Layout layout() const override {
+    Layout layout;
+    layout.label = "finding peaks";
+    layout.domain = arrows_;
+    layout.outputs = {{Spec::table(), Combine::append, table_of({})}};
+    return layout;
+  }
+
+  void map_host(Tile& tile) const override {
+    const auto* arrows = tile.input().data<std::uint8_t>();
+    std::vector<Index> places;
+    for_each_run(arrows_, tile.region(), [&](Index offset, Index place, Index length) {
+      for (Index i = 0; i < length; ++i) {
+        if (arrows[offset + i] == arrow_to_itself) places.push_back(place + i);
+      }
+    });
+    tile.append(0, table_of(places));
+  }
+
+ private:
+  static Attributes table_of(const std::vector<Index>& places) {
+    return Attributes::group({{"place", places}});
+  }
+
+  Shape arrows_;
+};
+
+/// Zeros, with the numbers from 1 at the given places, which are sorted.
+class NumberingPeaks final : public Pass {
+ public:
+  NumberingPeaks(Spec labels, std::vector<Index> places)
+      : labels_(std::move(labels)), places_(std::move(places)) {}
+
+  Layout layout() const override {
+    Layout layout;
+    layout.label = "numbering peaks";
+    layout.domain = labels_.shape;
+    layout.pullable = true;
+    layout.outputs = {{labels_}};
+    return layout;
+  }
+
+  void map_host(Tile& tile) const override {
+    auto* labels = tile.output().data<std::int32_t>();
+    std::fill_n(labels, tile.region().volume(), 0);
+    for_each_run(labels_.shape, tile.region(), [&](Index offset, Index place, Index length) {
+      auto peak = std::lower_bound(places_.begin(), places_.end(), place);
+      for (; peak != places_.end() && *peak < place + length; ++peak) {
+        labels[offset + *peak - place] = static_cast<std::int32_t>(peak - places_.begin() + 1);
+      }
+    });
+  }
+
+ private:
+  Spec labels_;
+  std::vector<Index> places_;
+};
+
+/// From the basins and the heights, lists the highest pass between each two basins that touch, as
+/// the lower basin's number times 2^32 plus the other's. A basin's pass to itself is its peak.
+class FindingSaddles final : public NeighbourPass {
+ public:
+  FindingSaddles(const Spec& basins, int z) : NeighbourPass("finding necks", basins, z, 2) {
+    layout_.has_device_map = false;
+    layout_.cost = 8;
+    layout_.outputs = {{Spec::table(), Combine::append, table_of({})}};
+  }
+
+  void map_host(Tile& tile) const override {
+    const auto* basins = tile.input(0).data<std::int32_t>();
+    const float* heights = tile.input(1).data<float>();
+    Saddles saddles;
+    // Neighbouring pixels mostly raise the same few saddles.
+    std::array<std::pair<Index, float*>, 2> recent{};
+    const auto raise = [&](Index a, Index b, float height) {
+      const Index pair = std::min(a, b) << 32 | std::max(a, b);
+      auto& [known, saddle] = recent[a == b ? 0 : 1];
+      if (saddle == nullptr || known != pair) saddle = &saddles[known = pair];
+      *saddle = std::max(*saddle, height);
+    };
+    for_each_grid(tile.region(), [&](const Grid grid, const Shape& /*corner*/) {
+      std::array<Index, last_arrow + 1> steps{};
+      for (int arrow = 1; arrow <= last_arrow; ++arrow)
+        steps[arrow] = grid.step(offset_of_arrow(arrow));
+      grid.for_each([&](const Offset& at) {
+        const Index i = grid.in(at);
+        if (basins[i] == 0) return;
+        raise(basins[i], basins[i], heights[i]);
+        const bool inside = grid.has_input(moved(at, {-1, -1, 0})) &&
+                            grid.has_input(moved(at, {1, 1, grid.is_volume}));
+        for (int arrow = arrow_to_itself + 1; arrow <= grid.final_arrow(); ++arrow) {
+          if (!inside && !grid.has_input(moved(at, offset_of_arrow(arrow)))) continue;
+          const Index j = i + steps[arrow];
+          if (basins[j] == basins[i] || basins[j] == 0) continue;
+          raise(basins[i], basins[j], std::min(heights[i], heights[j]));
+        }
+      });
+    });
+    tile.append(0, table_of(saddles));
+  }
+
+ private:
+  using Saddles = std::unordered_map<Index, float>;
+
+  static Attributes table_of(const Saddles& saddles) {
+    std::vector<Index> pairs;
+    std::vector<double> heights;
+    for (const auto& [pair, height] : saddles) {
+      pairs.push_back(pair);
+      heights.push_back(height);
+    }
+    return Attributes::group({{"pair", pairs}, {"height", heights}});
+  }
+};
+
+/// By how much a peak must rise above a saddle to be an object of its own.
+struct Prominence {
+  double least;
+  double share;  ///< of its height
+
+  bool sets_apart(double peak, double saddle) const {
+    return peak - saddle > std::max(least, share * peak);
+  }
+};
+
+/// For each basin, counted from 1, the one with its object's highest peak.
+std::vector<Index> joined_basins(Index count, const Attributes& saddles, const Prominence& rule) {
+  std::vector<double> peaks(count + 1);
+  std::vector<std::tuple<double, Index, Index>> passes;
+  for (std::size_t row = 0; row < saddles.rows(); ++row) {
+    const Index pair = saddles["pair"].integers()[row];
+    const double height = saddles["height"].reals()[row];
+    const Index a = require_count(pair >> 32, count);
+    const Index b = require_count(pair & 0xFFFFFFFF, count);
+    if (a == b) peaks[a] = std::max(peaks[a], height);
+    if (a != b) passes.emplace_back(-height, a, b);
+  }
+  std::sort(passes.begin(), passes.end());
+  std::vector<Index> parents(count + 1);
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](Index basin) {
+    for (; parents[basin] != basin; basin = parents[basin])
+      parents[basin] = parents[parents[basin]];
+    return basin;
+  };
+  for (const auto& [depth, a, b] : passes) {
+    Index high = root_of(a);
+    Index low = root_of(b);
+    if (std::pair(peaks[low], high) > std::pair(peaks[high], low)) std::swap(high, low);
+    if (!rule.sets_apart(peaks[low], -depth)) parents[low] = high;
+  }
+  for (Index basin = 1; basin <= count; ++basin) parents[basin] = root_of(basin);
+  return parents;
+}
+
+/// Objects count from 1 in each group, in the order of their first peaks.
+LabelMap numbered(const Spec& image, int z, const std::vector<Index>& places,
+                  const std::vector<Index>& objects) {
+  const Groups groups = groups_of(image, z);
+  const Shape strides = image.shape.strides();
+  std::vector<std::uint64_t> counts(groups.count());
+  std::vector<std::uint64_t> labels(objects.size());
+  LabelMap map(Groups(image, ""));
+  for (std::size_t basin = 1; basin < objects.size(); ++basin) {
+    Index group = 0;
+    for (int axis = 0; axis < strides.rank(); ++axis) {
+      const Index extent = groups.shape()[axis];
+      group = group * extent + places[basin - 1] / strides[axis] % extent;
+    }
+    std::uint64_t& label = labels[objects[basin]];
+    if (label == 0) label = ++counts[group];
+    map.add(0, basin, label);
+  }
+  return map;
+}
+
+void plan_split(Job& job) {
+  const Value mask = image_input(job, "mask");
+  const int z = depth_axis(job, mask);
+  const Xyz spacing = spacing_of(job, mask, z);
+  const Spec labels = labels_like(mask.spec(), z);
+  job.promise("labels", labels);
+
+  const Value heights = distance_of(job, mask, z, spacing);
+  const Value arrows = job.keep(job.add<Ascending>({heights}, heights.spec(), z, spacing));
+  std::vector<Index> peaks =
+      job.read_content(job.add<ListingPeaks>({arrows}, arrows.shape()))["place"].integers();
+  std::sort(peaks.begin(), peaks.end());
+  const auto count = static_cast<Index>(peaks.size());
+  if (count > std::numeric_limits<std::int32_t>::max())
+    fail(mask.origin(), " has too many objects");
+  const Value basins = followed(job, arrows, job.add<NumberingPeaks>({}, labels, peaks), z);
+  const Attributes saddles =
+      job.read_content(job.add<FindingSaddles>({basins, heights}, labels, z));
+
+  const Attributes& given = job.parameter("prominence");
+  const double pixel = *std::min_element(spacing.begin(), spacing.begin() + (z < 0 ? 2 : 3));
+  const Prominence rule =
+      given.is_none() ? Prominence{0.75 * pixel, 0.05} : Prominence{given.real(), 0};
+  const std::vector<Index> objects = joined_basins(count, saddles, rule);
+  job.set_output("labels", numbered(labels, z, peaks, objects).apply(job, basins, labels));
+}
+
+}  // namespace
+
+Operation splitting() {
+  OperationDescriptor about;
+  about.name = "improc.split";
+  about.summary = "Labels the objects in a mask, and parts those that touch at their necks";
+  about.details =
+      "It is a watershed of the distance to the background, from that distance's prominent maxima, "
+      "and goes by the real size of the pixels. A hole makes necks too, so fill holes first.";
+  about.inputs = {{"mask", "Objects are not 0"}};
+  about.outputs = {{"labels", "int32: labels that cover the mask"}};
+  about.parameters = {
+      Parameter::real(
+          "prominence",
+          "By how much an object's inner radius must exceed that of a neck, in the unit "
+          "of the pixel size. By default 3/4 of a pixel, or a twentieth if that is more")
+          .at_least(0)
+          .optional(),
+      spacing_parameter(), volume_flag("Objects reach through the volume")};
+  about.example = {"mask.tif --3d -o labels.tif", {Spec::array(DType::uint8, {37, 53})}};
+  about.trials = {{"a volume",
+                   {Spec::array(DType::uint8, {19, 18, 21})},
+                   Attributes::group({{"3d", true}, {"spacing", "1,1,2"}}),
+                   0.98}};
+  return {about, plan_split};
+}
+
+}  // namespace plenor::improc
