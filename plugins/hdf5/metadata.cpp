@@ -2,6 +2,8 @@
 
 #include <hdf5_hl.h>
 
+#include <numeric>
+
 #include "common/bytes.hpp"
 #include "common/stamp.hpp"
 #include "datasets.hpp"
@@ -147,6 +149,20 @@ void describe_matlab_order(Spec& spec) {
   spec.attributes.set("stored_order", Attributes::group({{"axes", order}}));
 }
 
+/// ilastik and xarray may have the axes in any order, but a plane is rows and then columns.
+void describe_named_order(Spec& spec) {
+  if (spec.axis('Y') < 0 || spec.axis('X') < 0) return;
+  const int plane = std::min(spec.axis('Y'), spec.axis('X'));
+  const auto place = [&](Index axis) {
+    return axis < plane ? 0 : std::string_view("TZYXC").find(spec.axes[axis]) + 1;
+  };
+  std::vector<Index> order(spec.shape.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return place(a) < place(b); });
+  if (std::is_sorted(order.begin(), order.end())) return;
+  spec.attributes.set("stored_order", Attributes::group({{"axes", order}}));
+}
+
 Attributes pixel_size_from(const Attributes& voxel) {
   if (!is_numbers(voxel)) return {};
   const std::vector<double> sizes = voxel.numbers();
@@ -182,6 +198,7 @@ Attributes edits(const Attributes& found, const Attributes& stamped) {
 }
 
 void read_foreign(hid_t dataset, Attributes attributes, Spec& spec) {
+  const bool labelled = attributes.has("axes") || attributes.has("DIMENSION_LABELS");
   for (const Attributes& labels :
        {Attributes(scale_names(dataset, spec.shape.rank())), attributes["axes"],
         attributes["DIMENSION_LABELS"], Attributes(tagged_axes(attributes["axistags"]))}) {
@@ -196,7 +213,8 @@ void read_foreign(hid_t dataset, Attributes attributes, Spec& spec) {
     if (attributes.has(name)) attributes.set(concat("hdf5_", name), attributes[name]).erase(name);
   }
   spec.attributes = std::move(attributes);
-  if (spec.attributes.has("MATLAB_class")) describe_matlab_order(spec);
+  if (spec.attributes.has("MATLAB_class")) return describe_matlab_order(spec);
+  if (!labelled) describe_named_order(spec);
 }
 
 }  // namespace

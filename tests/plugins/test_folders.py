@@ -76,6 +76,13 @@ def test_numbers_sort_by_value_and_a_clock_has_no_gaps(plenor, names):
     assert_same(np.load(plenor.folder / "a.npy"), FRAMES[: len(names)])
 
 
+def test_three_frames_that_were_saved_as_colours_stay_frames(plenor):
+    fill(plenor, {"a1.tif": FRAMES[:25]})
+    options = {"photometric": "rgb", "planarconfig": "separate"}
+    tifffile.imwrite(plenor.folder / "run/a2.tif", FRAMES[25:], **options)
+    assert_same(read(plenor, "run"), FRAMES)
+
+
 def test_two_numbers_give_two_axes_or_a_list(plenor):
     fill(plenor, planes(f"s1_z{z:02}_ch{c:02}.tif" for z, c in np.ndindex(3, 2)))
     assert plenor.json("info", "run")["axes"] == "ZCYX"

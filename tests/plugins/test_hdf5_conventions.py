@@ -27,8 +27,9 @@ def test_matlabs_rows_stay_rows(plenor, shape, axes):
 def test_ilastiks_tags_and_xarrays_dimensions_name_the_axes(plenor):
     with h5py.File(plenor.folder / "a.h5", "w") as file:
         file["a"] = STACK
-        file["a"].attrs["axistags"] = json.dumps({"axes": [{"key": key} for key in "yxc"]})
+        file["a"].attrs["axistags"] = json.dumps({"axes": [{"key": key} for key in "xyc"]})
     assert plenor.json("info", "a.h5")["axes"] == "YXC"
+    assert_same(read(plenor, "a.h5"), STACK.swapaxes(0, 1))
     named = xarray.DataArray(STACK, dims=("time", "y", "x"), coords={"time": np.arange(5) / 2})
     named.to_netcdf(plenor.folder / "b.h5", engine="h5netcdf")
     info = plenor.json("info", "b.h5")

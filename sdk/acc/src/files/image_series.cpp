@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "files/stored_order.hpp"
 #include "plenor/abi/folder.hpp"
 #include "plenor/core/wildcard.hpp"
 #include "values/layers.hpp"
@@ -88,6 +89,23 @@ bool holds_frames(const Spec& spec, const Spec& like) {
   return (rank == 2 || rank == 3) && spec.axis('C') < 0 && !is_volume && spec.dtype == like.dtype &&
          spec.shape[rank - 2] == like.shape[like.shape.rank() - 2] &&
          spec.shape.back() == like.shape.back();
+}
+
+/// Three or four frames look like colours: tifffile saves them as such. The other files of a run show what is meant.
+void see_colours_as_frames(std::vector<Value>& layers) {
+  const auto stack = std::find_if(layers.begin(), layers.end(), [](const Value& layer) {
+    return layer.shape().rank() == 3 && layer.spec().axis('C') < 0;
+  });
+  if (stack == layers.end()) return;
+  const Shape frame = without_first(stack->shape());
+  for (Value& layer : layers) {
+    Spec spec = layer.spec();
+    if (spec.axes != "YXC" || Shape{spec.shape[0], spec.shape[1]} != frame) continue;
+    spec.axes = "YXT";
+    spec.attributes.erase("alpha");
+    spec.attributes.set("stored_order", Attributes::group({{"axes", std::vector<Index>{2, 0, 1}}}));
+    layer = in_meant_order(layer.relabelled(spec)).with_origin(layer.origin());
+  }
 }
 
 void describe_gaps(const std::string& path, const FileSeries& series,
@@ -244,6 +262,7 @@ Value join_series(const std::string& path, FileSeries series, std::vector<Value>
   for (const Value& layer : layers) {
     if (layer.spec().kind != Kind::array) fail(layer.origin(), " holds no array");
     if (layer.shape() != first.shape || layer.dtype() != first.dtype) {
+      see_colours_as_frames(layers);
       return join_runs(path, series, layers, monitor);
     }
   }
