@@ -158,7 +158,8 @@ void describe_named_order(Spec& spec) {
   };
   std::vector<Index> order(spec.shape.rank());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) { return place(a) < place(b); });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return place(a) < place(b); });
   if (std::is_sorted(order.begin(), order.end())) return;
   spec.attributes.set("stored_order", Attributes::group({{"axes", order}}));
 }

@@ -133,6 +133,30 @@ def test_a_fork_after_a_device_is_used_runs_on_the_host_or_says_why_not(python):
     assert "fork" in done.stderr
 
 
+def test_a_fork_while_another_thread_reads_hdf5_does_not_hang(python):
+    python("""
+        import plenor
+        plenor.write("large.h5", np.tile(image, (20, 20)), compression="deflate")
+        plenor.write("small.h5", image, compression="deflate")
+
+        def busy():
+            while not done:
+                plenor.read("large.h5")
+
+        done = False
+        thread = threading.Thread(target=busy)
+        thread.start()
+        for _ in range(5):
+            time.sleep(0.02)
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(not np.array_equal(plenor.read("small.h5"), image))
+            assert os.waitpid(child, 0)[1] == 0 or os._exit(1)
+        done = True
+        thread.join()
+    """)
+
+
 @pytest.mark.parametrize("modules", ["plenor, h5py, cv2, tifffile", "h5py, cv2, tifffile, plenor"])
 def test_it_shares_a_process_with_h5py_opencv_and_tifffile(python, modules):
     done = python(f"""

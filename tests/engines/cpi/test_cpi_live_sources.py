@@ -134,6 +134,18 @@ def test_a_tree_of_tiff_files_is_followed_from_before_it_exists(plenor):
     assert_stack_of(output, FRAMES[:150])
 
 
+def test_a_lost_file_does_not_put_two_cameras_out_of_step(plenor):
+    for camera, numbers, columns in (("a", (0, 1, 3), np.s_[:12]), ("b", range(4), np.s_[12:])):
+        (plenor.folder / camera).mkdir()
+        for number in numbers:
+            np.save(
+                plenor.folder / camera / f"{number}.npy", FRAMES[50 * number :][:50, :, columns]
+            )
+        (plenor.folder / camera / "end-of-stream").touch()
+    plenor(*LIVE, "a", "b", **FOCUS)
+    assert_stack_of(plenor.folder / "stack.h5", FRAMES[np.r_[:100, 150:200]])
+
+
 def test_a_silent_folder_ends_the_stream_and_a_file_left_half_written_fails_it(plenor, folder):
     for name, data in (("0.bin", packed(FRAMES[:500])), ("2.bin", packed(FRAMES[500:1000]))):
         (folder / name).write_bytes(data)

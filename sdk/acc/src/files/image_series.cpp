@@ -91,7 +91,8 @@ bool holds_frames(const Spec& spec, const Spec& like) {
          spec.shape.back() == like.shape.back();
 }
 
-/// Three or four frames look like colours: tifffile saves them as such. The other files of a run show what is meant.
+/// Three or four frames look like colours: tifffile saves them as such. The other files of a run
+/// show what is meant.
 void see_colours_as_frames(std::vector<Value>& layers) {
   const auto stack = std::find_if(layers.begin(), layers.end(), [](const Value& layer) {
     return layer.shape().rank() == 3 && layer.spec().axis('C') < 0;

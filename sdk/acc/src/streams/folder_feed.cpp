@@ -106,6 +106,8 @@ class FolderFeed : public plugin::Feed {
         if (flow_ != Flow::ended) std::this_thread::sleep_for(between_looks);
         return false;
       }
+      // The frames of lost files count as dropped, so that a second camera stays in step.
+      delivered_ += listing_.files_skipped(file_.count) * std::max(usual_count_, file_.count);
       usual_count_ = file_.count;
       last_file_ = listing_.current();
       last_size_ = file_.growth.size();

@@ -68,6 +68,12 @@ bool FolderListing::skips_a_number() {
   return doubted_ = step_between(current_, upcoming_.front()) > std::max<Index>(step_, 1);
 }
 
+Index FolderListing::files_skipped(Index frames) const {
+  const Index step = step_between(current_, upcoming_.front());
+  // Files may be named after their first frames.
+  return step == frames ? 0 : std::max<Index>(step / std::max<Index>(step_, 1) - 1, 0);
+}
+
 void FolderListing::advance() {
   if (const Index step = step_between(current_, upcoming_.front()); step > 0) {
     step_ = step_ == 0 ? step : std::min(step_, step);

@@ -24,6 +24,8 @@ class FolderListing {
   const Path* following(bool thorough);
   /// Whether the following file's number leaves some out. The folder will be listed again.
   bool skips_a_number();
+  /// How many it leaves out, if the current file has so many frames.
+  Index files_skipped(Index frames) const;
   /// The first file that came later and is not of the series, or an empty path.
   const Path& stranger() const { return stranger_; }
   /// Moves on to the following file.
