@@ -169,6 +169,8 @@ bool is_sensor_file(std::string_view path) { return formats::ends_with(lower_cas
 int probe(const std::string& path, std::string_view head) {
   // Bare bits have no signature, so any format that finds its own comes first.
   constexpr int likely = 60;
+  // A Zarr store may have millions of files, and none of them is a sensor's.
+  if (exists(path + "/zarr.json") || exists(path + "/.zgroup")) return 0;
   if (is_folder(path)) return files_below(path).empty() ? 0 : likely;
   if (exists(path)) return is_sensor_file(path) || is_list(path, head) ? likely : 0;
   if (path.find_first_of(",*?[") == std::string::npos) return 0;

@@ -1,10 +1,15 @@
 // Which pages of a file make up the array, and on what axes.
 #pragma once
 
+#include "common/units.hpp"
 #include "page.hpp"
-#include "units.hpp"
 
 namespace plenor::tiff {
+
+using formats::convert_length;
+using formats::in_seconds;
+using formats::picometres_in;
+using formats::plain_unit;
 
 /// What a file's description says of its pages.
 struct Arrangement {

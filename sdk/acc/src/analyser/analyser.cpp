@@ -152,8 +152,7 @@ void Analyser::write(const Value& array, const Value& target, Observer& observer
 void Analyser::save(const std::vector<Destination>& destinations, const Attributes& format_options,
                     Observer& observer) const {
   const bool writes = !workshop_->follows();
-  OutputFiles files(registry(), workshop_->files, format_options, workshop_->settings.memory,
-                    observer);
+  OutputFiles files(registry(), workshop_->files, format_options, workshop_->settings, observer);
   for (const auto& [path, name, value, inside, options] : destinations) {
     if (writes) files.add({name, path, inside, options}, value.spec());
   }

@@ -69,8 +69,7 @@ void JobHandle::try_targets(std::string_view output, const Spec& spec) {
     // The save will give the formats' warnings.
     Observer unheard;
     unheard.checkpoint = observer.checkpoint;
-    OutputFiles(workshop.registry, workshop.files, target->options, workshop.settings.memory,
-                unheard)
+    OutputFiles(workshop.registry, workshop.files, target->options, workshop.settings, unheard)
         .add(*target, spec);
   }
   untried_targets.erase(own, untried_targets.end());

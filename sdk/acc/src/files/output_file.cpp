@@ -14,8 +14,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+bool has(const std::vector<std::string>& words, const std::string& word) {
+  return std::count(words.begin(), words.end(), word) > 0;
+}
+
 PendingFile::Type type_of(const Registry& registry, const std::string& path) {
-  return names_folder(registry, path) ? PendingFile::Type::folder : PendingFile::Type::file;
+  const bool is_store = has(format_for_output(registry, path).descriptor.holds, "folder");
+  return is_store || names_folder(registry, path) ? PendingFile::Type::folder
+                                                  : PendingFile::Type::file;
 }
 
 std::string extension_of(const std::string& file) {
@@ -25,7 +31,7 @@ std::string extension_of(const std::string& file) {
 /// "/a/b" for "lab.h5:a//b/", or "" if the path names no item.
 std::string item_of(const Registry& registry, const std::string& path) {
   const std::size_t colon = file_of_output(registry, path).size();
-  if (colon == path.size()) return "";
+  if (colon == path.size() || path[colon] != ':') return "";
   std::string item;
   for (const std::string_view part : split(std::string_view(path).substr(colon + 1), "/")) {
     if (!part.empty() && part != ".") item += concat('/', part);
@@ -102,9 +108,6 @@ class FileSink : public Sink {
 };
 
 std::string file_of_output(const Registry& registry, const std::string& path) {
-  const auto has = [](const std::vector<std::string>& words, const std::string& word) {
-    return std::count(words.begin(), words.end(), word) > 0;
-  };
   for (auto colon = path.find(':'); colon != std::string::npos; colon = path.find(':', colon + 1)) {
     for (const FormatEntry& format : registry.formats()) {
       if (has(format.descriptor.holds, "items") &&
@@ -112,6 +115,12 @@ std::string file_of_output(const Registry& registry, const std::string& path) {
         return path.substr(0, colon);
       }
     }
+  }
+  const std::string bare = path.substr(0, path.find_last_not_of('/') + 1);
+  for (const FormatEntry& format : registry.formats()) {
+    if (has(format.descriptor.holds, "folder") &&
+        has(format.descriptor.extensions, extension_of(bare)))
+      return bare;
   }
   return path;
 }
@@ -175,11 +184,12 @@ void require_kind(const Registry& registry, const std::string& path, const Outpu
 }
 
 OutputFiles::OutputFiles(const Registry& registry, const Files& inputs,
-                         const Attributes& format_options, std::size_t memory, Observer& observer)
+                         const Attributes& format_options, const Settings& settings,
+                         Observer& observer)
     : registry_(registry),
       inputs_(inputs),
       format_options_(format_options),
-      memory_(memory),
+      settings_(settings),
       observer_(observer) {}
 
 void OutputFiles::add(const Target& target, const Spec& spec) {
@@ -213,7 +223,7 @@ void OutputFiles::add(const Target& target, const Spec& spec) {
     };
     note_drafts();
 
-    Attributes from_host;
+    Attributes from_host = Attributes::group({{"threads", settings_.threads}});
     std::function<void()> begin;
     std::error_code ignored;
     if (fs::is_regular_file(fs::u8path(resolved), ignored)) {
@@ -232,7 +242,7 @@ void OutputFiles::add(const Target& target, const Spec& spec) {
     const FileRequest request(
         format.descriptor,
         {inside(pending->file.path()), inside(file), item.empty() ? target.output : item}, options,
-        memory_ / 4, observer_, from_host);
+        settings_.memory / 4, observer_, from_host);
     sinks_.push_back(std::make_shared<FileSink>(format, request, spec, begin));
     require_room(pending->file.folder(), promised_bytes_ += sinks_.back()->bytes());
   });

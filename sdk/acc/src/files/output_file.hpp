@@ -24,7 +24,7 @@ class FileSink;
 class OutputFiles {
  public:
   OutputFiles(const Registry& registry, const Files& inputs, const Attributes& format_options,
-              std::size_t memory, Observer& observer);
+              const Settings& settings, Observer& observer);
 
   /// Starts a file for a value of that spec. Throws Error if its format refuses, the disk lacks
   /// room, or the file that is there holds something that would be lost.
@@ -44,7 +44,7 @@ class OutputFiles {
   const Registry& registry_;
   const Files& inputs_;
   const Attributes& format_options_;
-  std::size_t memory_;
+  const Settings& settings_;
   Observer& observer_;
   std::uint64_t promised_bytes_ = 0;
   std::vector<Target> targets_;

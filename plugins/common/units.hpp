@@ -7,7 +7,7 @@
 
 #include "plenor/abi/text.hpp"
 
-namespace plenor::tiff {
+namespace plenor::formats {
 
 /// Micrometres are "um", whichever letter stood for micro.
 inline std::string plain_unit(const std::string& unit) {
@@ -33,7 +33,7 @@ double size_of(const std::array<Unit, Count>& units, const std::string& name) {
 
 inline double picometres_in(const std::string& unit) {
   constexpr std::array<Unit, 8> lengths{
-      {{" pm ", 1},
+      {{" pm picometer ", 1},
        {" \u00C5 \u212B angstrom Angstrom ", 1e2},
        {" nm nanometer nanometers nanometre nanometres ", 1e3},
        {" um micron microns Micron Microns micrometer micrometers micrometre micrometres ", 1e6},
@@ -42,6 +42,32 @@ inline double picometres_in(const std::string& unit) {
        {" in inch inches ", 2.54e10},
        {" m meter meters metre metres ", 1e12}}};
   return size_of(lengths, unit);
+}
+
+/// OME-Zarr spells its units out.
+inline constexpr std::array<std::pair<std::string_view, std::string_view>, 8> unit_names{
+    {{"pm", "picometer"},
+     {"\u00C5", "angstrom"},
+     {"nm", "nanometer"},
+     {"um", "micrometer"},
+     {"mm", "millimeter"},
+     {"cm", "centimeter"},
+     {"inch", "inch"},
+     {"m", "meter"}}};
+
+inline std::string short_unit(const std::string& unit) {
+  for (const auto& [symbol, name] : unit_names) {
+    if (unit == name) return std::string(symbol);
+  }
+  return plain_unit(unit);
+}
+
+/// Empty if it is no known length.
+inline std::string long_unit(const std::string& unit) {
+  for (const auto& [symbol, name] : unit_names) {
+    if (picometres_in(unit) == picometres_in(std::string(symbol))) return std::string(name);
+  }
+  return "";
 }
 
 /// Nothing if the units differ and one is not known.
@@ -54,9 +80,9 @@ inline std::optional<double> convert_length(double length, const std::string& fr
 
 /// Nothing if the unit is not known.
 inline std::optional<double> in_seconds(double time, const std::string& unit) {
-  constexpr std::array<Unit, 8> times{{{" ps psec ", 1},
-                                       {" ns nsec ", 1e3},
-                                       {" us usec ", 1e6},
+  constexpr std::array<Unit, 8> times{{{" ps psec picosecond ", 1},
+                                       {" ns nsec nanosecond ", 1e3},
+                                       {" us usec microsecond ", 1e6},
                                        {" ms msec millisecond milliseconds ", 1e9},
                                        {" s sec secs second seconds ", 1e12},
                                        {" min mins minute minutes ", 60e12},
@@ -67,4 +93,4 @@ inline std::optional<double> in_seconds(double time, const std::string& unit) {
   return size >= 1e12 ? time * (size / 1e12) : time / (1e12 / size);
 }
 
-}  // namespace plenor::tiff
+}  // namespace plenor::formats
