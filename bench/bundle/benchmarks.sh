@@ -1,5 +1,5 @@
-# The bundle's benchmarks, for `run`. There are no peers here, so the yardsticks are plenor's own
-# plain C++ on the host, and the device's measured limits. Nothing but sh and awk is at hand.
+# The bundle's benchmarks, for `run`. The yardsticks are plenor's own plain C++ on the host, the
+# device's measured limits, and peers.py where it can run. Nothing but sh and awk need be at hand.
 
 if [ -n "$quick" ]; then
   files=1 side=512 repeat=3 region=16 sensor=64
@@ -13,13 +13,17 @@ thin_out() { tr '\000-\377' '[\001*16][\002*16][\004*16][\010*16][\020*16][\040*
 pgm() { printf 'P5\n%d %d\n255\n' "$1" "$2" && head -c $(($1 * $2)); }
 
 make_data() {
-  mkdir lit2 lit16 lit2x10 lit16x10
+  mkdir lit2 lit16 lit2x10 lit16x10 full
   for file in $(seq "$files"); do
     noise 8388608 >"lit2/filename$file.bin"
     noise 8388608 | thin_out >"lit16/filename$file.bin"
     for copy in 0 1 2 3 4 5 6 7 8 9; do
       for lit in lit2 lit16; do ln "$lit/filename$file.bin" "${lit}x10/filename$file$copy.bin"; done
     done
+  done
+  # As many files as the paper's full set.
+  [ -n "$quick" ] || seq 0 7807 | while read -r file; do
+    ln "lit16/filename$((file % files + 1)).bin" "full/filename$file.bin"
   done
   pgm "$side" "$side" </dev/urandom >bytes.pgm
   noise 700000 >wall
@@ -44,6 +48,9 @@ timed() {
   fi
 }
 
+# Keeps what the last command said of its kernels and copies, for the end of the report.
+note_use() { printf '%s: %s\n' "$name" "$(sed -n 's/.*"device_use": *//p' timing.txt)" >>use.txt; }
+
 # Whether a statistic (max or mean) of the difference from the host's result is within a tolerance.
 agrees() {
   [ "$1" != same ] || { cmp -s host.csv device.csv; return; }
@@ -61,14 +68,15 @@ job() {
   timed "$@" --device host -o host.$type || return
   on_host=$seconds
   timed "$@" --device "$device" -o device.$type --repeat "$repeat" || return
-  kernel=$seconds
+  compute=$seconds kernels=$(calculate %g "$(member computing <timing.txt) / $repeat")
+  note_use
   timed "$@" --device "$device" -o device.$type || return
   agrees "$statistic" "$tolerance" || { answer=DIFFERS && note_failure; }
   share=''
   [ "$work" = 0 ] ||
-    share=$(calculate "%.0f%% $limit" "100 * $work / $kernel / $(echo "$limits" | member "$limit")")
-  say "| $name | $(calculate '%.3g | %.0f | %.1f×' \
-    "1000 * $kernel, 1000 * $whole, $on_host / $kernel") | $share | $answer |"
+    share=$(calculate "%.0f%% $limit" "100 * $work / $kernels / $(echo "$limits" | member "$limit")")
+  say "| $name | $(calculate '%.3g | %.3g | %.0f | %.1f×' \
+    "1000 * $kernels, 1000 * $compute, 1000 * $whole, $on_host / $compute") | $share | $answer |"
 }
 
 all_jobs() {
@@ -92,12 +100,53 @@ all_jobs() {
   job faces memory 0 same 0 cascade.detect "$bundle/data/faces.npy" --cascade "$bundle/data/faces.xml"
 }
 
-# Γ would take 16 GiB, so it is refocused to one plane as it is made.
+# frame_rate NAME FOLDER FRAMES PLANES FLAGS...: Γ would take 16 GiB, so it is refocused as it is made.
 frame_rate() {
-  name="1 in $1"
-  timed cpi.reconstruct "lit$1$2" $(regions "$sensor") --z-a 0 --z-b 100 --z 50 --device "$device" \
-    -o plane.npy || return
-  say "| $name | $3 | $(calculate '%.2f | %.0f | %.0f' "$seconds, $3 / $seconds, $3 / $whole") |"
+  name=$1 folder=$2 frames=$3 planes=$4
+  shift 4
+  timed cpi.reconstruct "$folder" $(regions "$sensor") --z-a 0 --z-b 100 --z "$planes" \
+    --device "$device" -o stack.npy "$@" || return
+  note_use
+  say "| $name | $frames | $(calculate '%.3g | %.0f | %.3g | %.0f%%' \
+    "$seconds, $frames / $seconds, $whole, 100 * $(member busy <timing.txt)") |"
+}
+
+# Ten seconds of a camera that cannot wait.
+live() {
+  name=$1
+  shift
+  plenor replay lit16 -o "shm:plenor-bundle-$$" --rate 100000 --count 1000000 --when-full drop \
+    --timeout 60 --quiet &
+  timed cpi.live "shm:plenor-bundle-$$" --z-a 0 --z-b 100 --z 0:100:32 --when-full drop \
+    --device "$device" --timeout 60 -o live.npy "$@" || return
+  say "- $name: $(grep -o '[0-9]* frames in .*' timing.txt)"
+  note_use
+  wait
+}
+
+whole_sensor() {
+  subset=$((files * 512)) hundred=-10:110:100
+  say '' "Two sensors of $sensor×$sensor, from files in the page cache:" '' \
+    '| Job | Frames | Computing, s | Frames a second | Whole command, s | Device busy |' \
+    '|---|---|---|---|---|---|'
+  frame_rate '1 in 16 lit, one plane' lit16 $subset 50 || return
+  # Only a fast device is given more.
+  [ -z "$quick" ] && [ "$(calculate %d "($seconds < 2)")" = 1 ] || return 0
+  for lit in 16 2; do frame_rate "1 in $lit lit, one plane" lit${lit}x10 $((10 * subset)) 50 --repeat 3; done
+  is_real_time=$(calculate %d "($subset * 10 / $seconds > 100000)")
+  frame_rate '100 planes' lit16 $subset $hundred --repeat 3
+  frame_rate '100 planes, --aperture 24' lit16 $subset $hundred --aperture 24 --repeat 3
+  [ "$is_real_time" = 1 ] || return 0
+  frame_rate "the paper's full set, 100 planes" full $((7808 * 512)) $hundred
+  say '' 'Live, at 100,000 frames a second, to 32 planes:' ''
+  live 'every pair'
+  live '--aperture 24' --aperture 24
+}
+
+peers() {
+  [ -z "$quick" ] && [ -e /dev/nvidiactl ] && python3 -c 'import numpy' 2>/dev/null || return 0
+  say '## Peers' '' '| Job | Kernels, ms | With the transfers, ms |' '|---|---|---|'
+  say "$(python3 "$bundle/peers.py" lit16 "$side" 2>&1)" ''
 }
 
 benchmarks() {
@@ -106,18 +155,11 @@ benchmarks() {
   limits=$("$bundle/bin/plenor-limits" "$device" 2>&1) || { say "FAILED: $limits" && note_failure && return; }
   say "Its limits in a second, as bytes uploaded, bytes of memory, float multiply-adds and" \
     "integer operations: \`$limits\`" '' \
-    'The kernel time includes the transfers to and from the device.' '' \
-    '| Job | Kernel, ms | Whole command, ms | Over the host | Of the limit | Beside the host |' \
-    '|---|---|---|---|---|---|'
+    '| Job | Kernels, ms | With the transfers, ms | Whole command, ms | Over the host | Of the limit | Beside the host |' \
+    '|---|---|---|---|---|---|---|'
   all_jobs
-  say '' "Correlating two sensors of $sensor×$sensor, and refocusing to one plane:" '' \
-    '| Pixels lit | Frames | Computing, s | Frames a second | With reading and starting |' \
-    '|---|---|---|---|---|'
-  for lit in 16 2; do
-    frame_rate $lit '' $((files * 512)) || continue
-    # A fast device needs more frames to show its steady rate.
-    [ -n "$quick" ] || [ "$(calculate %d "($seconds > 2)")" = 1 ] ||
-      frame_rate $lit x10 $((files * 5120))
-  done
-  say ''
+  whole_sensor
+  say '' 'What the device did, over all the repeats of each job:' ''
+  quote cat use.txt
+  rm -f use.txt
 }

@@ -43,9 +43,31 @@ INLINE ushort lowest_frame(int word, ulong bits) {
 
 #if GPU
 
+INLINE uint list_length(uint fired) { return (fired + 15) / 16 * 16 + SLACK; }
+
+// One group of at most 256 lays out the lists, an item for each run of pixels. After `starts` come
+// each list's next free place, then where its padding starts.
+kernel void start_lists(global const uint* fired, int plane, int pixels, global uint* starts) {
+  local uint lengths[256];
+  const int item = get_local_id(0), run = (pixels - 1) / (int)get_local_size(0) + 1;
+  const int end = min((item + 1) * run, pixels);
+  fired += plane;
+  uint length = 0;
+  for (int a = item * run; a < end; ++a) length += list_length(fired[a]);
+  lengths[item] = length;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  uint start = 0;
+  for (int i = 0; i < item; ++i) start += lengths[i];
+  if (item == 0) starts[0] = 0;
+  for (int a = item * run; a < end; ++a) {
+    starts[pixels + 1 + a] = start;
+    starts[2 * pixels + 1 + a] = start + fired[a];
+    starts[a + 1] = start += list_length(fired[a]);
+  }
+}
+
 // An item takes sixteen words of a pixel, and claims their places in its list, whose order matters
-// only to the cache. After `starts` come each list's next free place, then where its padding
-// starts.
+// only to the cache.
 kernel void list_events(global const uint* histories, long plane, int words, int pixels,
                         global uint* starts, global ushort* events) {
   const int a = get_global_id(0);

@@ -11,11 +11,6 @@
 
 #define PAIRS_IN_32_BITS 128
 
-typedef struct {
-  int first;  // plane
-  int bits;
-} Digit;
-
 // Word k pairs frame k with frame k + 16.
 kernel void make_digits(global const uint* histories, int words, int pixels, Digit digit, int of_a,
                         int first_word, global uint* digits) {

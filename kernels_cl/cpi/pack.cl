@@ -22,6 +22,12 @@ typedef struct {
   int pitch;  // of the histories' rows: `columns`, or more, which repeat the last
 } Source;
 
+// Some planes that are multiplied as one number.
+typedef struct {
+  int first;
+  int bits;
+} Digit;
+
 INLINE size_t history_at(int pixel, int word, int words) {
   return ((size_t)(pixel >> 4) * words + word) * 16 + (pixel & 15);
 }
@@ -192,7 +198,7 @@ kernel void pack_bits(int words, global const uchar* block_a, Source in_a,
 #endif
 
 // How often each pixel of each plane fired. On a GPU several items share a history, and add to
-// zeros.
+// what `sums` holds.
 kernel void sum_histories(global const uint* histories, int words, int pixels, global uint* sums) {
   const int pixel = get_global_id(2) * pixels + get_global_id(0) * LANES;
   Word sum = 0;

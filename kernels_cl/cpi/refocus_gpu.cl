@@ -1,65 +1,41 @@
-// Refocusing on a GPU. Γ is read once, in coalesced rows, and all gathering is from local memory.
+// Refocusing on a GPU. Γ is read in coalesced rows, and all gathering is from local memory.
 //
-// In reduce_x a group takes four slabs, as the lanes of a float4, through local memory a patch at a
-// time, and its items share out the lines of every plane. It leaves `sums` as [slab][plane][x]. In
-// spread_y each output pixel then gathers along its own line through the slabs.
+// In reduce_x a group takes four slabs, as the lanes of a float4, and PLANES planes. An item keeps
+// the sums of one output column in registers while the slabs pass through local memory, a strip at
+// a time. It leaves `sums` as [slab][plane][x]. In spread_y each output pixel then gathers along
+// its own line through the slabs.
 #include "cpi/lines.cl"
 
 INLINE float fraction_of(long position) { return (float)(uint)position * 0x1p-32f; }
-
-// A patch is PATCH x PATCH cells of a slab, in a frame of zeros two cells wide, so that a line
-// needs no bounds checks. Its odd pitch spreads a column over the banks.
-#define PATCH 32
-#define PITCH (PATCH + 3)
-#define PATCH_CELLS ((PATCH + 5) * PITCH)
-#define PATCH_CORNER (2 * PITCH + 2)
-
-// How one plane's lines cross one patch.
-typedef struct {
-  long start;  // of the line of output pixel 0
-  int samples;
-  int steps;
-  int sample_pitch;
-  int step_pitch;
-  int2 pixels;  // those whose lines touch it
-} Crossing;
-
-INLINE Crossing crossing(Plane plane, Box box, int xa, int xb) {
-  const int2 corner = by_role(plane, xa, xb);
-  const int2 size = by_role(plane, min(PATCH, box.columns_a - xa), min(PATCH, box.columns_b - xb));
-  Crossing cross;
-  cross.start = plane.origin_x + corner.y * plane.per_step - corner.x * ONE;
-  cross.samples = size.x;
-  cross.steps = size.y;
-  cross.sample_pitch = by_role(plane, PITCH, 1).x;
-  cross.step_pitch = by_role(plane, PITCH, 1).y;
-  cross.pixels = pixels_within(plane, cross.start, size.x, size.y, box.columns_a);
-  return cross;
-}
 
 // The steps at which a line from `start` is within reach of `samples` pixels.
 INLINE int2 steps_within(Plane plane, long start, int samples, int steps) {
   return between(-ONE - start, samples * ONE - start, plane.steps_per_unit, steps);
 }
 
-INLINE float4 sum_line(local const float4* patch, Plane plane, Crossing cross, long start) {
-  const int2 steps = steps_within(plane, start, cross.samples, cross.steps);
-  long position = start + steps.x * plane.per_step;
-  float4 sum = 0;
-  for (int step = steps.x; step < steps.y; ++step, position += plane.per_step) {
-    const int cell = whole_part(position) * cross.sample_pitch + step * cross.step_pitch;
-    sum += mix(patch[cell], patch[cell + cross.sample_pitch], fraction_of(position));
+// A strip is [sample][step], with one row of zeros before its SAMPLES and two after. A row spans
+// the banks of local memory once, and neighbouring items take the steps in different orders, so no
+// two of them meet in a bank, wherever their lines lie.
+#define STEPS 8
+#define STRIP_CELLS ((SAMPLES + 3) * STEPS)
+
+// Within a strip, positions have as many fraction bits as a float.
+#define FRACTION_BITS 23
+
+// The sum along a line that enters a strip at `start`.
+INLINE float4 add_line(float4 sum, local const float4* strip, long start, long per_step) {
+  const uint first = (uint)((start + ONE) >> (32 - FRACTION_BITS));
+  const uint slope = (uint)((per_step + (1 << (31 - FRACTION_BITS))) >> (32 - FRACTION_BITS));
+  UNROLLED for (uint i = 0; i < STEPS; ++i) {
+    const uint step = (get_local_id(0) + i) % STEPS;
+    // Before the strip it wraps around, and so finds zeros too.
+    const uint position = min(first + step * slope, (uint)(SAMPLES + 1) << FRACTION_BITS);
+    local const float4* cell = strip + (position >> FRACTION_BITS) * STEPS + step;
+    const float beyond = as_float(0x3F800000U | (position & ((1U << FRACTION_BITS) - 1))) - 1.0f;
+    sum += cell[0] * (1.0f - beyond);
+    sum += cell[STEPS] * beyond;
   }
   return sum;
-}
-
-// The columns of B, first and end, that a patch's columns of A have. Windows move one way, so the
-// outer two tell.
-INLINE int2 columns_held(Box box, global const uint* windows, int xa) {
-  if (!WINDOWS) return (int2)(0, box.columns_b);
-  const Windows w = windows_in(windows);
-  const int2 lefts = (int2)(w.lefts[xa], w.lefts[min(xa + PATCH, w.columns) - 1]);
-  return (int2)(min(lefts.x, lefts.y), min(max(lefts.x, lefts.y) + w.width, box.columns_b));
 }
 
 // Where a slab has a cell, or -1.
@@ -71,54 +47,76 @@ INLINE long place_in_slab(Box box, global const uint* windows, int xa, int xb) {
   return dx >= 0 && dx < w.width ? xa * w.width + dx : -1;
 }
 
-kernel void reduce_x(global const float* gamma, Box box, global const uint* windows,
-                     global const Plane* planes, Batch batch, global float* sums) {
-  local float4 cells[PATCH_CELLS];
-  local float4* patch = cells + PATCH_CORNER;
-  const int item = get_local_id(0);
-  const int items = get_local_size(0);
-  const int first = get_group_id(0) * SLABS;
-  const int lines = batch.planes * batch.width;
-  sums += (size_t)first * lines;
-  global const float* from[SLABS];
-  UNROLLED for (int s = 0; s < SLABS; ++s) {
-    from[s] = gamma + slab_at(box, windows, batch.first_slab + min(first + s, batch.slabs - 1));
+// `corner` is (sample, step).
+INLINE void load_strip(local float4* strip, global const float* const* slabs, Box box,
+                       global const uint* windows, bool interpolates_a, int2 corner) {
+  _Pragma("unroll 4") for (int i = get_local_id(0); i < SAMPLES * STEPS; i += GROUP) {
+    const int2 cell = corner + (int2)(i / STEPS, i % STEPS);
+    const long at = place_in_slab(box, windows, interpolates_a ? cell.x : cell.y,
+                                  interpolates_a ? cell.y : cell.x);
+    strip[STEPS + i] =
+        at < 0 ? (float4)0 : (float4)(slabs[0][at], slabs[1][at], slabs[2][at], slabs[3][at]);
   }
-  for (int i = item; i < PATCH_CELLS; i += items) cells[i] = 0;
+}
 
-  for (int xa = 0; xa < box.columns_a; xa += PATCH) {
-    const int2 held = columns_held(box, windows, xa);
-    for (int xb = held.x; xb < held.y; xb += PATCH) {
-      const bool adds = xa > 0 || xb > held.x;
-      barrier(CLK_LOCAL_MEM_FENCE);
-      for (int i = item; i < PATCH * PATCH; i += items) {
-        const int j = i / PATCH;
-        const int k = i % PATCH;
-        const long at = place_in_slab(box, windows, xa + j, xb + k);
-        float4 cell = 0;
-        if (at >= 0) {
-          cell = (float4)(from[0][at], from[1][at], from[2][at], from[3][at]);
-        }
-        patch[j * PITCH + k] = cell;
-      }
-      barrier(CLK_LOCAL_MEM_FENCE);
+// The groups that share their slabs are neighbours, and find them in the cache.
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void reduce_x(
+    global const float* gamma, Box box, global const uint* windows, global const Plane* planes,
+    Batch batch, global float* sums) {
+  local float4 strip[STRIP_CELLS];
+  const int bundles = (batch.planes + PLANES - 1) / PLANES;
+  const int first_plane = get_group_id(0) % bundles * PLANES;
+  const int count = min(PLANES, batch.planes - first_plane);
+  const int x = get_group_id(0) / bundles * GROUP + get_local_id(0);
+  const int first_slab = get_group_id(1) * SLABS;
+  planes += batch.first_plane + first_plane;
+  global const float* slabs[SLABS];
+  UNROLLED for (int s = 0; s < SLABS; ++s) {
+    const int slab = batch.first_slab + min(first_slab + s, batch.slabs - 1);
+    slabs[s] = gamma + slab_at(box, windows, slab);
+  }
+  for (int i = get_local_id(0); i < STRIP_CELLS; i += GROUP) strip[i] = 0;
 
-      for (int line = item; line < lines; line += items) {
-        const Plane plane = planes[batch.first_plane + line / batch.width];
-        const Crossing cross = crossing(plane, box, xa, xb);
-        const int x = line % batch.width;
-        const bool touches = x >= cross.pixels.x && x < cross.pixels.y;
-        float4 sum = 0;
-        if (touches) sum = sum_line(patch, plane, cross, cross.start + x * plane.per_pixel);
-        if (!touches && adds) continue;
-        global float* to = sums + line;
-        if (adds) sum += (float4)(to[0], to[lines], to[2 * lines], to[3 * lines]);
-        to[0] = sum.x;
-        to[lines] = sum.y;
-        to[2 * lines] = sum.z;
-        to[3 * lines] = sum.w;
-      }
+  // A bit for each plane that interpolates A.
+  uint of_a = 0;
+  for (int z = 0; z < count; ++z) of_a |= (uint)planes[z].interpolates_a << z;
+  float4 lines[PLANES];
+  UNROLLED for (int z = 0; z < PLANES; ++z) lines[z] = 0;
+
+  // First the strips for the planes that interpolate A, and then those for the others.
+  const int strips_a = of_a ? (box.columns_b + STEPS - 1) / STEPS : 0;
+  const uint of_b = ~of_a & (0xFFFFFFFFU >> (32 - count));
+  const int strips_b = of_b ? (box.columns_a + STEPS - 1) / STEPS : 0;
+  const int total_a = strips_a * ((box.columns_a + SAMPLES - 1) / SAMPLES);
+  const int total = total_a + strips_b * ((box.columns_b + SAMPLES - 1) / SAMPLES);
+  for (int number = 0; number < total; ++number) {
+    const bool interpolates_a = number < total_a;
+    const int own = interpolates_a ? number : number - total_a;
+    const int strips = interpolates_a ? strips_a : strips_b;
+    const int2 corner = (int2)(own / strips * SAMPLES, own % strips * STEPS);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    load_strip(strip, slabs, box, windows, interpolates_a, corner);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const uint served = x >= box.columns_a ? 0 : interpolates_a ? of_a : of_b;
+    UNROLLED for (int z = 0; z < PLANES; ++z) {
+      if ((served >> z & 1) == 0) continue;
+      const long per_step = planes[z].per_step;
+      const long start =
+          planes[z].origin_x + x * planes[z].per_pixel + corner.y * per_step - corner.x * ONE;
+      if ((ulong)(start + STEPS * ONE) >= (SAMPLES + 2 * STEPS) * ONE) continue;
+      lines[z] = add_line(lines[z], strip, start, per_step);
     }
+  }
+
+  const size_t pitch = (size_t)batch.planes * batch.width;
+  sums += first_slab * pitch + first_plane * batch.width + x;
+  UNROLLED for (int z = 0; z < PLANES; ++z) {
+    if (z >= count || x >= box.columns_a) continue;
+    global float* to = sums + z * batch.width;
+    to[0] = lines[z].x;
+    to[pitch] = lines[z].y;
+    to[2 * pitch] = lines[z].z;
+    to[3 * pitch] = lines[z].w;
   }
 }
 

@@ -24,29 +24,57 @@ INLINE int columns_that_fit(const Stencil* s) { return 1 + (SPAN - GPU_WIDTH) / 
 
 INLINE void store_column(global OUT* out, const Stencil* s, const WORK sums[GPU_ROWS], int merge) {
   const int x = get_global_id(0), top = get_group_id(1) * GPU_ROWS;
+  if (x >= stencil_width(s)) return;
+  out += stencil_output_row(s, get_group_id(2), top) + x;
   FOR_EACH_ROW(row) {
-    if (x >= stencil_width(s) || top + row >= s->y.output) continue;
-    global OUT* to = out + stencil_output_row(s, get_group_id(2), top + row) + x;
-    *to = finish(MERGED(sums[row], to, merge), s);
+    if (top + row < s->y.output) *out = finish(MERGED(sums[row], out, merge), s);
+    out += stencil_width(s);
   }
 }
 
-// Folds the padded column x across planes and down the rows.
+// A column's value in the group's padded row y, folded across planes.
+INLINE WORK across_planes(global const IN* in, const Stencil* s, int column, int y,
+                          global const WORK* weights) {
+  WORK value = 0;
+  for (int dz = 0; dz < s->z.window; ++dz) {
+    const long row = stencil_input_row(s, get_group_id(2), dz, get_group_id(1) * GPU_ROWS + y);
+    value = ADD(value, work_at(in, row, column), weights[s->x.window + s->y.window + dz], dz == 0);
+  }
+  return value;
+}
+
+// The values of a window's rows move up through `held`.
+INLINE void add_tap(WORK sums[GPU_ROWS], WORK held[GPU_ROWS], WORK next, const Stencil* s,
+                    global const WORK* weights, int tap) {
+  FOR_EACH_ROW(row) {
+    held[row] = row + 1 < GPU_ROWS ? held[(row + 1) % GPU_ROWS] : next;
+    sums[row] = ADD(sums[row], held[row], weights[s->x.window + tap], tap == 0);
+  }
+}
+
+// Folds the padded column x across planes and down the rows. Most columns lie inside one plane,
+// and need no thought of borders.
 INLINE void fold_column(WORK sums[GPU_ROWS], global const IN* in, const Stencil* s, int x,
                         global const WORK* weights) {
-  const int column = stencil_input_column(s, x), top = get_group_id(1) * GPU_ROWS;
-  FOR_EACH_ROW(row) sums[row] = 0;
-  for (int y = 0; y < s->y.window + GPU_ROWS - 1; ++y) {
-    WORK value = 0;
-    for (int dz = 0; dz < s->z.window; ++dz) {
-      const WORK pixel = work_at(in, stencil_input_row(s, get_group_id(2), dz, top + y), column);
-      value = ADD(value, pixel, weights[s->x.window + s->y.window + dz], dz == 0);
+  const int column = stencil_input_column(s, x), top = get_group_id(1) * GPU_ROWS + s->y.first;
+  WORK held[GPU_ROWS];
+  FOR_EACH_ROW(row) sums[row] = held[row] = 0;
+  const long plane = stencil_input_plane(s, get_group_id(2), 0);
+  const bool is_inside = top >= 0 && top + GPU_ROWS - 1 + s->y.window <= s->y.input;
+  if (s->z.window == 1 && plane >= 0 && column >= 0 && is_inside) {
+    const int pitch = s->x.input * s->channels;
+    in += plane + (long)top * pitch + column;
+    FOR_EACH_ROW(row) if (row > 0) held[row] = work_of(*in), in += pitch;
+    add_tap(sums, held, work_of(*in), s, weights, 0);
+    _Pragma("unroll 8") for (int tap = 1; tap < s->y.window; ++tap) {
+      add_tap(sums, held, work_of(*(in += pitch)), s, weights, tap);
     }
-    FOR_EACH_ROW(row) {
-      const int tap = y - row;
-      if (tap >= 0 && tap < s->y.window)
-        sums[row] = ADD(sums[row], value, weights[s->x.window + tap], tap == 0);
-    }
+    return;
+  }
+  for (int tap = 1 - GPU_ROWS; tap < s->y.window; ++tap) {
+    if (tap == 0) FOR_EACH_ROW(row) sums[row] = 0;
+    const WORK next = across_planes(in, s, column, tap + GPU_ROWS - 1, weights);
+    add_tap(sums, held, next, s, weights, max(tap, 0));
   }
 }
 

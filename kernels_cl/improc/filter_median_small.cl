@@ -130,18 +130,18 @@ INLINE WORK select_median(local const WORK* keys, const Stencil* s, int pitch) {
   return found;
 }
 
-// A group takes BLOCK_WIDTH by GPU_ROWS pixels of one channel, whose windows all lie in `keys`.
+// A group takes BLOCK_WIDTH by BLOCK_ROWS pixels of one channel, whose windows all lie in `keys`.
 kernel void median(global const IN* in, global OUT* out, Stencil s, local WORK* keys) {
   const int item = get_local_id(0), items = get_local_size(0), block = get_group_id(0);
   const int left = block / s.channels * BLOCK_WIDTH, channel = block % s.channels;
-  const int top = get_group_id(1) * GPU_ROWS, plane = get_group_id(2);
+  const int top = get_group_id(1) * BLOCK_ROWS, plane = get_group_id(2);
   const int pitch = BLOCK_WIDTH + s.x.window - 1, depth = s.z.window;
-  for (int i = item; i < (GPU_ROWS + s.y.window - 1) * depth * pitch; i += items) {
+  for (int i = item; i < (BLOCK_ROWS + s.y.window - 1) * depth * pitch; i += items) {
     const long row = stencil_input_row(&s, plane, i / pitch % depth, top + i / pitch / depth);
     keys[i] = work_at(in, row, stencil_input_column(&s, (left + i % pitch) * s.channels + channel));
   }
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int i = item; i < GPU_ROWS * BLOCK_WIDTH; i += items) {
+  for (int i = item; i < BLOCK_ROWS * BLOCK_WIDTH; i += items) {
     const int x = i % BLOCK_WIDTH, y = i / BLOCK_WIDTH;
     if (left + x >= s.x.output || top + y >= s.y.output) continue;
     const WORK found = select_median(keys + y * depth * pitch + x, &s, pitch);

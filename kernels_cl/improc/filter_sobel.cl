@@ -48,24 +48,66 @@ INLINE Work magnitude(Work x, Work y, Work z) {
 
 #if LANES == 1
 
-// An item goes down GPU_ROWS rows of one column, and keeps the rows that its windows share.
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+
+// Neighbours that are loaded or stored as one vector, where their address allows it.
+#if RUN > 1
+#define RUN_OF(T) PASTE(T, RUN)
+#else
+#define RUN_OF(T) T
+#endif
+typedef union {
+  RUN_OF(IN) vector;
+  IN each[RUN];
+} InRun;
+typedef union {
+  RUN_OF(OUT) vector;
+  OUT each[RUN];
+} OutRun;
+
+// A row of the windows of a run. `is_plain` says that all but its two ends lie side by side.
+INLINE void load_row(WORK* to, global const IN* in, long row, const int* columns, bool is_plain) {
+  if (is_plain && row >= 0 && (size_t)(in + row + columns[1]) % sizeof(InRun) == 0) {
+    InRun run;
+    run.vector = *(global const RUN_OF(IN)*)(in + row + columns[1]);
+    EACH(i, RUN) to[i + 1] = work_of(run.each[i]);
+  } else {
+    EACH(i, RUN) to[i + 1] = work_at(in, row, columns[i + 1]);
+  }
+  to[0] = work_at(in, row, columns[0]);
+  to[RUN + 1] = work_at(in, row, columns[RUN + 1]);
+}
+
+// An item goes down GPU_ROWS rows of RUN columns, and keeps the rows that its windows share.
 kernel void sobel(global const IN* in, global OUT* out, Stencil s) {
-  const int x = get_global_id(0), top = get_global_id(1) * GPU_ROWS, plane = get_global_id(2);
-  if (x >= stencil_width(&s)) return;
-  int columns[3];
-  for (int dx = 0; dx < 3; ++dx) columns[dx] = stencil_input_column(&s, x + dx * s.channels);
-  WORK window[DEPTH][3][3] = {{{0}}};
+  const int x = get_global_id(0) * RUN, top = get_global_id(1) * GPU_ROWS, plane = get_global_id(2);
+  const int count = stencil_width(&s) - x;
+  if (count <= 0) return;
+  int columns[RUN + 2];
+  EACH(i, RUN + 2) columns[i] = stencil_input_column(&s, x + i * s.channels);
+  const bool is_plain = RUN > 1 && x + s.x.first >= -1 && x + s.x.first + RUN < s.x.input;
+  long planes[DEPTH];
+  EACH(dz, DEPTH) planes[dz] = stencil_input_plane(&s, plane, dz);
+  out += stencil_output_row(&s, plane, top) + x;
+  WORK window[DEPTH][3][RUN + 2] = {{{0}}};
   for (int y = top; y < min(top + GPU_ROWS, s.y.output) + 2; ++y) {
-    for (int dz = 0; dz < DEPTH; ++dz) {
-      const long row = stencil_input_row(&s, plane, dz, y);
-      for (int dx = 0; dx < 3; ++dx) {
-        window[dz][0][dx] = window[dz][1][dx];
-        window[dz][1][dx] = window[dz][2][dx];
-        window[dz][2][dx] = work_at(in, row, columns[dx]);
-      }
+    const int at = border_index(y + s.y.first, s.y.input, s.border);
+    EACH(dz, DEPTH) {
+      EACH(i, RUN + 2) window[dz][0][i] = window[dz][1][i], window[dz][1][i] = window[dz][2][i];
+      const long row =
+          at < 0 || planes[dz] < 0 ? -1 : planes[dz] + (long)at * (s.x.input * s.channels);
+      load_row(window[dz][2], in, row, columns, is_plain);
     }
-#define HELD(dz, dy, dx) window[dz][dy][dx]
-    if (y >= top + 2) out[stencil_output_row(&s, plane, y - 2) + x] = (OUT)SOBEL(HELD);
+    if (y < top + 2) continue;
+    OutRun run;
+#define HELD(dz, dy, dx) window[dz][dy][i + dx]
+    EACH(i, RUN) run.each[i] = (OUT)SOBEL(HELD);
+    if (count >= RUN && (size_t)out % sizeof(OutRun) == 0) {
+      *(global RUN_OF(OUT)*)out = run.vector;
+    } else {
+      EACH(i, RUN) if (i < count) out[i] = run.each[i];
+    }
+    out += stencil_width(&s);
   }
 }
 

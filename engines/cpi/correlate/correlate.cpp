@@ -35,7 +35,7 @@ class CorrelatePass : public Pass {
   // what a checkpoint saves and what a cluster shares out.
   Shape preferred_tile(const Device& device) const override {
     const Sensor& a = correlation_.acquisition.a;
-    Shape tile = correlation_.preferred_size(device, 65536);
+    Shape tile = correlation_.preferred_size(device, false);
     if (const SharedWindows& windows = correlation_.windows) {
       const Index of_row = correlation_.acquisition.gamma_shape().volume() / a.rows;
       tile[0] = std::min(tile[0],

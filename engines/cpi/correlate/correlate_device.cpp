@@ -5,6 +5,7 @@
 #include "correlate/drift.hpp"
 #include "correlate/schedule.hpp"
 #include "correlate/scratch.hpp"
+#include "correlate/tensor_cores.hpp"
 #include "kernels.hpp"
 #include "narrow.hpp"
 
@@ -13,10 +14,6 @@ namespace {
 
 using namespace plugin;
 using Count = std::uint32_t;
-
-// These mirror kernels_cl/cpi.
-constexpr Index event_batch = 16;
-constexpr Index event_slack = 8;
 
 /// The longest chunk that 16-bit frame numbers and counters can take.
 constexpr Index longest_chunk = 65536 - frame_grain;
@@ -63,6 +60,18 @@ CountingProgram build(Tile& tile, const Box& box) {
   return limit >= 16 ? wanted : variant(false);
 }
 
+bool is_one_bit(const Acquisition& acquisition) {
+  return acquisition.a.most() * acquisition.b.most() == 1;
+}
+
+bool has_tensor_cores(const Correlation& correlation, Tile& tile, bool real) {
+  const Method method = correlation.method;
+  const bool wanted = method == Method::tensor || (real && method == Method::automatic);
+  return wanted && (!real || TensorProduct::may_be_on(tile.device())) &&
+         passes_tensor_trial(tile, real, false) &&
+         (is_one_bit(correlation.acquisition) || passes_tensor_trial(tile, real, true));
+}
+
 class Correlator {
  public:
   Correlator(const Correlation& correlation, Tile& tile, BufferRef gamma, double share)
@@ -72,8 +81,8 @@ class Correlator {
         gamma_(gamma),
         share_(share),
         kernels_(build(tile, box_)),
-        a_(tile, kernels_, correlation.acquisition.a, box_.a, box_.a.columns),
-        b_(tile, kernels_, correlation.acquisition.b, box_.b, box_.pitch()),
+        a_(tile, kernels_, correlation.acquisition.a, box_.a, box_.a.columns, runs_ahead()),
+        b_(tile, kernels_, correlation.acquisition.b, box_.b, box_.pitch(), runs_ahead()),
         windows_(box_.upload_windows(tile)) {
     if (correlation.block > 0) drift_.emplace(correlation, tile, windows_);
     tally_.pixels_a = narrow(a_.pixels());
@@ -108,6 +117,17 @@ class Correlator {
   }
 
  private:
+  /// A device too small for the stand-in's warps counts in another way.
+  Method usable_method() const {
+    if (real_tensors_ || has_tensor_cores(correlation_, tile_, false)) return Method::tensor;
+    return correlation_.method == Method::tensor ? Method::automatic : correlation_.method;
+  }
+  /// Without tensor cores, it pays to learn how many planes of deep frames are lit.
+  bool runs_ahead() const {
+    const Acquisition& frames = correlation_.acquisition;
+    return gpu_ && (method_ == Method::tensor ||
+                    (frames.a.stored_depth() == 1 && frames.b.stored_depth() == 1));
+  }
   std::int32_t words() const { return narrow(history_words(frames_)); }
   bool is_wide() const { return highs_.get() != nullptr; }
   bool has_windows() const { return box_.windows != nullptr; }
@@ -162,8 +182,7 @@ class Correlator {
   }
 
   void add_chunk(bool is_last) {
-    const std::vector<Product> products =
-        schedule(correlation_.method, tile_.device(), box_, a_, b_, frames_);
+    const std::vector<Product> products = schedule(method_, tile_.device(), box_, a_, b_, frames_);
     const bool finishes = is_last && !is_wide() && !has_windows();
     if (finishes) upload_sums<Count>();
     chunk_cost_ = total_cost(products) * a_.pixels();
@@ -175,27 +194,44 @@ class Correlator {
       if (product.method == Method::dense) count_densely(product);
       if (product.method == Method::events) count_events(product);
       if (product.method == Method::integers) multiply_digits(product);
+      if (product.method == Method::tensor) count_on_tensor_cores(product);
       tally_.adds = 1;
     }
   }
 
-  /// Launches a kernel that counts, for runs of A's pixels that are short enough for one launch.
-  /// `items(pixels)` covers that many. Reporting empties the queue, so it is rare.
-  template <class ItemsFor, class... Own>
-  void count(const char* kernel, const Product& product, ItemsFor items, Items group,
-             const Own&... own) {
+  /// Calls `launch(first, end)` for runs of A's pixels that are short enough for one launch.
+  template <class Launch>
+  void in_runs(const Product& product, Launch launch) {
     const double most = launch_cost * std::max(1U, tile_.device().compute_units);
     const Index step =
         round_up(even_pieces(a_.pixels(), static_cast<Index>(most / product.cost)), 128);
     for (Index first = 0; first < a_.pixels(); first += step) {
       const Index end = std::min(first + step, a_.pixels());
-      program_.launch(kernel, items(end - first), group, own..., narrow(first), narrow(end), tally_,
-                      has_windows() ? windows_ : sums_, gamma_, highs_);
+      launch(first, end);
       spent_ += product.cost * static_cast<double>(end - first);
       if (spent_ - reported_ > most / 2) {
         report_chunk(tile_, (reported_ = spent_) / chunk_cost_, share_);
       }
     }
+  }
+
+  /// Launches a kernel that counts. `items(pixels)` covers that many of A.
+  template <class ItemsFor, class... Own>
+  void count(const char* kernel, const Product& product, ItemsFor items, Items group,
+             const Own&... own) {
+    in_runs(product, [&](Index first, Index end) {
+      program_.launch(kernel, items(end - first), group, own..., narrow(first), narrow(end), tally_,
+                      has_windows() ? windows_ : sums_, gamma_, highs_);
+    });
+  }
+
+  void count_on_tensor_cores(const Product& product) {
+    const TensorProduct cores(tile_, real_tensors_, has_windows(),
+                              {a_.bits(), words(), a_.padded(), product.a},
+                              {b_.bits(), words(), b_.padded(), product.b});
+    in_runs(product, [&](Index first, Index end) {
+      cores.count(first, end, tally_, has_windows() ? windows_ : sums_, gamma_, highs_);
+    });
   }
 
   /// In words, for a kernel.
@@ -220,23 +256,24 @@ class Correlator {
   }
 
   void list_events(int plane) {
-    if (a_.pixels() * (frames_ + event_batch + event_slack) >= Index{1} << 32) {
+    if (!lists_fit(a_.pixels(), frames_)) {
       refuse("--tile: a chunk holds at most 2^32 pixels of A times frames");
     }
-    std::vector<std::uint32_t> starts{0};
-    for (Index pixel = 0; pixel < a_.pixels(); ++pixel) {
-      starts.push_back(starts.back() + round_up(a_.fired(plane)[pixel], event_batch) + event_slack);
-    }
-    reserve<std::uint16_t>(tile_, events_, starts.back());
+    reserve<std::uint32_t>(tile_, lists_, 3 * a_.pixels() + 1);
     if (gpu_) {
-      starts.resize(3 * a_.pixels() + 1);
-      const auto next = starts.begin() + a_.pixels() + 1;
-      std::copy_n(starts.begin(), a_.pixels(), next);
-      std::transform(next, next + a_.pixels(), a_.fired(plane), next + a_.pixels(), std::plus<>());
+      reserve<std::uint16_t>(tile_, events_, most_listed(a_.pixels(), frames_));
+      const Index group = std::min<Index>(256, program_.group_limit("start_lists"));
+      program_.launch("start_lists", group, group, a_.fired_on_device(),
+                      narrow(plane * a_.padded()), narrow(a_.pixels()), lists_);
+    } else {
+      std::vector<std::uint32_t> starts{0};
+      for (Index pixel = 0; pixel < a_.pixels(); ++pixel) {
+        starts.push_back(starts.back() + round_up(a_.fired(plane)[pixel], event_batch) +
+                         event_slack);
+      }
+      reserve<std::uint16_t>(tile_, events_, starts.back());
+      tile_.upload(lists_, starts.data(), a_.pixels() + 1);
     }
-    const auto size = static_cast<Index>(starts.size());
-    reserve<std::uint32_t>(tile_, lists_, size);
-    tile_.upload(lists_, starts.data(), size);
     program_.launch("list_events", {a_.pixels(), gpu_ ? words() / 16 : 1}, gpu_ ? 64 : 16,
                     a_.bits(), plane_at(a_, plane), words(), narrow(a_.pixels()), lists_, events_);
   }
@@ -281,6 +318,8 @@ class Correlator {
   CountingProgram kernels_;
   const Program& program_ = kernels_.program;
   bool gpu_ = kernels_.gpu;
+  bool real_tensors_ = has_tensor_cores(correlation_, tile_, true);
+  Method method_ = usable_method();
   Histories a_;
   Histories b_;
   Buffer windows_;
@@ -304,7 +343,7 @@ class Correlator {
 }  // namespace
 
 void declare_device_scratch(const Correlation& correlation, const Box& box, Index frames,
-                            Footprint& footprint) {
+                            const Device& device, Footprint& footprint) {
   const Acquisition& acquisition = correlation.acquisition;
   Histories::declare(acquisition.a, box.a, box.a.columns, frames, footprint);
   Histories::declare(acquisition.b, box.b, box.pitch(), frames, footprint);
@@ -320,15 +359,22 @@ void declare_device_scratch(const Correlation& correlation, const Box& box, Inde
     footprint.allocates<Count>(box.cells());
   }
 
+  // Only a trial tells whether the tensor cores count, so there is room for the other methods too.
   const Method method = correlation.method;
-  if (method == Method::integers || (method == Method::automatic && product > 1)) {
+  const bool chooses = method == Method::automatic || method == Method::tensor;
+  if (method == Method::tensor || (chooses && TensorProduct::may_be_on(device))) {
+    for (const Index padded : {padded_a, padded_b}) {
+      footprint.allocates<std::byte>(
+          TensorProduct::fragment_bytes(padded, history_words(frames), product > 1));
+    }
+  }
+  if (method == Method::integers || (chooses && product > 1)) {
     const Index slice = std::min(digit_words, divide_up(frames, 32));
     for (const Index padded : {padded_a, padded_b}) footprint.allocates<Count>(padded * slice * 16);
   }
   if (method == Method::dense || method == Method::integers) return;
-  const double lit = method == Method::events ? 1 : most_events;
-  footprint.allocates<std::uint16_t>(
-      box.a.pixels() * (static_cast<Index>(lit * frames) + event_batch + event_slack));
+  const double lit = method == Method::events || wants_gpu_kernels(device) ? 1 : most_events;
+  footprint.allocates<std::uint16_t>(most_listed(box.a.pixels(), static_cast<Index>(lit * frames)));
   footprint.allocates<std::uint32_t>(planes_b * strip_words(box, frames));
 }
 

@@ -17,6 +17,7 @@ constexpr Index chunk_frames = 10240;
 Method method_of(const Job& job) {
   const Attributes& name = job.parameter("method");
   if (name == "dense") return Method::dense;
+  if (name == "tensor") return Method::tensor;
   if (name == "events") return Method::events;
   return name == "integers" ? Method::integers : Method::automatic;
 }
@@ -130,7 +131,7 @@ std::vector<Parameter> Correlation::parameters() {
           .by_default(10));
   parameters.push_back(Parameter::choice(
       "method", "How a device counts; auto chooses by the data. All give one result",
-      {"auto", "dense", "events", "integers"}));
+      {"auto", "dense", "events", "integers", "tensor"}));
   return parameters;
 }
 
@@ -143,24 +144,23 @@ double Correlation::cost() const {
 
 // Each tile reads and packs its frames anew, so a device wants large ones, and the more so if they
 // cross a bus. Host threads each hold their own.
-Shape Correlation::preferred_size(const Device& device, Index pixels_b) const {
+Shape Correlation::preferred_size(const Device& device, bool stays) const {
   const Sensor& a = acquisition.a;
   const Sensor& b = acquisition.b;
   const bool own_memory = !is_host(device) && device.shares_memory == 0;
-  Index growth = 1;  // of each side
-  while (own_memory && growth < 4 &&
-         (4 * growth * growth << 30) <= static_cast<Index>(device.largest_buffer)) {
+  const auto largest = static_cast<Index>(std::min(device.largest_buffer, device.memory / 3));
+  // Of each side. A tile of Γ that leaves the device shares its memory with the next ones.
+  const Index share = stays ? 1 : 4;
+  Index growth = 1;
+  while (own_memory && growth < (stays ? 8 : 4) && (share * growth * growth << 30) <= largest) {
     growth *= 2;
   }
   const Index pairs = growth * growth << 26;
-  Index rows_b = even_pieces(b.rows, (is_host(device) ? 2048 : growth * pixels_b) / b.columns);
+  const Index pixels_b = is_host(device) ? 2048 : growth * (stays ? 8192 : 65536);
+  Index rows_b = even_pieces(b.rows, pixels_b / b.columns);
   const Index pixels_a =
       is_host(device) ? 2048 : std::min(pairs / (rows_b * b.columns), growth * 16384);
   Index rows_a = even_pieces(a.rows, pixels_a / a.columns);
-  // A tile waits for each chunk's transfer, and only another tile can keep the device busy then.
-  if (own_memory && rows_b == b.rows && acquisition.frames > growth * chunk_frames) {
-    rows_a = std::min(rows_a, divide_up(a.rows, 2));
-  }
   Index height = rows_b;
   if (windows) {
     const Shape size =
@@ -173,6 +173,7 @@ Shape Correlation::preferred_size(const Device& device, Index pixels_b) const {
   // Longer chunks would be a little faster, but a long acquisition should need no more memory.
   const Index frame_bits = a.unbinned_pixels({0, rows_a, a.columns}) * a.bits_read() +
                            b.unbinned_pixels({0, rows_b, b.columns}) * b.bits_read();
+  growth = std::min<Index>(growth, 4);
   const Index longest = is_host(device)
                             ? std::min<Index>(8192, (Index{1} << 29) / frame_bits)
                             : std::min(growth * chunk_frames, (growth << 30) / frame_bits);
@@ -187,7 +188,7 @@ void Correlation::declare(const Region& chunk, const Device& device, Footprint& 
   footprint.reads(1, acquisition.b.in_frames(part.b, chunk.start[time], chunk.size[time]));
   flicker.declare(part, footprint);
   if (is_host(device)) return declare_host_scratch(*this, part, chunk.size[time], footprint);
-  declare_device_scratch(*this, part, chunk.size[time], footprint);
+  declare_device_scratch(*this, part, chunk.size[time], device, footprint);
 }
 
 Sums Correlation::run(Tile& tile, BufferRef gamma, double share) const {
@@ -290,6 +291,7 @@ std::vector<Trial> correlation_trials(const Attributes& parameters) {
           trial("binned bits", DType::bit,
                 Attributes::group({{"bin_b", 2}, {"mirror_a", "x"}, {"method", "dense"}}), 1),
           trial("uint16", DType::uint16, {}, 1),
+          trial("tensor cores", DType::uint8, Attributes::group({{"method", "tensor"}}), 1),
           trial("an aperture", DType::bit,
                 Attributes::group({{"aperture", 2.5}, {"method", "events"}}), 0.3)};
 }

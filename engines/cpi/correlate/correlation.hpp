@@ -11,7 +11,7 @@
 
 namespace plenor::cpi {
 
-enum class Method { automatic, dense, events, integers };
+enum class Method { automatic, dense, events, integers, tensor };
 
 /// Each binned pixel of a box, summed over the frames.
 struct Sums {
@@ -46,8 +46,9 @@ struct Correlation {
   Box box(const Region& tile) const { return Box::of(tile, acquisition.gamma_shape(), windows); }
   /// The work for one slab and one frame, in the units of Layout::cost.
   double cost() const;
-  /// A tile's first two axes and the frames of a chunk, for at most that many pixels of B.
-  Shape preferred_size(const plugin::Device& device, Index pixels_b) const;
+  /// A tile's first two axes and the frames of a chunk. A box that `stays` on its device is
+  /// square, which reads the fewest frames; another spans B, so that it is one run of the output.
+  Shape preferred_size(const plugin::Device& device, bool stays) const;
   /// Declares the frames that a chunk reads, and the scratch memory.
   void declare(const Region& chunk, const plugin::Device& device,
                plugin::Footprint& footprint) const;
@@ -106,6 +107,6 @@ void declare_host_scratch(const Correlation& correlation, const Box& box, Index 
 Sums correlate_on_device(const Correlation& correlation, plugin::Tile& tile,
                          plugin::BufferRef gamma, double share);
 void declare_device_scratch(const Correlation& correlation, const Box& box, Index frames,
-                            plugin::Footprint& footprint);
+                            const plugin::Device& device, plugin::Footprint& footprint);
 
 }  // namespace plenor::cpi

@@ -1,5 +1,7 @@
 #include "correlate/histories.hpp"
 
+#include <numeric>
+
 #include "correlate/scratch.hpp"
 #include "narrow.hpp"
 
@@ -14,15 +16,17 @@ struct Histories::Source {
 };
 
 Histories::Histories(Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
-                     const Band& band, Index pitch)
+                     const Band& band, Index pitch, bool runs_ahead)
     : tile_(tile),
       program_(kernels.program),
       gpu_(kernels.gpu),
       sensor_(sensor),
       band_(band),
       pitch_(pitch),
-      planes_(sensor.depth == 8 && sensor.bin_t == 1 ? bits_for(sensor.bin * sensor.bin)
-                                                     : most_planes(sensor)),
+      runs_ahead_(runs_ahead),
+      planes_(!runs_ahead && sensor.depth == 8 && sensor.bin_t == 1
+                  ? bits_for(sensor.bin * sensor.bin)
+                  : most_planes(sensor)),
       totals_(padded()),
       counts_(tile.allocate<std::uint32_t>(most_planes(sensor) * padded() + 1)) {
   if (sensor.masked.empty()) return;
@@ -39,7 +43,7 @@ void Histories::declare(const Sensor& sensor, const Band& band, Index pitch, Ind
   const Index rows = most_planes(sensor) * round_up(band.rows * pitch, strip_pixels);
   const Index unbinned = round_up(sensor.unbinned_pixels(band), strip_pixels);
   footprint.allocates<std::uint32_t>(rows * history_words(frames));
-  footprint.allocates<std::uint32_t>(rows + 1 + unbinned / 32);
+  footprint.allocates<std::uint32_t>(2 * rows + 1 + unbinned / 32);
   if (sensor.stored_depth() == 1 && is_rearranged(sensor, pitch)) {
     footprint.allocates<std::uint32_t>(unbinned * history_words(frames));
   }
@@ -80,14 +84,22 @@ void Histories::pack(Histories& a, Histories& b) {
       b.source(block_b), b.live_, target(b));
   a.start(block_a);
   b.start(block_b);
-  a.finish(block_a);
-  b.finish(block_b);
+  const Region chunk = tile.chunk();
+  const Region whole = tile.region();
+  const int time = chunk.rank() - 1;
+  const bool is_outer =
+      chunk.start[time] == whole.start[time] || chunk.end(time) == whole.end(time);
+  if (a.runs_ahead_ && !is_outer) return;
+  a.look(block_a);
+  b.look(block_b);
 }
 
 void Histories::start(const Block& block) {
   const Index group = gpu_ ? 64 : 1;
   const Index lanes = gpu_ ? 1 : 16;
-  if (gpu_ || !is_packed()) tile_.clear(counts_);
+  if (!runs_ahead_) counted_ = 0;
+  if (counted_ == 0 && (gpu_ || !is_packed())) tile_.clear(counts_);
+  counted_ += tile_.chunk().size.back();
   if (!is_packed()) {
     program_.launch("pack_values", {padded() / (lanes * lanes), words_}, group, narrow(words_),
                     block, source(block), live_, planes_, bits_, counts_);
@@ -95,20 +107,38 @@ void Histories::start(const Block& block) {
     program_.launch("bin_bits", {padded() / lanes, words_ / 16}, group, narrow(words_), unbinned_,
                     source(block), bits_);
   }
-  program_.launch(
-      "sum_histories",
-      gpu_ ? Items(pixels(), divide_up(words_, 64), planes_) : Items(padded() / lanes, 1, planes_),
-      gpu_ ? 64 : 4, bits_, narrow(words_), narrow(padded()), counts_);
+  add_fired(counts_);
 }
 
-void Histories::finish(const Block& block) {
+void Histories::add_fired(const Buffer& counts) const {
+  const Items items =
+      gpu_ ? Items(pixels(), divide_up(words_, 64), planes_) : Items(padded() / 16, 1, planes_);
+  program_.launch("sum_histories", items, gpu_ ? 64 : 4, bits_, narrow(words_), narrow(padded()),
+                  counts);
+}
+
+Buffer Histories::fired_on_device() const {
+  Buffer counts = tile_.allocate<std::uint32_t>(planes_ * padded());
+  tile_.clear(counts);
+  add_fired(counts);
+  return counts;
+}
+
+double Histories::lit_share(int plane) const {
+  return std::accumulate(fired(plane), fired(plane) + pixels(), 0.0) /
+         static_cast<double>(pixels() * seen_);
+}
+
+void Histories::look(const Block& block) {
   fired_ = tile_.download<std::uint32_t>(counts_, planes_ * padded() + (is_packed() ? 0 : 1));
   if (!is_packed() && fired_.back() != 0) {
     planes_ = bits_for(fired_.back());
     reserve<std::uint32_t>(tile_, bits_, planes_ * padded() * words_);
     start(block);
-    return finish(block);
+    return look(block);
   }
+  seen_ = counted_;
+  if (runs_ahead_) std::fill(totals_.begin(), totals_.end(), 0);
   lit_planes_ = 1;
   for (int plane = 0; plane < planes_; ++plane) {
     const std::uint32_t* counts = fired(plane);
@@ -117,7 +147,7 @@ void Histories::finish(const Block& block) {
       totals_[pixel] += std::uint64_t{counts[pixel]} << plane;
       seen |= counts[pixel];
     }
-    if (seen != 0) lit_planes_ = plane + 1;
+    if (seen != 0 || runs_ahead_) lit_planes_ = plane + 1;
   }
 }
 

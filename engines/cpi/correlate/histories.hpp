@@ -24,9 +24,10 @@ struct CountingProgram {
 
 class Histories {
  public:
-  /// Each row of the band takes `pitch` pixels.
+  /// Each row of the band takes `pitch` pixels. With `runs_ahead`, the host waits to see what the
+  /// frames hold only in the tile's first and last chunks, and counts on every plane being lit.
   Histories(plugin::Tile& tile, const CountingProgram& kernels, const Sensor& sensor,
-            const Band& band, Index pitch);
+            const Band& band, Index pitch, bool runs_ahead);
 
   static int most_planes(const Sensor& sensor) {
     return bits_for(static_cast<std::uint64_t>(sensor.most()));
@@ -34,7 +35,7 @@ class Histories {
   static void declare(const Sensor& sensor, const Band& band, Index pitch, Index frames,
                       plugin::Footprint& footprint);
 
-  /// Takes the tile's current chunk, and waits for what it holds.
+  /// Takes the tile's current chunk.
   static void pack(Histories& a, Histories& b);
 
   Index pixels() const { return band_.rows * pitch_; }
@@ -49,9 +50,14 @@ class Histories {
   /// Up to the highest that is lit in the chunk, and at least one.
   int planes() const { return lit_planes_; }
   const plugin::Buffer& bits() const { return bits_; }
-  /// How often each pixel has a plane's bit set in the chunk.
+  /// How often each pixel has a plane's bit set in the chunk, unless it runs ahead.
   const std::uint32_t* fired(int plane) const { return fired_.data() + plane * padded(); }
-  /// Each padded pixel's sum over all the chunks so far.
+  /// The same on the device, for all planes.
+  plugin::Buffer fired_on_device() const;
+  /// The share of a plane's bits that are set, in the frames last seen.
+  double lit_share(int plane) const;
+  bool is_dark(int plane) const { return !runs_ahead_ && lit_share(plane) == 0; }
+  /// Each padded pixel's sum, up to the frames last seen.
   const std::vector<std::uint64_t>& totals() const { return totals_; }
 
  private:
@@ -64,7 +70,8 @@ class Histories {
   bool is_rearranged() const { return is_rearranged(sensor_, pitch_); }
   Source source(const plugin::Block& block) const;
   void start(const plugin::Block& block);
-  void finish(const plugin::Block& block);
+  void add_fired(const plugin::Buffer& counts) const;
+  void look(const plugin::Block& block);
 
   plugin::Tile& tile_;
   const plugin::Program& program_;
@@ -72,7 +79,10 @@ class Histories {
   const Sensor& sensor_;
   Band band_;
   Index pitch_;
+  bool runs_ahead_;
   Index words_ = 0;
+  Index counted_ = 0;  ///< the frames in counts_
+  Index seen_ = 0;     ///< and in fired_
   int planes_;  ///< that are stored. Bytes start with one, since they often hold zeros and ones.
   int lit_planes_ = 1;
   std::vector<std::uint32_t> fired_;  ///< and then the bits that did not fit the planes

@@ -36,7 +36,7 @@ class FoldPass : public Pass {
   }
 
   Shape preferred_tile(const Device& device) const override {
-    if (correlation_) return correlation_->preferred_size(device, 8192);
+    if (correlation_) return correlation_->preferred_size(device, true);
     if (windows_) return preferred_windows(*windows_, 1 << 22);
     const Shape& gamma = folding_.gamma();
     return {even_pieces(gamma[0], (Index{1} << 24) / (gamma.volume() / gamma[0])), gamma[2]};

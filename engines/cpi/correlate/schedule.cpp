@@ -12,6 +12,9 @@ constexpr int most_bits_a = 16;
 constexpr int most_bits_b = 15;
 constexpr int most_product_bits = 24;
 
+/// How many times as fast as dense counting the tensor cores multiply bits.
+constexpr double tensor_gain = 25;
+
 /// Costs are measured on CPUs, where dense counting gains the most from wide vectors, and estimated
 /// for GPUs.
 class Chooser {
@@ -34,12 +37,12 @@ class Chooser {
     const double dense = frames_ * partners_;
     std::vector<Product> products;
     for (int i = 0; i < a_.planes(); ++i) {
-      const double events = std::accumulate(a_.fired(i), a_.fired(i) + a_.pixels(), 0.0) /
-                            static_cast<double>(a_.pixels());
-      if (events == 0 && i > 0) continue;
+      if (i > 0 && a_.is_dark(i)) continue;
+      const double events = a_.lit_share(i) * frames_;
       const double sparse = events * (listing / b_.planes() + adding * in_strips_);
       const bool lists = method == Method::automatic
-                             ? events <= most_events * frames_ && sparse < dense
+                             ? lists_fit(a_.pixels(), static_cast<Index>(frames_)) &&
+                                   events <= most_events * frames_ && sparse < dense
                              : method == Method::events;
       for (int j = 0; j < b_.planes(); ++j) {
         products.push_back({lists ? Method::events : Method::dense,
@@ -78,6 +81,20 @@ class Chooser {
     return products;
   }
 
+  /// In digits of one bit or of eight.
+  std::vector<Product> on_tensor_cores(int bits) const {
+    std::vector<Product> products;
+    for (int i = 0; i < a_.planes(); i += bits) {
+      for (int j = 0; j < b_.planes(); j += bits) {
+        products.push_back({Method::tensor,
+                            {i, std::min(bits, a_.planes() - i)},
+                            {j, std::min(bits, b_.planes() - j)},
+                            frames_ * partners_ * bits / tensor_gain + recording()});
+      }
+    }
+    return products;
+  }
+
  private:
   double recording() const { return 250.0 * partners_; }
 
@@ -91,6 +108,10 @@ class Chooser {
   bool narrow_vectors_;
 };
 
+std::vector<Product> cheaper(const std::vector<Product>& one, const std::vector<Product>& other) {
+  return total_cost(other) < total_cost(one) ? other : one;
+}
+
 }  // namespace
 
 double total_cost(const std::vector<Product>& products) {
@@ -101,11 +122,11 @@ double total_cost(const std::vector<Product>& products) {
 std::vector<Product> schedule(Method method, const Device& device, const Box& box,
                               const Histories& a, const Histories& b, Index frames) {
   const Chooser chooser(device, box, a, b, frames);
+  if (method == Method::tensor)
+    return cheaper(chooser.on_tensor_cores(1), chooser.on_tensor_cores(8));
   if (method == Method::integers) return chooser.of_digits();
-  std::vector<Product> planes = chooser.of_planes(method);
-  if (method != Method::automatic) return planes;
-  std::vector<Product> digits = chooser.of_digits();
-  return total_cost(digits) < total_cost(planes) ? digits : planes;
+  if (method != Method::automatic) return chooser.of_planes(method);
+  return cheaper(chooser.of_planes(method), chooser.of_digits());
 }
 
 }  // namespace plenor::cpi

@@ -15,6 +15,16 @@ inline constexpr Index patch_rows = strip_pixels / run_pixels;
 /// Above this share of lit pixels, `auto` never lists events.
 inline constexpr double most_events = 0.55;
 
+/// A list of events has at most so many entries beyond its frames: see events.cl.
+inline constexpr Index event_batch = 16;
+inline constexpr Index event_slack = 8;
+inline Index most_listed(Index pixels, Index frames) {
+  return pixels * (frames + event_batch + event_slack);
+}
+inline bool lists_fit(Index pixels, Index frames) {
+  return most_listed(pixels, frames) < Index{1} << 32;
+}
+
 /// Some planes of a sensor.
 struct Digit {
   int first = 0;

@@ -1,4 +1,4 @@
-// A buffer that serves chunk after chunk, because a GPU's driver may stall to allocate or free one.
+// A buffer that serves chunk after chunk, because a CPU's fresh memory costs a fault for each page.
 #pragma once
 
 #include "plenor/plugin/tile.hpp"

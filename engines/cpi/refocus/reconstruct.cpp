@@ -49,9 +49,8 @@ class ReconstructPass : public Pass {
     return layout;
   }
 
-  // Square tiles read and pack the fewest frames.
   Shape preferred_tile(const Device& device) const override {
-    const Shape size = correlation_.preferred_size(device, 8192);
+    const Shape size = correlation_.preferred_size(device, true);
     return {size[0], size[1], refocusing_.plane_count(), size[2]};
   }
 

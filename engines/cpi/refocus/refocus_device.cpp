@@ -1,4 +1,5 @@
 // Refocusing on a device, a batch of slabs and planes at a time.
+#include "kernel_sizes.hpp"
 #include "kernels.hpp"
 #include "narrow.hpp"
 #include "plenor/math/interpolation.hpp"
@@ -16,6 +17,7 @@ constexpr Index most_planes = 128;
 constexpr double launch_cost = 1e9;
 
 // These mirror kernels_cl/cpi.
+constexpr Index gpu_strip_row_bytes = 128;
 constexpr Index strip_cells = 20;
 constexpr Index strip_margins = 2 * 18 + 1;
 
@@ -144,20 +146,35 @@ class Refocuser {
 
   void run_gpu_kernels() {
     const GpuBatch batch(refocusing_, region_, tile_.device());
+    const Index side = gpu_side();
+    const Index group = std::min(side, static_cast<Index>(tile_.device().largest_group));
+    const Index together = sizes::refocus_planes(tile_);
+    Defines defines;
+    defines("GPU", true)("WINDOWS", box_.windows != nullptr)("SLABS", GpuBatch::bundle);
     const Program program = tile_.build(
-        kernels::refocus_gpu,
-        Defines()("GPU", true)("WINDOWS", box_.windows != nullptr)("SLABS", GpuBatch::bundle));
+        kernels::refocus_gpu, defines("GROUP", group)("SAMPLES", side)("PLANES", together));
     const Buffer sums = tile_.allocate<float>(batch.sums);
-    const Index group = std::min<Index>(256, program.group_limit("reduce_x"));
     for_each_batch(batch.slabs, batch.planes, [&](const BatchArgument& part) {
-      program.launch("reduce_x", divide_up(part.slabs, GpuBatch::bundle) * group, group, gamma_,
-                     shape_, windows_, planes_, part, sums);
+      const Items items(divide_up(part.planes, together) * round_up(box_.a.columns, group),
+                        divide_up(part.slabs, GpuBatch::bundle));
+      program.launch("reduce_x", items, group, gamma_, shape_, windows_, planes_, part, sums);
       program.launch("spread_y", {box_.a.columns, height_, part.planes}, {32, 2}, sums, shape_,
                      windows_, planes_, part, height_, tile_.output());
     });
   }
 
  private:
+  /// No larger than a slab needs, or than local memory holds.
+  Index gpu_side() const {
+    const auto fits = [&](Index side) {
+      return (side + 3) * gpu_strip_row_bytes <= static_cast<Index>(tile_.device().local_memory);
+    };
+    const Index widest = std::max<Index>({box_.a.columns, box_.b.columns, 32});
+    Index side = sizes::refocus_side(tile_);
+    while (side > 8 && (side / 2 >= widest || !fits(side))) side /= 2;
+    return side;
+  }
+
   /// All the slabs for some planes, then for the next.
   template <class Launch>
   void for_each_batch(Index slabs, Index planes, Launch launch) {

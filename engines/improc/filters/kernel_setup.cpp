@@ -41,7 +41,6 @@ Defines KernelTypes::defines(bool scalar) const {
   Defines defines;
   defines("IN", input)("WORK", work)("OUT", output)("IN_IS_FLOAT", traits(input).is_float);
   defines("FLOAT_KEYS", float_keys)("LANE_BYTES", scalar ? 0 : traits(work).bytes);
-  if (scalar) defines("GPU_WIDTH", gpu_width)("GPU_ROWS", gpu_rows);
   return defines;
 }
 

@@ -22,7 +22,7 @@ struct KernelTypes {
   /// For a kernel that only compares. It then needs no floats, and ranks NaN at one end.
   static KernelTypes keys(DType dtype);
 
-  /// With vectors that fill a register, or with scalars and the GPU kernels' sizes.
+  /// With vectors that fill a register, or with scalars for a GPU.
   plugin::Defines defines(bool scalar) const;
   /// The same, for a kernel that rounds its results from the type `real`.
   plugin::Defines rounding_defines(bool scalar, DType real) const;
@@ -38,21 +38,10 @@ plugin::Program build_filter(plugin::Tile& tile, const char* source,
 /// `values` on the device, as the float type `real`.
 plugin::Buffer upload_reals(plugin::Tile& tile, const std::vector<double>& values, DType real);
 
-/// A group of a GPU kernel makes this many elements of this many rows.
+/// The group of a GPU kernel whose speed does not depend on it.
 inline constexpr Index gpu_width = 128;
-inline constexpr Index gpu_rows = 8;
 
-inline Index gpu_group(const plugin::Program& program, const char* kernel) {
-  return std::min(gpu_width, program.group_limit(kernel));
-}
-
-/// A narrow image gets no more warps than it fills.
-inline Index gpu_group(const plugin::Program& program, const char* kernel,
-                       const plugin::Stencil& stencil) {
-  return std::min(gpu_group(program, kernel), round_up(stencil.width(), 32));
-}
-
-inline plugin::Items gpu_items(const plugin::Stencil& stencil, Index rows = gpu_rows) {
+inline plugin::Items gpu_items(const plugin::Stencil& stencil, Index rows) {
   return {stencil.width(), divide_up(stencil.y.output, rows), stencil.planes};
 }
 

@@ -66,8 +66,8 @@ class MedianPass : public StencilPass {
     if (gpu && method_ == Method::network) {
       program.launch("median", gpu_items(s, 2), {64, 2}, tile.input(), tile.output(), s);
     } else if (gpu) {
-      const Index group = gpu_group(program, "median");
-      Items items = gpu_items(s);
+      const Index group = std::min(gpu_width, program.group_limit("median"));
+      Items items = gpu_items(s, block_rows);
       items.counts[0] = divide_up(s.x.output, block_width) * s.channels * group;
       program.launch("median", items, group, tile.input(), tile.output(), s, Local{block_bytes()});
     } else if (method_ == Method::ranks) {
@@ -79,11 +79,12 @@ class MedianPass : public StencilPass {
   }
 
  private:
-  /// A GPU's group selects among the windows of so many columns, of gpu_rows rows.
+  /// A GPU's group selects among the windows of so many columns and rows.
   static constexpr Index block_width = 32;
+  static constexpr Index block_rows = 8;
 
   std::size_t block_bytes() const {
-    const Index keys = (block_width + halo().x.size() - 1) * (gpu_rows + halo().y.size() - 1);
+    const Index keys = (block_width + halo().x.size() - 1) * (block_rows + halo().y.size() - 1);
     return static_cast<std::size_t>(keys * halo().z.size() * traits(types_.work).bytes);
   }
 
@@ -100,7 +101,7 @@ class MedianPass : public StencilPass {
     if (method_ == Method::histograms) {
       return build_filter(tile, kernels::filter_median_bytes, defines("COUNT", count_type()));
     }
-    defines("SIDE", method_ == Method::network ? halo().x.size() : 0);
+    defines("SIDE", method_ == Method::network ? halo().x.size() : 0)("BLOCK_ROWS", block_rows);
     return build_filter(tile, kernels::filter_median_small,
                         defines("MOST_KEYS", most_selected_keys)("BLOCK_WIDTH", block_width));
   }

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "alpha.hpp"
-#include "filters/kernel_setup.hpp"
+#include "filters/gpu_block.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
 #include "filters/shapes.hpp"
@@ -109,9 +109,8 @@ class SlidingPass : public StencilPass {
         if (!wide) wide.emplace(tile, whole, types_.work, defines);
         wide->run(tile, s, merge);
       } else {
-        const Program program = build_filter(tile, kernels::filter_gpu, defines);
-        program.launch("sliding", gpu_items(s), gpu_group(program, "sliding", s), tile.input(),
-                       tile.output(), s, merge);
+        GpuBlock::of_windows(tile, types_.work)
+            .launch(tile, kernels::filter_gpu, defines, "sliding", s, 1, merge);
       }
       merge = 1;
     }

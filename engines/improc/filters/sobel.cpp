@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "filters/kernel_setup.hpp"
+#include "filters/gpu_block.hpp"
 #include "filters/parameters.hpp"
 #include "filters/pixels.hpp"
 #include "filters/sobel_bytes.hpp"
@@ -99,11 +99,14 @@ class SobelPass : public StencilPass {
   void map_device(Tile& tile) const override {
     const Stencil s = stencil(tile.region());
     const bool gpu = wants_gpu_kernels(tile.device());
-    const Program program =
-        build_filter(tile, kernels::filter_sobel,
-                     types_.defines(gpu)("AXIS", static_cast<int>(gradient_))("DEPTH", s.z.window));
-    if (gpu)
-      return program.launch("sobel", gpu_items(s), gpu_width, tile.input(), tile.output(), s);
+    Defines defines = types_.defines(gpu)("AXIS", static_cast<int>(gradient_))("DEPTH", s.z.window);
+    if (gpu) {
+      // Neighbours share their columns, and fill one store of 16 bytes.
+      const Index run = s.channels == 1 && s.z.window == 1 ? 16 / traits(types_.output).bytes : 1;
+      return GpuBlock::of_sobel(tile).launch(tile, kernels::filter_sobel, defines("RUN", run),
+                                             "sobel", s, run);
+    }
+    const Program program = build_filter(tile, kernels::filter_sobel, defines);
     PatchLaunch::of_lines(s, types_, tile.device(), 0).run(tile, program, "sobel");
   }
 

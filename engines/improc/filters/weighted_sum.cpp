@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "filters/kernel_setup.hpp"
+#include "filters/gpu_block.hpp"
 #include "filters/pixels.hpp"
 #include "kernels.hpp"
 
@@ -74,13 +74,15 @@ class WeightedSumPass : public StencilPass {
   void map_device(Tile& tile) const override {
     const Stencil s = stencil(tile.region());
     const bool gpu = wants_gpu_kernels(tile.device());
-    const Program program = build_filter(tile, gpu ? kernels::filter_gpu : kernels::filter_linear,
-                                         types_.rounding_defines(gpu, types_.work));
+    const Defines defines = types_.rounding_defines(gpu, types_.work);
     const Buffer weights = upload_reals(tile, weights_, types_.work);
     const char* kernel = separable_ ? "separable" : "dense";
-    if (!gpu) return patches(s, tile.device()).run(tile, program, kernel, weights);
-    program.launch(kernel, gpu_items(s), gpu_group(program, kernel, s), tile.input(), tile.output(),
-                   s, weights);
+    if (gpu) {
+      return GpuBlock::of_windows(tile, types_.work)
+          .launch(tile, kernels::filter_gpu, defines, kernel, s, 1, weights);
+    }
+    patches(s, tile.device())
+        .run(tile, build_filter(tile, kernels::filter_linear, defines), kernel, weights);
   }
 
  private:

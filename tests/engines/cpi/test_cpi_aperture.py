@@ -26,7 +26,7 @@ A, B = random_frames(300, 21, 37, 0.2), random_frames(300, 41, 35, 0.3)
 GAMMA = covariance(A, B)
 
 
-@pytest.mark.parametrize("method", ["events", "dense", "integers"])
+@pytest.mark.parametrize("method", ["events", "dense", "integers", "tensor"])
 def test_every_method_counts_the_pairs_inside_and_no_others(plenor, device, method):
     # At this radius, pairs lie exactly on the edge.
     gamma = plenor.array("cpi.correlate", A, B, *device, aperture=5, method=method)

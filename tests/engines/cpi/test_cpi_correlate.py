@@ -4,7 +4,7 @@ import pytest
 from cpi_oracle import assert_close, covariance, crop, random_frames, write_sensor_files
 
 
-@pytest.fixture(params=["host", "cpu-dense", "cpu-events", "gpu-dense", "gpu-events"])
+@pytest.fixture(params=["host", "cpu-dense", "cpu-events", "gpu-dense", "gpu-events", "gpu-tensor"])
 def counter(request):
     """The flags for each piece of code that counts coincidences."""
     if request.param == "host":

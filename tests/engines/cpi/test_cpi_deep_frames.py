@@ -41,6 +41,8 @@ def test_numerators_beyond_64_bits_keep_their_sign_and_size(plenor, device):
         ("auto", 50000, "u2"),
         ("dense", 2, "u1"),
         ("events", 900, "u2"),
+        ("tensor", 150, "u1"),
+        ("tensor", 50000, "u2"),
     ],
 )
 def test_every_method_agrees_with_the_host_to_the_last_bit(plenor, kernels, method, mean, dtype):

@@ -1,14 +1,16 @@
 """Every operation on a device without extensions, and whether the checks reach every kernel."""
 
 import re
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
+import gpu_compilers
 import pytest
 from conftest import ROOT, Plenor
 from faulty_machine import Machine, require_passed
 
-KERNEL = re.compile(r"^kernel void (\w+)", re.MULTILINE)
+KERNEL = re.compile(r"^kernel (?:__attribute__\(.*\) )?void (\w+)", re.MULTILINE)
 
 
 def clang(build, *options):
@@ -43,6 +45,53 @@ def test_no_kernel_needs_an_extension_that_was_not_offered(checked):
     assert len(builds) > 50
     with ThreadPoolExecutor(2) as pool:
         assert "".join(pool.map(faults, builds)) == ""
+
+
+@pytest.fixture(scope="module")
+def gpu_builds(checked):
+    """One build of each program that a GPU runs, and the hot ones as NVIDIA's driver gets them."""
+    if not shutil.which("clang") or not gpu_compilers.LIBCLC.exists():
+        pytest.skip("needs clang and libclc")
+    for_cpus = [path.read_text().split("\n")[0] for path in ROOT.glob("kernels_cl/*/*_cpu.cl")]
+    builds = {}
+    for build in sorted(path.read_text() for path in checked[2]):
+        flags, source = build.split("\n", 1)
+        if not re.search(r"GPU=0|LANE_BYTES=[1-9]", flags) and not any(
+            s in source for s in for_cpus
+        ):
+            builds.setdefault(source, build)
+    assert len(builds) > 20
+
+    def with_flags(kernel, flags):
+        [source] = [source for source in builds if f"void {kernel}(" in source]
+        return f"-cl-std=CL1.2 -w -DGPU=1 {flags}\n{source}"
+
+    tensor = "-DPTX=1 -DWARPS_A=2 -DWARPS_B=4 -DBYTES={} -DWINDOWS={}"
+    hot = [with_flags("correlate_tensor", tensor.format(*kind)) for kind in ("00", "01", "10")]
+    hot.append(with_flags("reduce_x", "-DSLABS=4 -DGROUP=256 -DSAMPLES=256 -DPLANES=13"))
+    return list(builds.values()), hot
+
+
+def test_gpu_kernels_assemble_for_nvidia_without_spills(gpu_builds):
+    if not gpu_compilers.PTXAS:
+        pytest.skip("needs ptxas")
+
+    def spills(build):
+        ptx = gpu_compilers.for_nvidia(build)
+        found = [gpu_compilers.spilled_bytes(ptx, card) for card in ("sm_80", "sm_90")]
+        assert all(found)
+        return [(kernel, count) for card in found for kernel, count in card.items() if count]
+
+    with ThreadPoolExecutor(2) as pool:
+        assert [spill for some in pool.map(spills, sum(gpu_builds, [])) for spill in some] == []
+
+
+@pytest.mark.parametrize("processor", ["gfx90a", "gfx1030"])
+def test_gpu_kernels_compile_for_amd(gpu_builds, processor):
+    with ThreadPoolExecutor(2) as pool:
+        for code in pool.map(lambda build: gpu_compilers.for_amd(build, processor), gpu_builds[0]):
+            assert f"--{processor}" in code
+            assert "s_endpgm" in code
 
 
 def test_the_checks_launch_every_kernel(checked):

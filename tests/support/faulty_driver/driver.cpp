@@ -102,7 +102,7 @@ cl_int device_info(cl_device_id, cl_device_info what, size_t room, void* to, siz
     return reply.text("OpenCL C " + setting("language"));
   if (what == CL_DEVICE_TYPE && setting("kind") == "gpu")
     return reply.value<cl_device_type>(CL_DEVICE_TYPE_GPU);
-  if (what == CL_DEVICE_EXTENSIONS && number("basic") != 0) return reply.text("");
+  if (what == CL_DEVICE_EXTENSIONS && number("basic") != 0) return reply.text(setting("extension"));
   if (what == CL_DEVICE_GLOBAL_MEM_SIZE && memory != 0) return reply.value<cl_ulong>(memory);
   if (what == CL_DEVICE_MAX_MEM_ALLOC_SIZE && memory != 0) return reply.value<cl_ulong>(memory / 4);
   if (what == CL_DEVICE_MAX_WORK_GROUP_SIZE && group != 0) return reply.value(group);

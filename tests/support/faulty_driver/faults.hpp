@@ -9,6 +9,7 @@
 //   devices=N               how many it lists; 1 by default
 //   kind=gpu, version=TEXT, language=TEXT
 //   basic=1                 no extension, and so no fp64 or 64-bit atomics
+//   extension=NAME          but this one
 //   memory=BYTES            as reported and as enforced; real_memory=BYTES is only enforced.
 //                           Allocating always succeeds: it is the launch that fails.
 //   group=N                 the device's limit; kernel_group=N is each kernel's
