@@ -11,6 +11,7 @@ import harness
 import numpy as np
 import opencl_peers
 import skimage.data
+import stereo_clutter
 import stereo_scene
 from job import Job, Peer, Stage, Trial
 
@@ -19,10 +20,10 @@ REPEAT = 15
 Scene = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-def sgbm(mode: int, block: int, channels: int) -> cv2.StereoMatcher:
+def sgbm(mode: int, block: int, channels: int, disparities: int = DISPARITIES) -> cv2.StereoMatcher:
     weight = channels * block * block
     return cv2.StereoSGBM.create(
-        0, DISPARITIES, block, 8 * weight, 32 * weight, 1, 0, 10, 100, 2, mode
+        0, disparities, block, 8 * weight, 32 * weight, 1, 0, 10, 100, 2, mode
     )
 
 
@@ -35,18 +36,53 @@ def grey(scene: Scene) -> Scene:
     return left, right, scene[2]
 
 
-def scenes(room: Scene) -> Iterator[tuple[str, Scene]]:
-    for name in ("cones", "teddy"):
-        folder = harness.SHARED / "data/stereo" / name
-        if folder.exists():
-            left, right, truth = (
-                np.asarray(cv2.imread(str(folder / f"{part}.png")))
-                for part in ("im2", "im6", "disp2")
-            )
-            disparity = np.where(truth[..., 0] > 0, truth[..., 0] / 4, np.nan)
-            yield name, (left[..., ::-1].copy(), right[..., ::-1].copy(), disparity)
-    yield "motorcycle", skimage.data.stereo_motorcycle()
-    yield "room", room
+def middlebury(name: str) -> Scene | None:
+    folder = harness.SHARED / "data/stereo" / name
+    if not folder.exists():
+        return None
+    left, right, truth = (
+        np.asarray(cv2.imread(str(folder / f"{part}.png"))) for part in ("im2", "im6", "disp2")
+    )
+    disparity = np.where(truth[..., 0] > 0, truth[..., 0] / 4, np.nan)
+    return left[..., ::-1].copy(), right[..., ::-1].copy(), disparity
+
+
+def spoilt(scene: Scene, noise: float = 0, quality: int = 0, zoom: float = 1) -> Scene:
+    """Enlarged, then with noise, and then through JPEG."""
+    random = np.random.default_rng(7)
+
+    def spoil(view: np.ndarray) -> np.ndarray:
+        view = cv2.resize(view, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+        view = np.clip(view + random.normal(0, noise, view.shape), 0, 255).round().astype(np.uint8)
+        if not quality:
+            return view
+        packed = cv2.imencode(".jpg", view[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+        return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))[..., ::-1].copy()
+
+    truth = cv2.resize(scene[2], None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST_EXACT)
+    return spoil(scene[0]), spoil(scene[1]), zoom * truth
+
+
+def scenes(room: Scene) -> Iterator[tuple[str, Scene, int]]:
+    """Each with its disparities. The defaults were chosen on the first two, and not on the rest."""
+    if teddy := middlebury("teddy"):
+        yield "teddy", teddy, DISPARITIES
+    yield "motorcycle", skimage.data.stereo_motorcycle(), DISPARITIES
+    if cones := middlebury("cones"):
+        left, right, truth = cones
+        yield "cones", cones, DISPARITIES
+        yield "cones, JPEG 70", spoilt(cones, quality=70), DISPARITIES
+        yield "cones, noise of 8 levels", spoilt(cones, noise=8), DISPARITIES
+        yield "cones, a quarter of the light", spoilt((left / 4, right / 4, truth), 1), DISPARITIES
+        darker = 255 * 0.7 * (right / 255) ** 0.8
+        yield "cones, unequal exposure", spoilt((left, darker, truth)), DISPARITIES
+        yield "cones, rows 2 apart", (left, np.roll(right, 2, 0), truth), DISPARITIES
+        yield "cones, 1300 wide, JPEG 85", spoilt(cones, 1.5, 85, 1300 / 450), 192
+    yield "room", room, DISPARITIES
+    yield "leaves, 800×600", stereo_clutter.render(800, 600, 128, 11), 128
+    for seed in (12, 13):
+        leaves = spoilt(stereo_clutter.render(1300, 1100, 256, seed), quality=90)
+        yield f"leaves {seed}, 1300×1100, JPEG 90", leaves, 256
 
 
 class Bench:
@@ -67,27 +103,27 @@ class Bench:
     def found(self) -> np.ndarray:
         return np.load(self.folder / "map.npy")
 
-    def bad_percent(self, disparity: np.ndarray) -> float:
+    def bad_percent(self, disparity: np.ndarray, first_column: int) -> float:
         paths = [self.folder / name for name in ("scored.npy", "truth.npy", "score.json")]
         np.save(paths[0], disparity)
-        rule = "--fill", "--thresholds", 2, "--first-column", DISPARITIES, "--device", "host"
+        rule = "--fill", "--thresholds", 2, "--first-column", first_column, "--device", "host"
         harness.plenor("stereo.score", *paths[:2], "-o", paths[2], *rule)
         return json.loads(paths[2].read_text())[0]["bad_percent"]
 
 
 def accuracy(folder: Path, room: Scene) -> Iterator[list[str]]:
-    for name, scene in scenes(room):
+    for name, scene, count in scenes(room):
         bench = Bench(folder, scene)
         modes = cv2.STEREO_SGBM_MODE_SGBM, cv2.STEREO_SGBM_MODE_SGBM_3WAY, cv2.STEREO_SGBM_MODE_HH4
         peers = {
-            "sgm": [sgbm(mode, 3, 3).compute(*scene[:2]) for mode in modes],
-            "sad": [cv2.StereoBM.create(DISPARITIES, 15).compute(*grey(scene)[:2])],
+            "sgm": [sgbm(mode, 3, 3, count).compute(*scene[:2]) for mode in modes],
+            "sad": [cv2.StereoBM.create(count, 15).compute(*grey(scene)[:2])],
         }
         scores = []
         for method, maps in peers.items():
-            bench.match("--method", method, "--device", "opencl")
-            scores.append(bench.bad_percent(bench.found()))
-            scores.append(min(bench.bad_percent(in_pixels(each)) for each in maps))
+            bench.match("--method", method, "--disparities", count, "--device", "opencl")
+            scores.append(bench.bad_percent(bench.found(), count))
+            scores.append(min(bench.bad_percent(in_pixels(each), count) for each in maps))
         yield [name, *(f"{score:.2f}" for score in scores)]
 
 
@@ -115,7 +151,7 @@ def trial(flags: str, matcher: cv2.StereoMatcher, stage: Stage) -> Trial:
 
 def jobs() -> Iterator[Job]:
     three_way = sgbm(cv2.STEREO_SGBM_MODE_SGBM_3WAY, 5, 1)
-    yield Job("Stereo", "sgm", partial(trial, "sgm", three_way), target=1.5)
+    yield Job("Stereo", "sgm", partial(trial, "sgm", three_way), target=2)
     for block, more in [(15, ""), (51, ""), (15, " --raw")]:
         flags, matcher = f"sad --block {block}{more}", cv2.StereoBM.create(DISPARITIES, block)
         yield Job("Stereo", flags.replace(" --", ", "), partial(trial, flags, matcher), target=2)

@@ -236,9 +236,9 @@ void Calibration::require_level(const Projection& left, const Projection& right)
   if (sideways == 0) fail(files_, ": ", projection_field(1).label, " gives a baseline of 0");
 }
 
-std::optional<Index> Calibration::disparities() const {
+Index Calibration::disparities() const {
   const Field field{"ndisp", {"ndisp"}};
-  if (find(field) == nullptr) return std::nullopt;
+  if (find(field) == nullptr) return 0;
   const double count = numbers(field, {1})[0];
   if (count < 1) fail(files_, ": ndisp is ", count, ", but must be at least 1");
   return static_cast<Index>(std::min(count, size_[0]));

@@ -22,8 +22,8 @@ class Calibration {
 
   /// Whether it describes pictures that are rectified already, as Middlebury's and KITTI's are.
   bool is_rectified() const { return is_rectified_; }
-  /// The number of disparities that it recommends, if any.
-  std::optional<Index> disparities() const;
+  /// The number of disparities that it recommends, or 0.
+  Index disparities() const;
 
   Rig rig() const;
   /// Fails if the cameras stand one above the other, since matching runs along rows.

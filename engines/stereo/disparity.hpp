@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "exposure.hpp"
 #include "frames.hpp"
 #include "plenor/abi/descriptor.hpp"
 
@@ -12,12 +13,21 @@ namespace plenor::stereo {
 /// Makes unknown each patch of at most `size` pixels. Neighbours within `range` are of one patch.
 Value remove_speckles(Job& job, const Value& disparity, Index size, float range);
 
+/// Moves a pixel to the median of those neighbours that look like it in `picture`, if it is more
+/// than a pixel off. A hole takes that median too, if a known neighbour agrees and both cameras
+/// would see it there. `picture` is the left view: uint8 in any colours, or uint16 in grey.
+Value take_medians(Job& job, const Value& disparity, const Value& picture,
+                   const std::vector<Exposures>& exposures, bool is_reversed);
+
 /// The number of known pixels in each row of each frame. It reads the map, so keep that first.
 std::vector<std::int32_t> count_known(Job& job, const Value& disparity);
 
 /// A hole takes the smaller of its row's nearest values, since it is mostly background that one
 /// camera cannot see. An empty row takes the nearest row that is not. `known` is count_known's.
-Value fill_holes(Job& job, const Value& disparity, const std::vector<std::int32_t>& known);
+/// In a reversed rig, whose disparities are negative, the background has the larger ones.
+Value fill_holes(Job& job, const Value& disparity, const std::vector<std::int32_t>& known,
+                 bool is_reversed = false);
+void fill_row(float* row, Index width, bool is_reversed);
 
 /// The parameter that says what a stored map's numbers mean.
 Parameter scale_parameter(const std::string& name, const std::string& of_what);

@@ -9,6 +9,13 @@
 
 #include "plenor/plugin/job.hpp"
 
+// For loops that the compiler vectorises: a second copy for wider registers, chosen at load time.
+#if defined(__x86_64__) && defined(__GLIBC__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
+#define PLENOR_ALSO_FOR_AVX2 [[gnu::target_clones("avx2", "default"), gnu::flatten]]
+#else
+#define PLENOR_ALSO_FOR_AVX2
+#endif
+
 namespace plenor::stereo {
 
 using plugin::Block;
@@ -91,6 +98,21 @@ inline Region same_pixels(const Region& region, const Spec& spec) {
 inline Region with_halo(const Region& region, const Spec& spec, Index rows, Index columns) {
   const int y = row_axis(spec);
   return same_pixels(region, spec).grown(y, rows).grown(y + 1, columns).clipped(spec.shape);
+}
+
+/// The numbers of a region's frames, among all those of an array of `spec`.
+inline std::vector<Index> frame_numbers(const Region& region, const Spec& spec) {
+  std::vector<Index> numbers{0};
+  for (int axis = 0; axis < row_axis(spec); ++axis) {
+    std::vector<Index> finer;
+    for (const Index number : numbers) {
+      for (Index i = region.start[axis]; i < region.end(axis); ++i) {
+        finer.push_back(number * spec.shape[axis] + i);
+      }
+    }
+    numbers = std::move(finer);
+  }
+  return numbers;
 }
 
 /// A tile of whole rows of one frame.

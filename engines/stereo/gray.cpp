@@ -101,7 +101,6 @@ GrayPair to_gray(Job& job, const Pair& pair) {
   std::frexp(span.brightest - black, &bits);
   if (pair.left.dtype() == DType::uint16) {
     return {{converted<std::uint16_t>(job, pair.left), converted<std::uint16_t>(job, pair.right)},
-            static_cast<int>(black),
             std::max(bits - 8, 0)};
   }
   // Other types take 14 bits, with room on both sides. A power of two keeps whole numbers exact.
@@ -110,7 +109,6 @@ GrayPair to_gray(Job& job, const Pair& pair) {
   const double offset = black - room / gain;
   return {{converted<std::uint16_t>(job, pair.left, offset, gain),
            converted<std::uint16_t>(job, pair.right, offset, gain)},
-          room,
           14 - 8};
 }
 

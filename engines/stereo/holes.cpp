@@ -35,21 +35,10 @@ class CountPass : public plugin::Pass {
   Spec spec_;
 };
 
-void fill_row(float* row, Index width) {
-  const auto is_hole = [](float value) { return std::isnan(value); };
-  float* const end = row + width;
-  for (float* hole = std::find_if(row, end, is_hole); hole != end;) {
-    float* const after = std::find_if_not(hole, end, is_hole);
-    std::fill(hole, after,
-              std::fmin(hole == row ? unknown : hole[-1], after == end ? unknown : *after));
-    hole = std::find_if(after, end, is_hole);
-  }
-}
-
 class FillPass : public plugin::Pass {
  public:
-  FillPass(Spec spec, const std::vector<std::int32_t>& known)
-      : spec_(std::move(spec)), hops_(known.size()) {
+  FillPass(Spec spec, const std::vector<std::int32_t>& known, bool is_reversed)
+      : spec_(std::move(spec)), hops_(known.size()), is_reversed_(is_reversed) {
     const Index rows = Window(spec_).rows;
     for (Index top = 0; top < static_cast<Index>(known.size()); top += rows) {
       const auto has_values = [&](Index y) { return y >= 0 && y < rows && known[top + y] > 0; };
@@ -81,7 +70,7 @@ class FillPass : public plugin::Pass {
     for_each_row(tile.region(), [&](const Shape& position, Index hop) {
       std::copy_n(input.data<float>() + (row_number(position, input.region) + hop) * width, width,
                   row);
-      fill_row(row, width);
+      fill_row(row, width, is_reversed_);
       row += width;
     });
   }
@@ -104,6 +93,7 @@ class FillPass : public plugin::Pass {
 
   Spec spec_;
   std::vector<Index> hops_;  ///< from each row to the nearest that has values
+  bool is_reversed_;
 };
 
 }  // namespace
@@ -112,8 +102,21 @@ std::vector<std::int32_t> count_known(Job& job, const Value& disparity) {
   return job.read<std::int32_t>(job.add<CountPass>({disparity}, disparity.spec()));
 }
 
-Value fill_holes(Job& job, const Value& disparity, const std::vector<std::int32_t>& known) {
-  return job.add<FillPass>({disparity}, disparity.spec(), known);
+Value fill_holes(Job& job, const Value& disparity, const std::vector<std::int32_t>& known,
+                 bool is_reversed) {
+  return job.add<FillPass>({disparity}, disparity.spec(), known, is_reversed);
+}
+
+void fill_row(float* row, Index width, bool is_reversed) {
+  const auto is_hole = [](float value) { return std::isnan(value); };
+  float* const end = row + width;
+  for (float* hole = std::find_if(row, end, is_hole); hole != end;) {
+    float* const after = std::find_if_not(hole, end, is_hole);
+    const float west = hole == row ? unknown : hole[-1];
+    const float east = after == end ? unknown : *after;
+    std::fill(hole, after, is_reversed ? std::fmax(west, east) : std::fmin(west, east));
+    hole = std::find_if(after, end, is_hole);
+  }
 }
 
 }  // namespace plenor::stereo

@@ -1,16 +1,17 @@
-// stereo.match: rectify, make grey, match, remove speckles, and fill.
+// stereo.match: rectify, make grey, level the rows, match, and clean the map.
 #include <cmath>
 #include <numeric>
 
+#include "alignment.hpp"
 #include "calibration.hpp"
 #include "disparity.hpp"
 #include "matching.hpp"
 #include "operations.hpp"
+#include "range.hpp"
 
 namespace plenor::stereo {
 namespace {
 
-constexpr Index usual_disparities = 64;
 constexpr Index largest_block = 255;
 
 bool is_semi_global(const Job& job) { return job.parameter("method").text() == "sgm"; }
@@ -86,18 +87,53 @@ void warn_if_sparse(Job& job, const std::vector<std::int32_t>& known, const Sear
              search.first, " to ", search.first + search.count - 1));
 }
 
-Value cleaned(Job& job, Value disparity, const Search& search) {
-  const Index speckle_size = job.parameter("speckle_size").integer();
-  const bool fills = job.parameter("fill").boolean();
-  if (is_raw(job) && !fills) return disparity;
-  if (!is_raw(job) && speckle_size > 0) {
-    disparity = remove_speckles(job, disparity, speckle_size,
-                                static_cast<float>(job.parameter("speckle_range").real()));
+/// The vertical offset, if the pair has enough landmarks to tell and anything depends on them.
+std::optional<VerticalOffset> survey(Job& job, const GrayPair& gray) {
+  const bool has_range =
+      job.parameters().has("min_disparity") && job.parameters().has("disparities");
+  if (is_raw(job) || (has_range && job.parameter("align").text() == "off")) return std::nullopt;
+  return fit_offset(find_landmarks(job, gray.views, gray.shift), gray.views.left.spec());
+}
+
+/// Offsets of under a third of a pixel do less harm than resampling would.
+Value levelled(Job& job, const Value& right, const std::optional<VerticalOffset>& offset) {
+  if (!offset || job.parameter("align").text() == "off") return right;
+  if (std::max(-offset->least, offset->most) < 1.0 / 3) return right;
+  const auto tenths = [](double rows) { return std::round(rows * 10) / 10 + 0.0; };
+  const double sign = offset->least + offset->most < 0 ? -1 : 1;
+  const auto [from, to] = std::minmax({tenths(sign * offset->least), tenths(sign * offset->most)});
+  job.note(concat("the right view lies ", from == to ? to_text(to) : concat(from, " to ", to),
+                  " pixels ", sign > 0 ? "lower" : "higher", " than the left, as measured at ",
+                  offset->support.size(),
+                  " places. That is corrected, unless you give --align off"));
+  return job.keep(remove_offset(job, right, *offset));
+}
+
+/// Runs the matcher and all that follows it. `left` is the left view in its own colours.
+Value find_disparities(Job& job, const Value& left, const Pair& gray, const Search& search,
+                       bool is_reversed) {
+  const std::vector<Exposures> exposures =
+      is_semi_global(job) ? measure_exposures(job, gray) : std::vector<Exposures>{};
+  Value disparity = is_semi_global(job)
+                        ? match_semi_globally(job, gray.left, gray.right, search, exposures)
+                        : match_blocks(job, gray.left, gray.right, search);
+  if (!is_raw(job)) {
+    const Index speckle_size = job.parameter("speckle_size").integer();
+    if (speckle_size > 0) {
+      disparity = remove_speckles(job, disparity, speckle_size,
+                                  static_cast<float>(job.parameter("speckle_range").real()));
+    }
+    disparity = job.keep(disparity);
+    warn_if_sparse(job, count_known(job, disparity), search, disparity.shape().back());
+    if (is_semi_global(job) && job.parameter("median").text() == "on") {
+      const bool has_colours = left.dtype() == DType::uint8 && Window(left.spec()).channels >= 3;
+      disparity =
+          take_medians(job, disparity, has_colours ? left : gray.left, exposures, is_reversed);
+    }
   }
+  if (!job.parameter("fill").boolean()) return disparity;
   disparity = job.keep(disparity);
-  const std::vector<std::int32_t> known = count_known(job, disparity);
-  if (!is_raw(job)) warn_if_sparse(job, known, search, disparity.shape().back());
-  return fills ? fill_holes(job, disparity, known) : disparity;
+  return fill_holes(job, disparity, count_known(job, disparity), is_reversed);
 }
 
 /// Rectifies the pair if it needs that, and gives the views that it is then in, if they are known.
@@ -120,12 +156,15 @@ void plan(Job& job) {
   Pair pair = read_pair(job);
   const std::optional<Calibration> calibration = Calibration::read(job, pair.left, false);
   const std::optional<Views> views = put_in_views(job, pair, calibration);
-  Index count =
-      calibration ? calibration->disparities().value_or(usual_disparities) : usual_disparities;
-  if (job.parameters().has("disparities")) count = job.parameter("disparities").integer();
-  Index first = views && views->is_reversed() ? 1 - count : 0;
-  if (job.parameters().has("min_disparity")) first = job.parameter("min_disparity").integer();
-  Search search = search_for(job, pair.left.spec(), first, count);
+  GrayPair gray = to_gray(job, pair);
+  if (is_semi_global(job) || !is_raw(job)) {
+    gray.views = {job.keep(gray.views.left), job.keep(gray.views.right)};
+  }
+  const std::optional<VerticalOffset> offset = survey(job, gray);
+  const Range range = range_for(job, calibration ? calibration->disparities() : 0, views,
+                                offset ? offset->support : std::vector<Landmark>{});
+  Search search = search_for(job, pair.left.spec(), range.first, range.count);
+  search.shift = gray.shift;
   const int last = search.first + search.count - 1;
   if (job.wants("kitti") && (search.first < 0 || last > 255)) {
     refuse("KITTI's format holds disparities from 0 to 255, but these run from ", search.first,
@@ -133,12 +172,9 @@ void plan(Job& job) {
   }
   job.set_output("left", pair.left);
 
-  const GrayPair gray = to_gray(job, pair);
-  search.black = gray.black;
-  search.shift = gray.shift;
-  const auto matcher = is_semi_global(job) ? match_semi_globally : match_blocks;
+  gray.views.right = levelled(job, gray.views.right, offset);
   const Value disparity =
-      cleaned(job, matcher(job, gray.views.left, gray.views.right, search), search);
+      find_disparities(job, pair.left, gray.views, search, views && views->is_reversed());
   job.set_output("disparity", disparity);
   if (job.wants("picture")) {
     job.set_output("picture", colour_map(job, disparity, static_cast<float>(search.first),
@@ -154,21 +190,31 @@ void plan(Job& job) {
 std::vector<Parameter> parameters() {
   constexpr double far = 1 << 24;
   std::vector<Parameter> all{
-      Parameter::choice("method", "Semi-global matching on a census cost, or block matching",
+      Parameter::choice("method",
+                        "Semi-global matching on a census and gradient cost, or block matching",
                         {"sgm", "sad"}),
-      Parameter::integer("min_disparity", "The least disparity; may be negative. Usually 0")
+      Parameter::integer("min_disparity",
+                         "The least disparity; may be negative. 0, or less if the scene needs it")
           .between(-far, far)
           .unit("pixels")
           .optional(),
-      Parameter::integer("disparities", "How many to try: 64, or the ndisp of --calib")
+      Parameter::integer(
+          "disparities",
+          "How many to try: the ndisp of --calib, or 64, or more if the scene needs them")
           .between(1, far)
           .optional(),
       Parameter::integer("block", "The odd side of the window: 9 for sad, 5 for sgm's census")
           .between(1, largest_block)
           .unit("pixels")
           .optional(),
-      Parameter::flag("raw", "The plain winners: no prefilter, checks or speckle removal"),
+      Parameter::flag(
+          "raw", "The plain winners: no alignment, prefilter, checks, speckle removal or median"),
       Parameter::flag("fill", "Give each hole the smaller of its row's nearest disparities"),
+      Parameter::choice("align", "Measure the vertical offset between the views, and remove it",
+                        {"on", "off"}),
+      Parameter::choice("median",
+                        "sgm: a weighted median that follows edges and closes small holes",
+                        {"on", "off"}),
       Parameter::integer("uniqueness", "How much more any other match must cost")
           .between(0, 1000)
           .unit("percent")
@@ -197,7 +243,7 @@ std::vector<Parameter> parameters() {
           .by_default(12),
       Parameter::integer("p2", "sgm: the penalty for a larger jump; less across edges")
           .between(0, 200)
-          .by_default(64),
+          .by_default(100),
       side_by_side_parameter()};
   const std::vector<Parameter> rig = Calibration::parameters();
   all.insert(all.end(), rig.begin(), rig.end());
@@ -229,7 +275,7 @@ plugin::Operation match() {
   descriptor.trials = {
       {"with checks",
        {colour, colour},
-       Attributes::group({{"disparities", 12}, {"speckle_size", 0}})},
+       Attributes::group({{"disparities", 12}, {"speckle_size", 0}, {"median", "off"}})},
       {"blocks",
        {colour, colour},
        Attributes::group(

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "exposure.hpp"
 #include "frames.hpp"
 
 namespace plenor::stereo {
@@ -17,10 +18,10 @@ struct Search {
   std::int32_t left, top, columns, rows;  ///< the part of them to write
   std::int32_t first, count;
   std::int32_t radius;
-  std::int32_t uniqueness;    ///< in percent; negative skips the check
-  std::int32_t tolerance;     ///< between the two views' winners; negative skips the check
-  std::int32_t black, shift;  ///< (value - black) >> shift is a brightness in 8 bits
-  std::int32_t cap;           ///< of the prefilter; 0 compares the values themselves
+  std::int32_t uniqueness;  ///< in percent; negative skips the check
+  std::int32_t tolerance;   ///< between the two views' winners; negative skips the check
+  std::int32_t shift;       ///< takes a difference of values to 8 bits
+  std::int32_t cap;         ///< of the prefilter; 0 compares the values themselves
   std::int32_t step_penalty, jump_penalty;
 };
 
@@ -30,7 +31,8 @@ inline constexpr Index most_disparities = 32766;
 /// Each takes two grey pictures or recordings of one size, both uint8 or both uint16, and gives
 /// float32 disparities.
 Value match_blocks(Job& job, const Value& left, const Value& right, const Search& search);
-Value match_semi_globally(Job& job, const Value& left, const Value& right, const Search& search);
+Value match_semi_globally(Job& job, const Value& left, const Value& right, const Search& search,
+                          std::vector<Exposures> exposures);
 
 /// How semi-global matching hands a winner to `refine`: 0 if unknown, else 1 + its index above two
 /// biased bytes, which say how much more the candidates before and after it cost.
@@ -55,10 +57,13 @@ class MatchPass : public plugin::Pass {
   void footprint(const Region& region, const Device& device, Footprint& footprint) const final {
     footprint.reads(0, block_for(region));
     footprint.reads(1, block_for(region));
+    declare_inputs(block_for(region), footprint);
     declare_scratch(search_in(region), device, footprint);
   }
 
  protected:
+  /// For any after the two pictures, of which a tile reads `block`.
+  virtual void declare_inputs(const Region& /*block*/, Footprint& /*footprint*/) const {}
   virtual void declare_scratch(const Search& search, const Device& device,
                                Footprint& footprint) const = 0;
 

@@ -14,10 +14,10 @@ struct Pair {
   Value left, right;
 };
 
-/// A pair in uint8 or uint16, in which (value - black) >> shift is a brightness in 8 bits.
+/// A pair in uint8 or uint16, in which a difference >> shift has 8 bits.
 struct GrayPair {
   Pair views;
-  int black = 0, shift = 0;
+  int shift = 0;
 };
 
 std::vector<Input> pair_inputs();

@@ -9,11 +9,18 @@ namespace {
 struct CpuBands {
   CpuBands(const Search& search, const Device& device)
       : items(std::clamp<Index>(search.rows / (8 + search.radius), 1, device.compute_units)),
-        // An odd number of cache lines keeps the candidates' rows in different sets.
-        pitch(round_up(search.width, 64) + 160),
-        share(round_up((2 * Index{search.count} + 10) * pitch + 4 * Index{192}, 64)) {}
+        // With 16 lanes or 32, whichever takes more.
+        share(std::max(costs(search, 16), costs(search, 32))) {}
 
-  Index items, pitch, share;
+  static Index costs(const Search& search, Index lanes) {
+    const Index steps = divide_up(search.width, lanes);
+    const Index margins = 2 * Index{search.radius} + 3;
+    const Index vectors =
+        (margins + 2) * (2 * steps + search.count) + (steps + margins) * search.count + 6 * steps;
+    return round_up(vectors * lanes, 64);
+  }
+
+  Index items, share;
 };
 
 class SadPass : public MatchPass {
@@ -44,10 +51,11 @@ class SadPass : public MatchPass {
   }
 
  private:
-  /// Raw sums always take 32 bits, so that no block size is slower than another.
   DType cost_type() const {
     const Index block = 2 * settings().radius + 1;
-    const bool fits = settings().cap > 0 && block * block * 2 * settings().cap < 0xFFFF;
+    const Index brightest = picture().dtype == DType::uint8 ? 0xFF : 0xFFFF;
+    const bool fits =
+        block * block * (settings().cap > 0 ? 2 * Index{settings().cap} : brightest) < 0xFFFF;
     return fits ? DType::uint16 : DType::uint32;
   }
   Index bytes_of(Index costs) const { return costs * traits(cost_type()).bytes; }
@@ -83,15 +91,16 @@ class SadPass : public MatchPass {
   void on_cpu(Tile& tile) const {
     const Search search = search_in(tile.region());
     const CpuBands bands(search, tile.device());
-    const auto program =
-        tile.build(kernels::sad_cpu, kernel_types(cost_type(), cost_type(), false));
+    const DType gradient = picture().dtype == DType::uint8 ? DType::int16 : DType::int32;
+    const auto program = tile.build(
+        kernels::sad_cpu, kernel_types(cost_type(), cost_type(), false)("GRADIENT", gradient));
     const Buffer scratch = tile.allocate<std::byte>(bytes_of(bands.items * bands.share));
     for (Index frame = 0; frame < frames_in(tile.region()); ++frame) {
       program.launch("sad_bands", bands.items, 1, tile.input(0), tile.input(1),
                      frame * search.width * search.height, tile.output(),
                      frame * search.columns * search.rows, search,
                      static_cast<std::int32_t>(divide_up(search.rows, bands.items)), scratch,
-                     bands.share, static_cast<std::int32_t>(bands.pitch));
+                     bands.share);
     }
   }
 

@@ -1,14 +1,15 @@
 // Semi-global matching of one band of rows on the host: costs, paths and winners.
 #pragma once
 
+#include "exposure.hpp"
 #include "matching.hpp"
 
 namespace plenor::stereo {
 
 // As in stereo/sgm_rules.cl.
 inline constexpr int band_rows = 64;
-inline constexpr int run_up = 16;
-inline constexpr std::uint8_t level_cost_cap = 3;
+inline constexpr int run_up = 8;
+inline constexpr std::uint8_t level_cap = 4, across_cap = 4, down_cap = 3, outside_cost = 10;
 
 using Byte = std::uint8_t;
 
@@ -22,34 +23,95 @@ inline Byte count_bits(std::uint16_t bits) {
   return static_cast<Byte>(bits + (bits >> 8));
 }
 
-/// For a run of pixels: which of 8 neighbours on each of two rings are darker, and the brightness.
+/// One frame's block of one view.
+template <class Pixel>
+struct Picture {
+  const Pixel* pixels;
+  Exposure exposure;
+};
+
+/// The winners of the half-size pair, if there is one.
+struct Guide {
+  const std::uint32_t* winners;
+  /// The first column and row of the pictures' block within the winners' block, in the pictures'
+  /// pixels, and the columns of the winners' block.
+  std::array<std::int32_t, 4> place;
+
+  std::uint32_t at(int x, int y) const {
+    return winners == nullptr ? 0
+                              : winners[Index{(place[1] + y) / 2} * place[2] + (place[0] + x) / 2];
+  }
+};
+
+/// For a run of pixels in a row: which of 8 neighbours on each of two rings are darker, the
+/// brightness, and 128 more than its gradients.
 struct Features {
   template <class Pixel>
-  Features(const Pixel* picture, int y, int first_x, int step, int count, const Search& search)
-      : census(static_cast<std::size_t>(count)), level(census.size()) {
-    const auto fetch = [&](int dx, int dy) {
-      const Pixel* row = picture + Index{std::clamp(y + dy, 0, search.height - 1)} * search.width;
-      std::vector<Pixel> run(census.size());
-      for (int i = 0; i < count; ++i) {
-        run[i] = row[std::clamp(first_x + i * step + dx, 0, search.width - 1)];
+  Features(const Picture<Pixel>& picture, int y, int first_x, int count, const Search& search)
+      : census(static_cast<std::size_t>(count)), level(census.size()), across(level), down(level) {
+    const int radius = search.radius;
+    const auto fetch = [&](int dy) {
+      const Pixel* row =
+          picture.pixels + Index{std::clamp(y + dy, 0, search.height - 1)} * search.width;
+      std::vector<Pixel> run(census.size() + 2 * static_cast<std::size_t>(radius));
+      for (int i = 0; i < count + 2 * radius; ++i) {
+        run[i] = row[std::clamp(first_x + i - radius, 0, search.width - 1)];
       }
       return run;
     };
-    const std::vector<Pixel> centre = fetch(0, 0);
-    for (const int reach : {(search.radius + 1) / 2, search.radius}) {
-      for (const int place : {0, 1, 2, 3, 5, 6, 7, 8}) {
-        const std::vector<Pixel> other = fetch((place % 3 - 1) * reach, (place / 3 - 1) * reach);
-        for (int i = 0; i < count; ++i) census[i] = census[i] << 1 | (other[i] < centre[i] ? 1 : 0);
-      }
-    }
-    for (int i = 0; i < count; ++i) {
-      level[i] =
-          static_cast<Byte>(std::min(std::max(centre[i] - search.black, 0) >> search.shift, 255));
-    }
+    const int inner = (radius + 1) / 2;
+    const std::array near{fetch(-inner), fetch(0), fetch(inner)};
+    const std::array wide{fetch(-radius), near[1], fetch(radius)};
+    add_ring(near, inner, radius);
+    add_ring(wide, radius, radius);
+
+    const auto levels_of = [&](const std::vector<Pixel>& run) {
+      std::vector<Byte> levels(run.size());
+      std::transform(run.begin(), run.end(), levels.begin(), picture.exposure);
+      return levels;
+    };
+    const std::array rows{levels_of(wide[0]), levels_of(near[0]), levels_of(near[1]),
+                          levels_of(near[2]), levels_of(wide[2])};
+    const auto at = [&](int row, int dx) { return rows[row].data() + radius + dx; };
+    std::copy_n(at(2, 0), count, level.begin());
+    gradient({at(1, -radius), at(2, -radius), at(3, -radius)},
+             {at(1, radius), at(2, radius), at(3, radius)}, across);
+    gradient({at(0, -inner), at(0, 0), at(0, inner)}, {at(4, -inner), at(4, 0), at(4, inner)},
+             down);
+  }
+
+  void reverse() {
+    std::reverse(census.begin(), census.end());
+    for (auto* bytes : {&level, &across, &down}) std::reverse(bytes->begin(), bytes->end());
   }
 
   std::vector<std::uint16_t> census;
-  std::vector<Byte> level;
+  std::vector<Byte> level, across, down;
+
+ private:
+  template <class Pixel>
+  void add_ring(const std::array<std::vector<Pixel>, 3>& rows, int reach, int radius) {
+    const Pixel* centre = rows[1].data() + radius;
+    std::uint16_t* __restrict bits = census.data();
+    for (const int place : {0, 1, 2, 3, 5, 6, 7, 8}) {
+      const Pixel* other = rows[place / 3].data() + radius + Index{place % 3 - 1} * reach;
+      for (std::size_t i = 0, count = census.size(); i < count; ++i) {
+        bits[i] = bits[i] << 1 | (other[i] < centre[i] ? 1 : 0);
+      }
+    }
+  }
+
+  /// From one line of three pixels to another, each weighted 1, 2, 1.
+  static void gradient(std::array<const Byte*, 3> from, std::array<const Byte*, 3> to,
+                       std::vector<Byte>& result) {
+    const auto mean = [](int a, int b) { return (a + b + 1) >> 1; };
+    Byte* __restrict steps = result.data();
+    for (std::size_t i = 0, count = result.size(); i < count; ++i) {
+      const int step =
+          mean(mean(to[0][i], to[2][i]), to[1][i]) - mean(mean(from[0][i], from[2][i]), from[1][i]);
+      steps[i] = static_cast<Byte>(std::clamp(128 + step, 0, 255));
+    }
+  }
 };
 
 /// One path's least cost of reaching each candidate of its last pixel.
@@ -61,7 +123,8 @@ class Path {
   /// Goes on to a pixel, and adds what smoothness costs there to its `sums`.
   void advance(const Byte* costs, Byte level, Byte* __restrict sums) {
     // A jump is cheaper across an edge in the picture, and free into the first pixel.
-    const int eased = search_.jump_penalty - 2 * distance(level, level_);
+    const int edge = distance(level, level_);
+    const int eased = search_.jump_penalty * std::max({128 - 12 * edge, 64 - 2 * edge, 0}) >> 7;
     const auto jump = static_cast<Byte>(started_ ? std::max(eased, search_.step_penalty) : 0);
     const auto step = static_cast<Byte>(search_.step_penalty);
     const Byte* last = last_.data() + 1;
@@ -105,22 +168,46 @@ class Band {
         costs_(costs),
         sums_(sums) {}
 
+  /// A candidate costs the census bits that differ, capped differences of the brightness and its
+  /// gradients, and 1 if it is not within one of the guide's. A partner outside the right picture
+  /// is little evidence either way, so its cost is capped too.
   template <class Pixel>
-  void compute_costs(const Pixel* left_picture, const Pixel* right_picture) {
+  void compute_costs(const Picture<Pixel>& left_picture, const Picture<Pixel>& right_picture,
+                     const Guide& guide) {
     const int width = search_.width;
     const int count = search_.count;
+    const int span = width + count - 1;
+    std::vector<Byte> limits(static_cast<std::size_t>(span));
+    for (int i = 0; i < span; ++i) {
+      const int x = width - 1 - search_.first - i;
+      limits[i] = x >= 0 && x < width ? 255 : outside_cost;
+    }
     for (int y = begin_; y < end_; ++y) {
-      const Features left(left_picture, y, 0, 1, width, search_);
-      const Features right(right_picture, y, width - 1 - search_.first, -1, width + count, search_);
+      const Features left(left_picture, y, 0, width, search_);
+      Features right(right_picture, y, width - search_.first - span, span, search_);
+      right.reverse();
       for (int x = 0; x < width; ++x) {
         Byte* __restrict costs = costs_ + place(x, y);
         const std::uint16_t census = left.census[x];
         const Byte level = left.level[x];
-        const std::uint16_t* other_census = right.census.data() + (width - 1 - x);
-        const Byte* other_level = right.level.data() + (width - 1 - x);
-        for (int i = 0; i < count; ++i) {
-          costs[i] = count_bits(census ^ other_census[i]) +
-                     std::min<Byte>(distance(level, other_level[i]) >> 1, level_cost_cap);
+        const Byte across = left.across[x];
+        const Byte down = left.down[x];
+        const int nearest = width - 1 - x;
+        const std::uint16_t* other_census = right.census.data() + nearest;
+        const Byte* other_level = right.level.data() + nearest;
+        const Byte* other_across = right.across.data() + nearest;
+        const Byte* other_down = right.down.data() + nearest;
+        const Byte* limit = limits.data() + nearest;
+        const std::uint32_t word = guide.at(x, y);
+        const Byte astray = word != 0 ? 1 : 0;
+        // Indices wrap around at 256 here, as in the kernels.
+        auto past = static_cast<Byte>(3 + (search_.first & 1) - 2 * (word >> 16U));
+        for (int i = 0; i < count; ++i, ++past) {
+          const Byte cost = count_bits(census ^ other_census[i]) +
+                            std::min<Byte>(distance(level, other_level[i]) >> 2, level_cap) +
+                            std::min(distance(across, other_across[i]), Byte{across_cap}) +
+                            std::min(distance(down, other_down[i]), Byte{down_cap});
+          costs[i] = std::min(cost, Byte{limit[i]}) + (past > 2 ? astray : 0);
         }
       }
       levels_.push_back(left.level);

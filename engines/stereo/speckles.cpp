@@ -42,7 +42,7 @@ class Patches {
  private:
   static constexpr std::uint8_t run_starts = 1, runs_meet = 2;
 
-  void compare(const float* row, bool has_above) {
+  PLENOR_ALSO_FOR_AVX2 void compare(const float* row, bool has_above) {
     starts_.swap(starts_above_);
     const Index width = width_;
     const float range = range_;

@@ -14,11 +14,11 @@ typedef union {
 } Lanes;
 
 // Beyond the first or last column, a pixel stands in for its neighbour.
-static inline Words neighbours(global const uint* row, int x, int dx, int width, bool interior) {
+INLINE Words neighbours(global const uint* row, long x, int dx, int width, bool interior) {
   if (interior) return LOAD(uint, row + x + dx);
   Lanes lanes;
   for (int lane = 0; lane < LANES; ++lane) {
-    const int own = LESSER(x + lane, width - 1);
+    const int own = LESSER((int)x + lane, width - 1);
     lanes.each_word[lane] = row[(uint)(own + dx) < (uint)width ? own + dx : own];
   }
   return lanes.words;
@@ -29,7 +29,7 @@ static inline Words median_of_three(Words a, Words b, Words c) {
   return GREATER(low, capped);
 }
 
-static inline Words median_index(Words window[5][5]) {
+INLINE Words median_index(Words window[5][5]) {
   Words highest_low = ALL(uint, 0), lowest_high = ~highest_low, middles[3];
 #pragma unroll
   for (int row = 1; row < 4; ++row) {
@@ -43,7 +43,7 @@ static inline Words median_index(Words window[5][5]) {
   return median_of_three(highest_low, middle, lowest_high) >> 16;
 }
 
-static inline Floats refined(Words window[5][5], int first, int count) {
+INLINE Floats refined(Words window[5][5], int first, int count) {
   const Words chosen = median_index(window);
   // Each sum has a field of its own: fall and rise, and the voters' count and their steps plus 1.
   Words slopes = ALL(uint, 0), votes = slopes;
@@ -67,6 +67,18 @@ static inline Floats refined(Words window[5][5], int first, int count) {
   return index < 0 ? ALL(float, NAN) : CONVERT(float, index + first) + offset;
 }
 
+INLINE Floats refined_at(global const uint* rows[5], long x, int width, bool interior, int first,
+                         int count) {
+  Words window[5][5];
+#pragma unroll
+  for (int place = 0; place < 25; ++place) {
+    const int dx = place % 5 - 2;
+    window[place / 5][place % 5] = neighbours(rows[place / 5], x, dx, width,
+                                              interior || (x + dx >= 0 && x + dx + LANES <= width));
+  }
+  return refined(window, first, count);
+}
+
 // `block` and `part` are left, top, columns and rows: of the winners, and of the output.
 kernel void refine(global const uint* winners, int4 block, global float* output, int4 part,
                    int first, int count, int span) {
@@ -76,18 +88,17 @@ kernel void refine(global const uint* winners, int4 block, global float* output,
   part.xy -= block.xy;
   winners += get_global_id(2) * (long)height * width;
   output += (get_global_id(2) * (long)part.w + row) * part.z;
+  global const uint* rows[5];
+#pragma unroll
+  for (int i = 0; i < 5; ++i) {
+    rows[i] = winners + (long)LESSER(GREATER(part.y + row + i - 2, 0), height - 1) * width;
+  }
   for (int column = begin; column < LESSER(begin + span, part.z); column += LANES) {
     const int x = part.x + column;
-    Words window[5][5];
-#pragma unroll
-    for (int place = 0; place < 25; ++place) {
-      const int y = LESSER(GREATER(part.y + row + place / 5 - 2, 0), height - 1);
-      const int dx = place % 5 - 2;
-      window[place / 5][place % 5] = neighbours(winners + (long)y * width, x, dx, width,
-                                                x + dx >= 0 && x + dx + LANES <= width);
-    }
     Lanes lanes;
-    lanes.disparities = refined(window, first, count);
+    lanes.disparities = x >= 2 && x + 2 + LANES <= width
+                            ? refined_at(rows, x, width, true, first, count)
+                            : refined_at(rows, x, width, false, first, count);
     if (column + LANES <= part.z) {
       STORE(float, output + column, lanes.disparities);
     } else {

@@ -1,11 +1,8 @@
 // The steps of block matching that CPUs and GPUs share.
 #include "stereo/search.cl"
 
-// The horizontal Sobel gradient, clipped to 0 .. 2 cap.
-#define PREFILTERED(gradient, search) \
-  (LESSER(GREATER((gradient) >> (search)->shift, -(search)->cap), (search)->cap) + (search)->cap)
-
-// What is compared at one pixel: its value, or with a cap its gradient.
+// What is compared at one pixel: its value, or its horizontal Sobel gradient, clipped to 0 .. 2
+// cap.
 static inline int compared_at(global const PIXEL* image, int x, int y, const Search* search) {
   global const PIXEL* row = image + (long)y * search->width;
   if (search->cap == 0) return row[x];
@@ -14,7 +11,7 @@ static inline int compared_at(global const PIXEL* image, int x, int y, const Sea
   const int west = GREATER(x - 1, 0), east = LESSER(x + 1, search->width - 1);
   const int gradient =
       above[east] - above[west] + 2 * (row[east] - row[west]) + below[east] - below[west];
-  return PREFILTERED(gradient, search);
+  return LESSER(GREATER(gradient >> search->shift, -search->cap), search->cap) + search->cap;
 }
 
 // The winner refined by a parabola, or NaN. It stays short of half a pixel, so that rounding it

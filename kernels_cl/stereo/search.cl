@@ -10,7 +10,7 @@ typedef struct {
   int first, count;
   int radius;
   int uniqueness, tolerance;
-  int black, shift;
+  int shift;
   int cap;
   int step_penalty, jump_penalty;
 } Search;
@@ -41,11 +41,11 @@ static inline CostMask last_one_won(const Winner* winner) {
 }
 
 // Candidates must come in order, without gaps.
-static inline void consider(Winner* winner, int index, Costs cost, Costs fitted) {
+static inline void consider(Winner* winner, Indices index, Costs cost, Costs fitted) {
   const CostMask wins = cost < winner->best, just_won = last_one_won(winner);
   const Costs rival = just_won ? winner->rival : LESSER(winner->rival, cost);
   winner->rival = wins ? winner->earlier_best : rival;
-  winner->index = CONVERT(INDEX_MASK, wins) ? ALL(INDEX, index) : winner->index;
+  winner->index = CONVERT(INDEX_MASK, wins) ? index : winner->index;
   winner->before = wins ? winner->last : winner->before;
   winner->at = wins ? fitted : winner->at;
   winner->after = just_won ? fitted : winner->after;

@@ -17,6 +17,7 @@ typedef struct {
   global Bytes* sums;
   global Bytes* paths;  // a slot for the vertical path, and one per group for the horizontal
   global Bytes* spare;  // two slots, for rows outside the band
+  global Features* left_features;
   global uchar* right_features;
   global Bytes* right_best;  // per column of the right view
   global Indices* right_index;
@@ -60,27 +61,57 @@ static inline Path start_path(global Bytes* costs, const Search* search) {
     (path)->started = true;                                                          \
   }
 
-static inline Features load_features(global const uchar* planes, long plane) {
-  const Features features = {LOAD(uchar, planes), LOAD(uchar, planes + plane),
-                             LOAD(uchar, planes + 2 * plane)};
-  return features;
+// A row's features of the right view lie in this many planes. Those of the left view lie strip by
+// strip, in the order in which they are used.
+#define PLANES 6
+#define BAND_AND_RUN_UPS (BAND + 2 * RUN_UP)
+static inline long plane_length(const Search* search) {
+  return ((search->width + search->count) / LANES + 2) * LANES;
 }
 
-// Computes the costs of one row of a strip, and takes a vertical path into it.
-static inline void enter_row(Path* path, global Bytes* costs, global Bytes* sums, const Band* band,
-                             global const PIXEL* padded, int pitch, int x, int y,
-                             const Search* search) {
-  const long plane = (search->count + 2 * LANES - 2) / LANES * LANES;
-  for (int column = 0; column < plane; column += LANES) {
-    const Features right = describe(padded, 1, x + column, y, pitch, search);
-    STORE(uchar, band->right_features + column, right.inner);
-    STORE(uchar, band->right_features + plane + column, right.outer);
-    STORE(uchar, band->right_features + 2 * plane + column, right.level);
+static inline void describe_band(const Band* band, Padded padded, int begin, int end,
+                                 Search search) {
+  const long plane = plane_length(&search);
+  for (int y = begin; y < end; ++y) {
+    global Features* left = band->left_features + y - begin;
+    for (long x = 0; x < search.width; x += LANES, left += BAND_AND_RUN_UPS) {
+      *left = describe(padded, 0, x, y, &search);
+    }
+    global uchar* planes = band->right_features + (y - begin) * PLANES * plane;
+    for (long x = 0; x < search.width + search.count; x += LANES) {
+      const Features right = describe(padded, 1, x, y, &search);
+      const Bytes each[PLANES] = {right.inner,  right.outer, right.level,
+                                  right.across, right.down,  right.limit};
+#pragma unroll
+      for (int i = 0; i < PLANES; ++i) STORE(uchar, planes + i * plane + x, each[i]);
+    }
   }
-  const Features left = describe(padded, 0, x, y, pitch, search);
-  global const uchar* nearest = band->right_features + search->count - 1;
-  ADVANCE(path, left.level, search, matching_cost(left, load_features(nearest - index, plane)),
-          (costs[index] = cost, sums[index] = reached))
+}
+
+// Computes the costs of one row of a strip, and takes a vertical path into it. `row` counts from
+// the first of the run-up.
+static inline void enter_row(Path* path, global Bytes* costs, global Bytes* sums, const Band* band,
+                             int x, int row, const Search* search) {
+  const long plane = plane_length(search);
+  const Features left = band->left_features[x / LANES * BAND_AND_RUN_UPS + row];
+  global const uchar* nearest = band->right_features + row * PLANES * plane + x + search->count - 1;
+  for (long back = 1 - LANES; back < search->count + 63; back += 64) {
+#pragma unroll
+    for (int i = 0; i < PLANES; ++i) PREFETCH(nearest + (PLANES + i) * plane - back);
+  }
+  Bytes past = ALL(uchar, 1) - left.guess;
+#define RIGHT(i) LOAD(uchar, nearest - index + i * plane)
+  ADVANCE(
+      path, left.level, search,
+      matching_cost(
+          left, (Features){RIGHT(0), RIGHT(1), RIGHT(2), RIGHT(3), RIGHT(4), RIGHT(5), past}, past),
+      {
+        costs[index] = cost;
+        sums[index] = reached;
+        past += ALL(uchar, 1);
+        PREFETCH(costs + band->slot + index);
+        PREFETCH(sums + band->slot + index);
+      })
   costs[search->count] = left.level;
 }
 
@@ -90,8 +121,8 @@ static inline void add_path(Path* path, global const Bytes* costs, global Bytes*
   ADVANCE(path, level, search, costs[index], sums[index] = add_saturated(sums[index], adds))
 }
 
-static inline void run_vertically(const Band* band, global const PIXEL* padded, int pitch, int x,
-                                  int top, int bottom, const Search* search) {
+static inline void run_vertically(const Band* band, int x, int top, int bottom,
+                                  const Search* search) {
   global Bytes* costs = band->costs + x * GROUPS * band->slot;
   global Bytes* sums = band->sums + x * GROUPS * band->slot;
   const int down_from = GREATER(top - RUN_UP, 0), up_from = LESSER(bottom + RUN_UP, search->height);
@@ -101,8 +132,8 @@ static inline void run_vertically(const Band* band, global const PIXEL* padded, 
     const int y = turn < bottom ? turn : up_from - 1 - (turn - bottom);
     const bool inside = y >= top && y < bottom;
     enter_row(&path, inside ? costs + (y - top) * band->slot : band->spare,
-              inside ? sums + (y - top) * band->slot : band->spare + band->slot, band, padded,
-              pitch, x, y, search);
+              inside ? sums + (y - top) * band->slot : band->spare + band->slot, band, x,
+              y - down_from, search);
     if (turn == bottom - 1) path.started = false;
   }
   for (int row = bottom - top - 1; row >= 0; --row) {
@@ -175,14 +206,18 @@ static inline void run_leftwards(const Band* band, int group, const Search* sear
     global Bytes* right_best = band->right_best + search->width - 1 - x;
     global Indices* right_index = band->right_index + search->width - 1 - x;
     const Bytes level = costs[count];
+    const long ahead = column_slot(band, GREATER(x - 1, 0), group) - column_slot(band, x, group);
     Winner winner = no_winner();
+    Indices number = ALL(INDEX, 0);
     ADVANCE(&path, level, search, costs[index], {
       const Bytes total = add_saturated(sums[index], adds);
       const Bytes best = right_best[index];
-      consider(&winner, index, total, cost);
-      right_index[index] =
-          CONVERT(INDEX_MASK, total <= best) ? ALL(INDEX, index) : right_index[index];
+      consider(&winner, number, total, cost);
+      right_index[index] = CONVERT(INDEX_MASK, total <= best) ? number : right_index[index];
       right_best[index] = LESSER(total, best);
+      number += ALL(INDEX, 1);
+      PREFETCH(costs + ahead + index);
+      PREFETCH(sums + ahead + index);
     })
     STORE(int, band->winners + x * LANES, packed_winner(&winner, search));
   }
@@ -215,23 +250,29 @@ static inline Band lay_out(global uchar* scratch, const Search* search) {
   band.paths = band.sums + volume;
   band.spare = band.paths + (1 + GROUPS) * band.slot;
   band.winners = (global int*)(band.spare + 2 * band.slot);
-  band.right_features = (global uchar*)(band.winners + search->width * LANES);
+  band.left_features = (global Features*)(band.winners + search->width * LANES);
+  band.right_features =
+      (global uchar*)(band.left_features + (search->width + LANES - 1) / LANES * BAND_AND_RUN_UPS);
   return band;
 }
 
-kernel void sgm_bands(global const PIXEL* padded, int pitch, global int* output, long output_offset,
-                      Search search, global uchar* scratch, long share) {
+kernel void sgm_bands(global const PIXEL* pixels, global const uchar* bytes, int pitch,
+                      global int* output, long output_offset, Search search, global uchar* scratch,
+                      long share) {
+  const Padded padded = {pixels, bytes, pitch};
   const Band band = lay_out(scratch + get_global_id(0) * share, &search);
   const int end = search.top + search.rows;
   for (int top = search.top + get_global_id(0) * BAND; top < end;
        top += get_global_size(0) * BAND) {
     const int bottom = LESSER(top + BAND, end), groups = (bottom - top + LANES - 1) / LANES;
+    describe_band(&band, padded, GREATER(top - RUN_UP, 0), LESSER(bottom + RUN_UP, search.height),
+                  search);
     Path rightward[GROUPS];
     for (int group = 0; group < groups; ++group) {
       rightward[group] = start_path(band.paths + (1 + group) * band.slot, &search);
     }
     for (int strip = 0; strip < search.width; strip += LANES) {
-      run_vertically(&band, padded, pitch, strip, top, bottom, &search);
+      run_vertically(&band, strip, top, bottom, &search);
       for (int group = 0; group < groups; ++group) {
         const long square = column_slot(&band, strip, group);
         for (int index = 0; index <= 2 * search.count; ++index) {

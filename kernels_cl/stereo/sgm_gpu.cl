@@ -1,45 +1,46 @@
 // Semi-global matching on a GPU. A group follows one path, and its work-items share out the
 // candidates: the sums are a (rows, width, count) volume of bytes that they touch side by side. The
 // path's costs stay in local memory, at one barrier a pixel. Matching costs are recomputed from
-// four bytes of features, which is cheaper than reading them from a volume.
+// eight bytes of features, which is cheaper than reading them from a volume.
 //
 // Horizontal paths are few and long. So both directions run at once, each into a volume of its own,
 // and never wait for a read of it. The vertical paths are many and short, and do the adding up.
 #include "stereo/sgm_rules.cl"
 #include "stereo/volume.cl"
 
-// Of a matching cost. A path adds nothing to the candidate that led at its last pixel, so its least
-// cost is never above this either.
-#define MOST_COST (16 + LEVEL_COST_CAP)
-
 // Each view's plane is width + count wide.
-kernel void sgm_describe(global const PIXEL* padded, int pitch, global uchar4* features,
-                         Search search) {
+kernel void sgm_describe(global const PIXEL* pixels, global const uchar* bytes, int pitch,
+                         global uchar8* features, Search search) {
   const int column = get_global_id(0), y = get_global_id(1), view = get_global_id(2);
   const int columns = search.width + search.count;
   if (column >= columns || y >= search.height) return;
-  const Features pixel = describe(padded, view, column, y, pitch, &search);
+  const Padded padded = {pixels, bytes, pitch};
+  const Features pixel = describe(padded, view, column, y, &search);
   features[((long)view * search.height + y) * columns + column] =
-      (uchar4)(pixel.inner, pixel.outer, pixel.level, 0);
+      (uchar8)(pixel.inner, pixel.outer, pixel.level, pixel.across, pixel.down, pixel.limit,
+               pixel.guess, 0);
 }
 
-static inline Features features_at(global const uchar4* features, int view, int column, int y,
+static inline Features features_at(global const uchar8* features, int view, int column, int y,
                                    const Search* search) {
-  const uchar4 stored =
+  const uchar8 stored =
       features[((long)view * search->height + y) * (search->width + search->count) + column];
-  const Features pixel = {stored.x, stored.y, stored.z};
+  const Features pixel = {stored.s0, stored.s1, stored.s2, stored.s3,
+                          stored.s4, stored.s5, stored.s6};
   return pixel;
 }
 
-static inline uchar cost_at(global const uchar4* features, Features left, int x, int y, int index,
+static inline uchar cost_at(global const uchar8* features, Features left, int x, int y, int index,
                             const Search* search) {
-  return matching_cost(left, features_at(features, 1, x + search->count - 1 - index, y, search));
+  return matching_cost(left, features_at(features, 1, x + search->count - 1 - index, y, search),
+                       index + 1 - left.guess);
 }
 
 // The whole group follows a path of `steps` pixels from `at`, of which the first few may be a
 // run-up. `costs` has two halves of a byte per candidate, for this pixel and the last. The three
-// words of `least` take turns at being read, lowered and reset.
-INLINE void follow_path(global const uchar4* features, int2 at, int2 direction, int steps,
+// words of `least` take turns at being read, lowered and reset. A path adds nothing to the
+// candidate that led at its last pixel, so its least cost is never above MOST_COST.
+INLINE void follow_path(global const uchar8* features, int2 at, int2 direction, int steps,
                         int run_up, global const uchar* leftward, global uchar* sums,
                         local uchar* costs, local uint* least, const Search* search) {
   const int count = search->count;
@@ -75,7 +76,7 @@ INLINE void follow_path(global const uchar4* features, int2 at, int2 direction, 
 }
 
 // Groups: rows, and the two directions. The rightward paths start the sums.
-kernel void sgm_rows(global const uchar4* features, global uchar* leftward, global uchar* sums,
+kernel void sgm_rows(global const uchar8* features, global uchar* leftward, global uchar* sums,
                      Search search, local uchar* costs) {
   local uint least[3];
   const bool goes_left = get_group_id(1) == 1;
@@ -86,7 +87,7 @@ kernel void sgm_rows(global const uchar4* features, global uchar* leftward, glob
 
 // Groups: columns, and bands. The downward paths also add the matching costs and the leftward
 // paths.
-kernel void sgm_columns(global const uchar4* features, global const uchar* leftward,
+kernel void sgm_columns(global const uchar8* features, global const uchar* leftward,
                         global uchar* sums, Search search, int dy, local uchar* costs) {
   local uint least[3];
   const int top = search.top + get_group_id(1) * BAND;
@@ -98,7 +99,7 @@ kernel void sgm_columns(global const uchar4* features, global const uchar* leftw
 }
 
 kernel void sgm_winners(global const uchar* sums, global const ushort* right_index,
-                        global const uchar4* features, global int* output, long output_offset,
+                        global const uchar8* features, global int* output, long output_offset,
                         Search search) {
   local COST stage[STAGE_SIZE];
   Winner winner = scan_volume(sums, 0, stage, &search);

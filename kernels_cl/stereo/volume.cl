@@ -26,7 +26,7 @@ static inline Winner scan_volume(global const COST* volume, int skew, local COST
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int step = 0; step < LESSER(CHUNK, count - start); ++step) {
       const COST cost = stage[(item + skew * step) * STAGE_PITCH + step];
-      consider(&winner, start + step, cost, cost);
+      consider(&winner, (INDEX)(start + step), cost, cost);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
   }

@@ -1,5 +1,6 @@
 """Scenes with known answers, and slow statements of what the stereo engine computes."""
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -53,34 +54,57 @@ def brute_force_sad(left, right, block, first, count):
     return winners, refined
 
 
-def textbook_sgm(left, right, count, p1=12, p2=64):
-    """Winners and costs of four-path semi-global matching, for a pair that fits one band."""
+def levels(picture):
+    """Brightness with a mean of 128 and a deviation of 56, for a picture of up to 128 x 32."""
+    mean, deviation = picture.mean(), picture.std()
+    for _ in range(2):
+        held = np.clip(picture, int(mean - 4 * deviation), int(mean + 4 * deviation + 1))
+        mean, deviation = held.mean(), held.std()
+    apart = 16 * picture.astype(int) - round(16 * mean)
+    return np.clip(128 + apart * round(65536 * 56 / deviation) // 2**20, 0, 255)
+
+
+def textbook_sgm(left, right, count, p1=12, p2=100):
+    """Winners and costs of four-path semi-global matching, for a pair too low to be halved."""
     rows, columns = left.shape
     margin = count + 2
 
     def features(picture, shift):
-        padded = np.pad(picture.astype(int), margin, "edge")
+        padded = np.pad(
+            [picture.astype(int), levels(picture)], [(0,), (margin,), (margin,)], "edge"
+        )
 
-        def at(dy, dx):
-            return padded[margin + dy :, margin + dx - shift :][:rows, :columns]
+        def at(dy, dx, plane=1):
+            return padded[plane, margin + dy :, margin + dx - shift :][:rows, :columns]
+
+        def line(*places):
+            a, b, c = (at(*place) for place in places)
+            return ((a + c + 1) // 2 + b + 1) // 2
 
         star = [(dy * r, dx * r) for r in (1, 2) for dy in (-1, 0, 1) for dx in (-1, 0, 1)]
-        return np.array([at(*offset) < at(0, 0) for offset in star]), at(0, 0)
+        across = line((-1, 2), (0, 2), (1, 2)) - line((-1, -2), (0, -2), (1, -2))
+        down = line((2, -1), (2, 0), (2, 1)) - line((-2, -1), (-2, 0), (-2, 1))
+        census = np.array([at(*offset, 0) < at(0, 0, 0) for offset in star])
+        return census, at(0, 0), across.clip(-128, 127), down.clip(-128, 127)
 
-    census, level = features(left, 0)
+    census, level, across, down = features(left, 0)
     costs = np.zeros((rows, columns, count), int)
     for d in range(count):
-        other, other_level = features(right, d)
-        costs[..., d] = (census != other).sum(0) + np.minimum(abs(level - other_level) // 2, 3)
+        other = features(right, d)
+        costs[..., d] = (census != other[0]).sum(0) + np.minimum(abs(level - other[1]) // 4, 4)
+        costs[..., d] += np.minimum(abs(across - other[2]), 4) + np.minimum(abs(down - other[3]), 3)
+        costs[:, :d, d] = np.minimum(costs[:, :d, d], 10)
 
     sums = costs.copy()
     for turn in (lambda a: a, lambda a: a.swapaxes(0, 1)):
         for step in (1, -1):
-            cost, total, levels = turn(costs)[::step], turn(sums)[::step], turn(level)[::step]
+            cost, total, shades = turn(costs)[::step], turn(sums)[::step], turn(level)[::step]
             path = cost[0]
             for i in range(1, len(cost)):
                 last = np.pad(path - path.min(1, keepdims=True), ((0, 0), (1, 1)), "edge")
-                jump = np.maximum(p2 - 2 * abs(levels[i] - levels[i - 1]), p1)[:, None]
+                edge = abs(shades[i] - shades[i - 1])
+                share = np.maximum(128 - 12 * edge, 64 - 2 * edge)
+                jump = np.maximum(p2 * share // 128, p1)[:, None]
                 stepped = np.minimum(last[:, :-2], last[:, 2:]) + p1
                 added = np.minimum(np.minimum(last[:, 1:-1], stepped), jump)
                 total[i] += added
@@ -99,6 +123,25 @@ def refined_winner(winners, costs, y, x):
     before, at, after = sum(costs[v, u, d - 1 : d + 2] for v, u, d in voters if 0 < d < last)
     vertex = (before - after) / (2 * max(before - at, after - at, 1))
     return np.mean([d for _, _, d in voters]) + np.clip(vertex, -0.5, 0.5)
+
+
+def weighted_medians(disparity, picture):
+    """The median of a map's filled rows, down and then along, where it is over 1 from the pixel."""
+    values, colours = filled(disparity), np.atleast_3d(picture).astype(int)
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
+    full = int(48 * grey.std() / 56)
+    for axis in (0, 1):
+        places = np.arange(values.shape[axis])
+        taps = [np.clip(places + tap, 0, places[-1]) for tap in (0, -11, -7, -4, -2, 2, 4, 7, 11)]
+        others = np.array([values.take(tap, axis) for tap in taps])
+        gaps = np.array([abs(colours.take(tap, axis) - colours).max(2) for tap in taps])
+        order = others.argsort(0)
+        weights = np.take_along_axis(np.maximum(full - gaps, 0), order, 0).cumsum(0)
+        others = np.take_along_axis(others, order, 0)
+        low = np.take_along_axis(others, (2 * weights >= weights[-1]).argmax(0)[None], 0)[0]
+        high = np.take_along_axis(others, (2 * weights > weights[-1]).argmax(0)[None], 0)[0]
+        values = np.where((low > values + 1) | (high < values - 1), low, values)
+    return values
 
 
 def filled(disparity):

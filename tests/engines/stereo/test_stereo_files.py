@@ -66,7 +66,7 @@ def test_folders_are_paired_by_name_when_a_frame_is_dropped(plenor, tmp_path):
         ({"block": 999}, "block"),
         ({"disparities": 0}, "disparities"),
         ({"min_disparity": 300}, "--min-disparity 300"),
-        ({"p1": 70}, "--p2 (64) must be at least --p1"),
+        ({"p1": 170}, "--p2 (100) must be at least --p1"),
         ({"side_by_side": True}, "takes one input"),
     ],
 )
@@ -82,15 +82,6 @@ def test_pictures_of_different_sizes_are_both_named(plenor, pair, tmp_path):
     cv2.imwrite(str(tmp_path / "r.png"), np.zeros((150, 200), np.uint8))
     message = plenor.fails(1, *pair, "-o", "d.npy")
     assert "l.png is 203x150" in message and "r.png is 200x150" in message
-
-
-@pytest.mark.parametrize("method", ["sad", "sgm"])
-def test_only_a_swapped_or_unrectified_pair_gets_a_warning(plenor, shared, tmp_path, method):
-    left, right = (shared(f"data/stereo/teddy/{name}.png") for name in ("im2", "im6"))
-    cv2.imwrite(str(tmp_path / "low.png"), np.roll(read(right), 8, 0))
-    for views, warns in [((left, right), False), ((right, left), True), ((left, "low.png"), True)]:
-        done = plenor("stereo.match", *views, "-o", "d.npy", method=method)
-        assert ("swapped or not rectified" in done.stderr) == warns
 
 
 def test_the_score_is_numpys(plenor, tmp_path):

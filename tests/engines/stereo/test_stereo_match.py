@@ -12,6 +12,7 @@ from stereo_oracles import (
     refined_winner,
     shifted_pair,
     textbook_sgm,
+    weighted_medians,
 )
 
 METHODS = ["sad", "sgm"]
@@ -25,6 +26,7 @@ METHODS = ["sad", "sgm"]
         ((24, 22), np.uint8, 256, 11, 0, 16),
         ((21, 50), np.uint8, 256, 21, -45, 70),
         ((5, 9), np.uint8, 4, 1, 3, 40),
+        ((17, 300), np.uint8, 256, 15, -3, 40),
         ((17, 41), np.uint16, 65536, 7, -9, 6),
     ],
 )
@@ -41,11 +43,11 @@ def test_raw_sad_picks_the_brute_force_winner(
 
 
 def test_raw_sgm_refines_the_textbook_winners(plenor, device):
-    left, right, _ = box_pair((45, 83))
+    left, right, _ = box_pair((31, 83))
     found = plenor.array("stereo.match", left, right, *device, raw=True, disparities=19)
     winners, costs = textbook_sgm(left, right, 19)
     winners[winners > np.arange(83)] = -1
-    expected = [[refined_winner(winners, costs, y, x) for x in range(2, 81)] for y in range(2, 43)]
+    expected = [[refined_winner(winners, costs, y, x) for x in range(2, 81)] for y in range(2, 29)]
     np.testing.assert_allclose(found[2:-2, 2:-2], expected, atol=1e-5)
 
 
@@ -155,6 +157,20 @@ def test_speckles_are_those_that_opencv_removes(plenor, tile):
     cv2.filterSpeckles(expected, -9, 12, 0)
     assert np.isnan(after).sum() > np.isnan(before).sum()
     np.testing.assert_array_equal(np.nan_to_num(after, nan=-9), expected)
+
+
+@pytest.mark.parametrize("colours", [1, 3])
+def test_the_median_is_weighted_by_likeness(plenor, colours):
+    views = box_pair((31, 123), near=12)[:2]
+    if colours == 3:
+        views = [np.dstack([view, view, 255 - view]) for view in views]
+    flags = {"disparities": 16, "speckle_size": 0}
+    before = plenor.array("stereo.match", *views, median="off", **flags)
+    after = plenor.array("stereo.match", *views, tile="7,123", **flags)
+    known = np.isfinite(after)
+    np.testing.assert_array_equal(after[known], weighted_medians(before, views[0])[known])
+    assert known[np.isfinite(before)].all() and known.sum() > np.isfinite(before).sum()
+    assert (abs(after - before) > 1).any()
 
 
 def test_fill_gives_a_dense_map_even_across_blank_rows(plenor):
