@@ -2,6 +2,7 @@
 
 #include "plenor/acc/calls.hpp"
 #include "plenor/acc/checkpoint.hpp"
+#include "plenor/acc/profile.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/xml.hpp"
@@ -88,6 +89,7 @@ Session::Session(const Invocation& invocation, const std::vector<Parameter>& own
           check_parameters(common_options(), without(arguments_.given(common_options()), own))),
       console_(observer_, option("quiet").boolean()),
       interruption_(observer_) {
+  if (option("timing").boolean()) observer_.profile = std::make_shared<Profile>();
   if (!option("params").is_none()) read_parameter_file(own);
   const Attributes given = arguments_.given(own);
   for (const auto& [name, text] : given.members()) parameters_.set(name, text);
@@ -221,6 +223,8 @@ void Session::finish(bool whole) {
                                          {"compute", compute},
                                          {"write", observer_.seconds(Phase::write)},
                                          {"devices", devices}});
+  if (const Attributes use = observer_.profile->report(); !use.is_none())
+    timing.set("device_use", use);
   if (cluster_) timing.set("tiles_by_rank", observer_.tiles_by_rank);
   std::fputs((json_line(timing) + '\n').c_str(), stderr);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels.hpp"
+#include "plenor/acc/queue.hpp"
 #include "plenor/acc/registry.hpp"
 #include "plenor/core/terminal.hpp"
 

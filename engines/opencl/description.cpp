@@ -1,6 +1,7 @@
 #include "description.hpp"
 
 #include "plenor/abi/faults.hpp"
+#include "quirks.hpp"
 
 namespace plenor::opencl {
 namespace {
@@ -9,60 +10,48 @@ template <class Described, class Visit>
 void fields(Described& is, const Visit& visit) {
   visit(is.name), visit(is.platform), visit(is.vendor), visit(is.driver);
   visit(is.extensions), visit(is.unusable), visit(is.fault);
-  visit(is.kind), visit(is.compute_units), visit(is.vector_bytes);
+  visit(is.kind), visit(is.unified), visit(is.compute_units), visit(is.vector_bytes);
   visit(is.memory), visit(is.largest_buffer), visit(is.local_memory), visit(is.largest_group);
 }
 
-class Questions {
- public:
-  explicit Questions(const Handles& handles) : handles_(handles) {}
-
-  template <class Answer>
-  Answer ask(cl_device_info question) const {
-    return handles_.api.ask<Answer>(&Cl::clGetDeviceInfo, handles_.device, question);
-  }
-  std::string text(cl_device_info question) const { return printable(ask<std::string>(question)); }
-  bool denies(cl_device_info question) const { return ask<cl_bool>(question) == CL_FALSE; }
-
- private:
-  const Handles& handles_;
-};
-
-std::string shortcoming(const Questions& device) {
-  if (device.denies(CL_DEVICE_AVAILABLE)) return "its driver says that it is not available";
-  if (device.denies(CL_DEVICE_COMPILER_AVAILABLE)) return "its driver has no compiler";
-  if (const std::string language = device.text(CL_DEVICE_OPENCL_C_VERSION);
+std::string shortcoming(const cl::Device& device) {
+  if (device.getInfo<CL_DEVICE_AVAILABLE>() == CL_FALSE)
+    return "its driver says that it is not available";
+  if (device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == CL_FALSE)
+    return "its driver has no compiler";
+  if (const std::string language = printable(device.getInfo<CL_DEVICE_OPENCL_C_VERSION>());
       language < "OpenCL C 1.2") {
     return concat("its driver compiles only ", language, ", and 1.2 is needed");
   }
-  return device.denies(CL_DEVICE_ENDIAN_LITTLE) ? "it is big-endian" : "";
+  return device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() == CL_FALSE ? "it is big-endian" : "";
 }
 
-void fill(Description& is, const Handles& handles) {
-  const Questions device(handles);
-  is.name = device.text(CL_DEVICE_NAME);
-  is.driver = device.text(CL_DRIVER_VERSION);
-  const auto platform =
-      handles.api.ask<std::string>(&Cl::clGetPlatformInfo, handles.platform, CL_PLATFORM_NAME);
-  is.platform = printable(concat(platform, ' ', is.driver));
-  is.vendor = device.text(CL_DEVICE_VENDOR);
-  is.extensions = device.text(CL_DEVICE_EXTENSIONS);
-  const auto type = device.ask<cl_device_type>(CL_DEVICE_TYPE);
+void fill(Description& is, const cl::Device& device) {
+  is.name = printable(device.getInfo<CL_DEVICE_NAME>());
+  is.driver = printable(device.getInfo<CL_DRIVER_VERSION>());
+  const cl::Platform platform(device.getInfo<CL_DEVICE_PLATFORM>());
+  is.platform = concat(printable(platform.getInfo<CL_PLATFORM_NAME>()), ' ', is.driver);
+  is.vendor = printable(device.getInfo<CL_DEVICE_VENDOR>());
+  is.extensions = printable(device.getInfo<CL_DEVICE_EXTENSIONS>());
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
   if ((type & CL_DEVICE_TYPE_CPU) != 0) is.kind = PLENOR_CPU;
   if ((type & CL_DEVICE_TYPE_GPU) != 0) is.kind = PLENOR_GPU;
-  is.compute_units = std::max<cl_uint>(device.ask<cl_uint>(CL_DEVICE_MAX_COMPUTE_UNITS), 1);
-  is.vector_bytes = 4 * device.ask<cl_uint>(CL_DEVICE_NATIVE_VECTOR_WIDTH_INT);
-  is.memory = device.ask<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
-  is.largest_buffer = device.ask<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-  is.local_memory = device.ask<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
-  is.largest_group = device.ask<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  cl_bool unified = CL_FALSE;
+  device.getInfo(CL_DEVICE_HOST_UNIFIED_MEMORY, &unified);
+  is.unified = is.kind == PLENOR_CPU || unified != CL_FALSE ? 1 : 0;
+  is.compute_units = std::max<cl_uint>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(), 1);
+  is.vector_bytes = 4 * device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_INT>();
+  is.memory = device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>();
+  is.largest_buffer = device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
+  is.local_memory = device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>();
+  is.largest_group = device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>();
   is.unusable = shortcoming(device);
 }
 
 }  // namespace
 
 std::string printable(std::string_view text) {
-  std::string plain(text);
+  std::string plain(text.substr(0, text.find('\0')));
   for (char& letter : plain) {
     const auto code = static_cast<unsigned char>(letter);
     if (code < ' ' || code > '~') letter = code < ' ' ? ' ' : '?';
@@ -70,10 +59,10 @@ std::string printable(std::string_view text) {
   return std::string(trim(plain));
 }
 
-Description Description::of(const Handles& handles) {
+Description Description::of(const cl::Device& device) {
   Description is;
   try {
-    fill(is, handles);
+    attempt("answering a question", [&] { fill(is, device); });
   } catch (const Error& error) {
     is.unusable = error.what();
   }
@@ -119,10 +108,9 @@ plenor_device Description::lend() {
   is.extensions = lent_extensions.c_str();
   is.unusable = unusable.c_str();
   is.kind = kind;
-  // Mesa's llvmpipe runs on the CPU, but with a work-item in each lane, as a GPU does.
-  const bool takes_cpu_kernels = kind == PLENOR_CPU && name.rfind("llvmpipe", 0) != 0;
-  is.variant = takes_cpu_kernels ? PLENOR_CPU : PLENOR_GPU;
-  is.shares_memory = takes_cpu_kernels ? 1 : 0;
+  const bool like_a_gpu = Quirks::of(*this).works_like_a_gpu;
+  is.variant = kind == PLENOR_CPU && !like_a_gpu ? PLENOR_CPU : PLENOR_GPU;
+  is.shares_memory = like_a_gpu ? 0 : unified;
   is.compute_units = compute_units;
   is.vector_bytes = vector_bytes;
   is.memory = memory;

@@ -1,7 +1,7 @@
 // What is known of a device, in a form that crosses between processes and lasts on disk.
 #pragma once
 
-#include "drivers.hpp"
+#include "errors.hpp"
 
 namespace plenor::opencl {
 
@@ -16,6 +16,8 @@ struct Description {
   /// What the probe found wrong with a device that is still of some use, in lower-case words.
   std::string fault;
   std::int32_t kind = PLENOR_ACCELERATOR;
+  /// 1 if its memory is the host's, as a CPU's and an integrated GPU's is.
+  std::int32_t unified = 0;
   std::uint32_t compute_units = 0;
   std::uint32_t vector_bytes = 0;
   std::uint64_t memory = 0;
@@ -25,7 +27,7 @@ struct Description {
   std::string lent_extensions;
 
   /// Asks the driver. A device that does not answer, or offers too little, is unusable.
-  static Description of(const Handles& handles);
+  static Description of(const cl::Device& device);
   static Description from_line(std::string_view line);
   std::string line() const;
 

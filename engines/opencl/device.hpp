@@ -5,7 +5,6 @@
 #include <mutex>
 #include <set>
 
-#include "description.hpp"
 #include "kernel_cache.hpp"
 
 namespace plenor::opencl {
@@ -14,45 +13,38 @@ namespace plenor::opencl {
 /// are torn down at exit.
 class Device {
  public:
-  explicit Device(const Handles& handles, std::optional<KernelCache> cache = {});
-
-  const Description& description() const { return description_; }
-  const Api& api() const { return handles_.api; }
-  cl_device_id handle() const { return handles_.device; }
-  cl_context context() const { return context_.get(); }
-  /// Whether a buffer over host memory is that very memory, so that it needs no mapping.
-  bool works_in_place() const { return works_in_place_; }
+  explicit Device(const cl::Device& device, std::optional<KernelCache> cache = {});
 
   /// To hold around any use of the device. It is locked only for a driver that cannot take calls
   /// from several threads at once.
   std::unique_lock<std::mutex> take_turn() {
-    return takes_turns_ ? std::unique_lock(turn_mutex_) : std::unique_lock<std::mutex>();
+    return quirks.takes_turns ? std::unique_lock(turn_mutex_) : std::unique_lock<std::mutex>();
   }
 
   /// The program lives as long as the device. Throws Error with the compiler's log.
-  cl_program build(const char* source, const char* options);
+  cl::Program& build(const char* source, const char* options);
+
+  const cl::Device handle;
+  const Description description;
+  const Quirks quirks;
+  const cl::Context context;
+  /// Whether a buffer over host memory is that very memory, so that it needs no mapping.
+  const bool in_place;
 
   /// Held during a kernel's first launch, for which `launched` is the record.
   std::mutex first_launch_mutex;
   std::set<std::string> launched;
 
  private:
-  bool shares_unaligned_memory() const;
-  Owned<cl_program> compile(const char* source, const std::string& options) const;
-  /// Null if the driver does not take it.
-  Owned<cl_program> load(const std::string& binary, const std::string& options) const;
-  /// "" if the driver gives none.
-  std::string binary_of(cl_program program) const;
+  cl::Program compile(const char* source, const std::string& options) const;
+  /// None if the driver does not take it.
+  std::optional<cl::Program> load(const std::string& binary, const std::string& options) const;
 
-  Handles handles_;
-  Description description_;
+  std::string options_;
   std::optional<KernelCache> cache_;
-  Owned<cl_context> context_;
-  bool works_in_place_;
-  bool takes_turns_ = description_.vendor == "Oclgrind";
   std::mutex turn_mutex_;
   std::mutex programs_mutex_;
-  std::list<Owned<cl_program>> programs_;
+  std::list<cl::Program> programs_;
 };
 
 }  // namespace plenor::opencl

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <thread>
+#include <utility>
 
 #include "plenor/abi/patience.hpp"
 
@@ -29,24 +30,32 @@ Device* start_within(double seconds, Task task) {
 
 }  // namespace
 
-void Family::find_members() {
-  const Verdicts& verdicts = verdicts_.emplace(system_);
-  const std::vector<Driver> drivers = installed_drivers(system_);
+void Family::judge(const std::vector<Driver>& drivers) {
   std::vector<std::future<Verdict>> pending;
   pending.reserve(drivers.size());
   for (const Driver& driver : drivers) {
     pending.push_back(std::async(std::launch::async | std::launch::deferred,
-                                 [&] { return verdicts.on(driver); }));
+                                 [&] { return verdicts_->on(driver); }));
+  }
+  drivers_.clear();
+  for (std::future<Verdict>& verdict : pending) drivers_.push_back(verdict.get());
+}
+
+void Family::find_members() {
+  verdicts_.emplace(system_);
+  try {
+    judge(installed_drivers(system_));
+  } catch (const Error&) {
+    // Without a process for each, they can only be tried as one.
+    judge({Driver()});
   }
   std::vector<std::string> idle;
-  for (std::size_t i = 0; i < drivers.size(); ++i) {
-    const Verdict verdict = pending[i].get();
-    if (verdict.devices.empty()) idle.push_back(drivers[i].library);
-    for (std::size_t number = 0; number < verdict.devices.size(); ++number) {
+  for (const Verdict& verdict : drivers_) {
+    if (verdict.devices.empty()) idle.push_back(verdict.driver.name());
+    for (const Description& device : verdict.devices) {
       Member& member = members_.emplace_back();
-      member.address = {drivers[i], number};
-      member.description = verdict.devices[number];
-      member.installation = verdict.installation;
+      member.verdict = &verdict;
+      member.description = device;
       member.lent = member.description.lend();
       lent_.push_back(&member.lent);
     }
@@ -101,34 +110,53 @@ Device& Family::device(std::size_t number) {
   return *member.started;
 }
 
-void Family::require_no_clash(const Member& member) const {
-  if (loaded_.empty()) return;
-  const std::string clash = verdicts_->clash(loaded_, member.address);
-  if (clash.empty()) return;
-  fail("its driver cannot share a process with ", loaded_.front().driver.library, ": ", clash);
+void Family::choose_drivers(const Verdict& first) {
+  chosen_ = {&first};
+  for (const Verdict& other : drivers_) {
+    if (&other == &first || !other.first_usable()) continue;
+    std::string& clash = clashes_[&other];
+    try {
+      clash = verdicts_->clash(chosen_, other);
+    } catch (const Error& error) {
+      clash = error.what();
+    }
+    if (clash.empty()) chosen_.push_back(&other);
+  }
+}
+
+Address Family::address_of(const Member& member) const {
+  std::vector<Description> earlier;
+  for (auto other = members_.begin(); &*other != &member; ++other) {
+    if (std::count(chosen_.begin(), chosen_.end(), other->verdict) > 0)
+      earlier.push_back(other->description);
+  }
+  return Address::of(member.description, earlier);
 }
 
 Device* Family::start(const Member& member) {
   if (!member.description.unusable.empty()) fail(member.description.unusable);
-  const Driver& driver = member.address.driver;
-  const auto same = [&](const Address& other) { return other.driver.library == driver.library; };
-  if (std::none_of(loaded_.begin(), loaded_.end(), same)) {
-    require_no_clash(member);
-    loaded_.push_back(member.address);
+  const Verdict& verdict = *member.verdict;
+  if (chosen_.empty()) choose_drivers(verdict);
+  if (const std::string& clash = clashes_[&verdict]; !clash.empty()) {
+    fail("its driver cannot share a process with ", chosen_.front()->driver.name(), ": ", clash);
   }
-  const auto cache = KernelCache::for_device(system_, member.description, member.installation);
+  const auto cache = KernelCache::for_device(system_, member.description, verdict.installation);
+  std::vector<Driver> shown;
+  bool as_usual = chosen_.size() == drivers_.size();
+  for (const Verdict* chosen : chosen_)
+    as_usual = shown.emplace_back(chosen->driver).is_plainly_listed && as_usual;
+  const Vendors vendors(std::exchange(loader_started_, true) || as_usual ? std::vector<Driver>(1)
+                                                                         : shown);
   try {
-    return start_within(verdicts_->seconds(), [this, &member, cache] {
-      const std::vector<Handles> devices = load_devices(system_, member.address.driver);
-      const std::size_t number = member.address.number;
-      if (number >= devices.size() ||
-          Description::of(devices[number]).identity() != member.description.identity()) {
-        fail("it has changed since it was probed; the next run will probe it again");
-      }
-      return new Device(devices[number], cache);
-    });
+    return start_within(
+        verdicts_->seconds() * static_cast<double>(shown.size()),
+        [this, path = vendors.path(), address = address_of(member), cache] {
+          const std::optional<cl::Device> device = address.find_in(load_devices(system_, path));
+          if (!device) fail("it has changed since it was probed; the next run will probe it again");
+          return new Device(*device, cache);
+        });
   } catch (const Error&) {
-    verdicts_->forget(driver);
+    for (const Driver& driver : shown) verdicts_->forget(driver);
     throw;
   }
 }

@@ -1,11 +1,12 @@
-// Every OpenCL device of the machine. A driver is loaded only when one of its devices is used.
+// Every OpenCL device of the machine. No driver is loaded until one of them is used.
 #pragma once
 
 #include <atomic>
 #include <deque>
+#include <map>
 
 #include "device.hpp"
-#include "verdicts.hpp"
+#include "probe/verdicts.hpp"
 
 namespace plenor::opencl {
 
@@ -28,29 +29,34 @@ class Family {
 
  private:
   struct Member {
-    Address address;
+    const Verdict* verdict;
     Description description;
-    std::string installation;
     plenor_device lent{};
     std::atomic<Device*> started = nullptr;
     std::string failure{};
   };
 
+  void judge(const std::vector<Driver>& drivers);
   void find_members();
   Device* start(const Member& member);
-  void require_no_clash(const Member& member) const;
+  void choose_drivers(const Verdict& first);
+  Address address_of(const Member& member) const;
 
   System system_;
   std::optional<Verdicts> verdicts_;
   std::once_flag listed_;
+  std::vector<Verdict> drivers_;
   std::deque<Member> members_;
   std::vector<const plenor_device*> lent_;
   std::string problem_;
 
   std::mutex start_mutex_;
   std::atomic<std::int64_t> starting_process_ = 0;
-  /// A device of each driver that is loaded.
-  std::vector<Address> loaded_;
+  /// The loader starts once, so the first device to be used decides which drivers it gets.
+  std::vector<const Verdict*> chosen_;
+  /// Why each of the other usable ones was left out.
+  std::map<const Verdict*, std::string> clashes_;
+  bool loader_started_ = false;
 };
 
 }  // namespace plenor::opencl

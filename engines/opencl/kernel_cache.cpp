@@ -5,11 +5,6 @@ namespace {
 
 constexpr const char* shelf = "kernels";
 
-/// docs/drivers.md has the measurements.
-bool gains_from_cache(const Description& device) {
-  return device.kind == PLENOR_CPU && device.platform.rfind("Intel(R) OpenCL", 0) == 0;
-}
-
 }  // namespace
 
 std::optional<KernelCache> KernelCache::for_device(const System& system, const Description& device,
@@ -18,7 +13,7 @@ std::optional<KernelCache> KernelCache::for_device(const System& system, const D
   if (!wish.empty() && wish != "0" && wish != "1") {
     refuse("PLENOR_KERNEL_CACHE is '", wish, "', but may only be 0 or 1");
   }
-  if (wish.empty() ? !gains_from_cache(device) : wish == "0") return std::nullopt;
+  if (wish.empty() ? !Quirks::of(device).gains_from_cache : wish == "0") return std::nullopt;
   return KernelCache(system, concat(device.identity(), '\n', installation));
 }
 

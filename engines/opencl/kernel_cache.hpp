@@ -1,9 +1,11 @@
 // Built kernels on disk, for drivers that keep none themselves.
 #pragma once
 
-#include "description.hpp"
+#include "quirks.hpp"
 
 namespace plenor::opencl {
+
+using plugin::System;
 
 /// Thread-safe, and safe between processes.
 class KernelCache {

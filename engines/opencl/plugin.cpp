@@ -17,6 +17,9 @@ struct LentQueue : Queue {
 struct LentBuffer : Buffer {
   Owner owner;
 };
+struct LentFence : Fence {
+  Owner owner;
+};
 
 template <class Lent>
 void destroy(const Lent* lent) {
@@ -25,17 +28,18 @@ void destroy(const Lent* lent) {
   delete lent;
 }
 
-/// A queue, for the length of one call.
+/// A queue or a fence, for the length of one call.
+template <class Lent = LentQueue>
 class InUse {
  public:
-  explicit InUse(void* lent) : queue_(static_cast<LentQueue*>(lent)) {
-    queue_->owner.family.require_unforked();
-    turn_ = queue_->owner.device.take_turn();
+  explicit InUse(void* lent) : lent_(static_cast<Lent*>(lent)) {
+    lent_->owner.family.require_unforked();
+    turn_ = lent_->owner.device.take_turn();
   }
-  LentQueue* operator->() const { return queue_; }
+  Lent* operator->() const { return lent_; }
 
  private:
-  LentQueue* queue_;
+  Lent* lent_;
   std::unique_lock<std::mutex> turn_;
 };
 
@@ -52,7 +56,7 @@ void build(void* self, std::size_t number, const char* source, const char* optio
            void** program) {
   Device& device = family_of(self).device(number);
   const auto turn = device.take_turn();
-  *program = device.build(source, options);
+  *program = &device.build(source, options);
 }
 
 void open_queue(void* self, std::size_t number, void** queue) {
@@ -95,6 +99,34 @@ void launch(void* queue, const plenor_launch* request, double* compiling) {
 
 void wait(void* queue) { InUse(queue)->wait(); }
 
+void pin(void* lent, std::uint64_t bytes, void** buffer, void** memory) {
+  const InUse queue(lent);
+  Buffer* made = new LentBuffer{queue->pin(bytes), queue->owner};
+  *buffer = made;
+  *memory = made->pinned.get();
+}
+
+void copy(void* queue, const plenor_copy* box) { InUse(queue)->copy(*box); }
+
+void signal(void* lent, void** fence) {
+  const InUse queue(lent);
+  *fence = new LentFence{queue->signal(), queue->owner};
+}
+
+void follow(void* queue, void* fence) { InUse(queue)->follow(*static_cast<LentFence*>(fence)); }
+
+void poll(void* lent, std::int32_t waits, std::int32_t* passed) {
+  const InUse<LentFence> fence(lent);
+  *passed = fence->commands->have_ended(fence->mark, waits != 0) ? 1 : 0;
+}
+
+void release_fence(void* fence) { destroy(static_cast<LentFence*>(fence)); }
+
+void watch(void* lent, plenor_watcher* watcher) {
+  auto* queue = static_cast<LentQueue*>(lent);
+  if (!queue->owner.family.is_forked()) queue->watch(watcher);
+}
+
 std::int32_t has_no_driver(void* self) {
   abi::ErrorSlot ignored;
   bool none = false;
@@ -106,16 +138,9 @@ void run_probe(void* self, const char* request, plenor_receiver* answer) {
   abi::give(answer, probe(family_of(self).system(), request).text());
 }
 
-/// PoCL lists no device unless it can write a cache of its own.
-void make_room_for_driver_caches(const System& system) {
-  for (const std::string& spare : system.describe(PLENOR_SPARE_CACHE)) {
-    system.set_default_environment("POCL_CACHE_DIR", spare + "/pocl");
-  }
-}
-
 /// It needs the host as it starts, so it does without PLENOR_PLUGIN.
 struct Engine {
-  explicit Engine(const System& system) : family(system) { make_room_for_driver_caches(system); }
+  explicit Engine(const System& system) : family(system) { prepare_environment(system); }
 
   Family family;
   plenor_accelerator accelerator{sizeof(plenor_accelerator),
@@ -134,13 +159,13 @@ struct Engine {
                                  abi::guarded<group_limit>,
                                  abi::guarded<launch>,
                                  abi::guarded<wait>,
-                                 {},
-                                 {},
-                                 {},
-                                 {},
-                                 {},
-                                 {},
-                                 {}};
+                                 abi::guarded<pin>,
+                                 abi::guarded<copy>,
+                                 abi::guarded<signal>,
+                                 abi::guarded<follow>,
+                                 abi::guarded<poll>,
+                                 release_fence,
+                                 watch};
   plenor_errand errand{sizeof(plenor_errand), &family, abi::guarded<run_probe>};
   plenor_absence absence{sizeof(plenor_absence), &family, has_no_driver};
   std::array<plenor_interface, 3> interfaces{{{PLENOR_ACCELERATOR_INTERFACE, 1, &accelerator},

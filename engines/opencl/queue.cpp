@@ -2,67 +2,140 @@
 
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 namespace plenor::opencl {
 namespace {
 
-constexpr std::size_t most_unchecked = 1024;
+constexpr std::string_view opening = "opening a queue";
+constexpr std::string_view uploading = "copying to the device";
+constexpr std::string_view downloading = "copying from the device";
 
-std::array<std::size_t, 3> largest_group_sides(const Device& device) {
-  // A device may have more than three dimensions.
-  const auto sides = device.api().ask<std::array<std::size_t, 16>>(
-      &Cl::clGetDeviceInfo, device.handle(), CL_DEVICE_MAX_WORK_ITEM_SIZES);
-  const auto side = [&](std::size_t axis) { return std::max<std::size_t>(sides[axis], 1); };
-  return {side(0), side(1), side(2)};
+/// One side of a copy, as OpenCL names it.
+struct Side {
+  Side(const plenor_copy_side& side, const plenor_copy& box)
+      : buffer(side.buffer != nullptr ? &static_cast<const Buffer*>(side.buffer)->handle : nullptr),
+        memory(side.buffer != nullptr ? nullptr
+                                      : static_cast<std::byte*>(side.memory) + side.offset),
+        row(box.extent[1] * box.extent[2] > 1 ? side.pitch[0] : 0),
+        plane(box.extent[2] > 1 ? side.pitch[1] : 0) {
+    std::size_t rest = buffer != nullptr ? side.offset : 0;
+    if (plane > 0) origin[2] = std::exchange(rest, rest % plane) / plane;
+    if (row > 0) origin[1] = std::exchange(rest, rest % row) / row;
+    origin[0] = rest;
+  }
+
+  const cl::Buffer* buffer;
+  std::byte* memory;
+  std::size_t row;
+  std::size_t plane;
+  std::array<std::size_t, 3> origin{};
+};
+
+void set_arguments(cl::Kernel& kernel, const plenor_launch& launch) {
+  for (cl_uint i = 0; i < launch.argument_count; ++i) {
+    const plenor_kernel_argument& argument = launch.arguments[i];
+    try {
+      if (argument.kind != PLENOR_BUFFER_ARGUMENT) {
+        kernel.setArg(i, argument.bytes, argument.data);
+      } else if (argument.data != nullptr) {
+        kernel.setArg(i, static_cast<const Buffer*>(argument.data)->handle);
+      } else {
+        kernel.setArg(i, cl::Buffer());
+      }
+    } catch (const cl::Error& error) {
+      throw_failure(error.err(), concat("argument ", i, " of the kernel ", launch.kernel));
+    }
+  }
 }
 
 }  // namespace
 
 Queue::Queue(Device& device)
     : device_(device),
-      api_(device.api()),
-      queue_(api_.make("opening a queue", &Cl::clCreateCommandQueue, device.context(),
-                       device.handle(), CL_QUEUE_PROFILING_ENABLE)),
-      group_sides_(largest_group_sides(device)) {}
+      queue_(attempt(opening,
+                     [&] {
+                       return cl::CommandQueue(device.context, device.handle,
+                                               CL_QUEUE_PROFILING_ENABLE);
+                     })),
+      commands_(std::make_shared<Commands>(queue_)),
+      group_sides_(attempt(
+          opening, [&] { return device.handle.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>(); })) {}
 
-Buffer Queue::allocate(std::size_t bytes, void* host_memory, bool read_only) {
+template <class Command>
+void Queue::enqueue(std::string_view doing, const char* kernel, const Command& command,
+                    std::vector<std::byte> data) {
+  cl::Event done;
+  attempt(doing, [&] { command(&followed_, &done); });
+  followed_.clear();
+  commands_->add(std::move(done), kernel, std::move(data));
+  attempt(doing, [&] { queue_.flush(); });
+}
+
+Buffer Queue::allocate(std::size_t bytes, void* host_memory, bool read_only) const {
   const cl_mem_flags flags = (read_only ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE) |
                              (host_memory != nullptr ? CL_MEM_USE_HOST_PTR : 0);
-  return {api_.make("allocating a buffer", &Cl::clCreateBuffer, device_.context(), flags, bytes,
-                    host_memory),
-          bytes, device_.works_in_place() ? static_cast<std::byte*>(host_memory) : nullptr};
+  return {attempt("allocating a buffer",
+                  [&] { return cl::Buffer(device_.context, flags, bytes, host_memory); }),
+          bytes, device_.in_place ? static_cast<std::byte*>(host_memory) : nullptr};
+}
+
+void* Queue::map(const Buffer& buffer, cl_map_flags flags) {
+  void* mapped = nullptr;
+  enqueue("mapping a buffer", "", [&](const Events* after, cl::Event* done) {
+    mapped = queue_.enqueueMapBuffer(buffer.handle, CL_FALSE, flags, 0, buffer.bytes, after, done);
+  });
+  return mapped;
+}
+
+Buffer Queue::pin(std::size_t bytes) {
+  Buffer buffer{attempt("pinning memory",
+                        [&] { return cl::Buffer(device_.context, CL_MEM_ALLOC_HOST_PTR, bytes); }),
+                bytes};
+  buffer.pinned.reset(map(buffer, CL_MAP_READ | CL_MAP_WRITE),
+                      [queue = queue_, handle = buffer.handle](void* mapped) {
+                        clEnqueueUnmapMemObject(queue(), handle(), mapped, 0, nullptr, nullptr);
+                        clFinish(queue());
+                      });
+  wait();
+  return buffer;
 }
 
 void Queue::expose(const Buffer& buffer) {
-  if (device_.works_in_place()) return;
-  constexpr std::string_view doing = "mapping a buffer";
-  cl_int code = CL_SUCCESS;
-  void* mapped = api_.attempt(&Cl::clEnqueueMapBuffer, queue_.get(), buffer.handle.get(), CL_TRUE,
-                              CL_MAP_READ, 0, buffer.bytes, 0, nullptr, nullptr, &code);
-  if (code != CL_SUCCESS) throw_failure(code, doing);
-  api_.call(doing, &Cl::clEnqueueUnmapMemObject, queue_.get(), buffer.handle.get(), mapped, 0,
-            nullptr, nullptr);
+  if (device_.in_place) return;
+  void* mapped = map(buffer, CL_MAP_READ);
+  enqueue("mapping a buffer", "", [&](const Events* after, cl::Event* done) {
+    queue_.enqueueUnmapMemObject(buffer.handle, mapped, after, done);
+  });
   wait();
 }
 
-/// Where kernels work in the host's memory, the host copies for itself. A command would cost as
-/// much as a launch, and on Intel's CPU runtime such commands gave garbage and damaged the heap.
+/// Where kernels work in the host's memory, the host copies for itself: see works_in_place.
 std::byte* Queue::settled(const Buffer& buffer, std::size_t offset, std::size_t bytes) {
-  if (buffer.in_place == nullptr || offset > buffer.bytes || bytes > buffer.bytes - offset) {
+  if (buffer.in_place == nullptr || offset > buffer.bytes || bytes > buffer.bytes - offset)
     return nullptr;
-  }
-  if (!unchecked_.empty()) wait();
+  wait();
   return buffer.in_place + offset;
 }
 
 void Queue::upload(const Buffer& buffer, std::size_t offset, const void* data, std::size_t bytes) {
+  // Up to here, a copy of the data costs less than waiting for the kernels that are queued.
+  constexpr std::size_t most_copied = std::size_t{64} << 10U;
   if (bytes == 0) return;
   if (std::byte* place = settled(buffer, offset, bytes)) {
     std::memcpy(place, data, bytes);
     return;
   }
-  api_.call("copying to the device", &Cl::clEnqueueWriteBuffer, queue_.get(), buffer.handle.get(),
-            CL_TRUE, offset, bytes, data, 0, nullptr, nullptr);
+  const auto* first = static_cast<const std::byte*>(data);
+  std::vector<std::byte> own(first, first + (bytes <= most_copied ? bytes : 0));
+  if (!own.empty()) first = own.data();
+  enqueue(
+      uploading, "",
+      [&](const Events* after, cl::Event* done) {
+        queue_.enqueueWriteBuffer(buffer.handle, CL_FALSE, offset, bytes, first, after, done);
+      },
+      std::move(own));
+  if (bytes > most_copied) wait();
 }
 
 void Queue::download(const Buffer& buffer, std::size_t offset, void* data, std::size_t bytes) {
@@ -71,78 +144,89 @@ void Queue::download(const Buffer& buffer, std::size_t offset, void* data, std::
     std::memcpy(data, place, bytes);
     return;
   }
-  api_.call("copying from the device", &Cl::clEnqueueReadBuffer, queue_.get(), buffer.handle.get(),
-            CL_TRUE, offset, bytes, data, 0, nullptr, nullptr);
-  check_commands();
+  enqueue(downloading, "", [&](const Events* after, cl::Event* done) {
+    queue_.enqueueReadBuffer(buffer.handle, CL_FALSE, offset, bytes, data, after, done);
+  });
+  wait();
+}
+
+void Queue::copy(const plenor_copy& box) {
+  const Side from(box.from, box);
+  const Side to(box.to, box);
+  const Sizes extent{box.extent[0], box.extent[1], box.extent[2]};
+  const bool flat = from.row == 0;
+  const std::string_view doing = from.buffer == nullptr ? uploading
+                                 : to.buffer == nullptr ? downloading
+                                                        : "copying on the device";
+  enqueue(doing, "", [&](const Events* after, cl::Event* done) {
+    if (from.buffer == nullptr && flat) {
+      queue_.enqueueWriteBuffer(*to.buffer, CL_FALSE, to.origin[0], extent[0], from.memory, after,
+                                done);
+    } else if (from.buffer == nullptr) {
+      queue_.enqueueWriteBufferRect(*to.buffer, CL_FALSE, to.origin, from.origin, extent, to.row,
+                                    to.plane, from.row, from.plane, from.memory, after, done);
+    } else if (to.buffer == nullptr && flat) {
+      queue_.enqueueReadBuffer(*from.buffer, CL_FALSE, from.origin[0], extent[0], to.memory, after,
+                               done);
+    } else if (to.buffer == nullptr) {
+      queue_.enqueueReadBufferRect(*from.buffer, CL_FALSE, from.origin, to.origin, extent, from.row,
+                                   from.plane, to.row, to.plane, to.memory, after, done);
+    } else if (flat) {
+      queue_.enqueueCopyBuffer(*from.buffer, *to.buffer, from.origin[0], to.origin[0], extent[0],
+                               after, done);
+    } else {
+      queue_.enqueueCopyBufferRect(*from.buffer, *to.buffer, from.origin, to.origin, extent,
+                                   from.row, from.plane, to.row, to.plane, after, done);
+    }
+  });
 }
 
 void Queue::clear(const Buffer& buffer) {
+  const auto fill = [&](auto zeros, std::size_t offset, std::size_t bytes) {
+    if (bytes == 0) return;
+    enqueue("clearing a buffer", "clear", [&](const Events* after, cl::Event* done) {
+      queue_.enqueueFillBuffer(buffer.handle, zeros, offset, bytes, after, done);
+    });
+  };
   // Some drivers fill a pattern at a time, so a wide one is many times as fast.
   const std::size_t bulk = buffer.bytes / sizeof(cl_uint4) * sizeof(cl_uint4);
-  if (bulk > 0) fill(buffer, sizeof(cl_uint4), 0, bulk);
-  if (bulk < buffer.bytes) fill(buffer, 1, bulk, buffer.bytes - bulk);
+  fill(cl_uint4{}, 0, bulk);
+  fill(cl_uchar{}, bulk, buffer.bytes - bulk);
 }
 
-void Queue::fill(const Buffer& buffer, std::size_t pattern, std::size_t offset, std::size_t bytes) {
-  static constexpr cl_uint4 zeros{};
-  cl_event done = nullptr;
-  api_.call("clearing a buffer", &Cl::clEnqueueFillBuffer, queue_.get(), buffer.handle.get(),
-            &zeros, pattern, offset, bytes, 0, nullptr, &done);
-  unchecked_.push_back(api_.own(done));
-}
-
-void Queue::wait() {
-  finish();
-  check_commands();
-}
-
-void Queue::finish() {
-  const cl_int code = api_.attempt(&Cl::clFinish, queue_.get());
-  if (code != CL_SUCCESS) throw_late_failure(code);
-}
-
-void Queue::check_commands() {
-  cl_int failure = CL_SUCCESS;
-  for (const Owned<cl_event>& command : unchecked_) {
-    const auto state =
-        api_.ask<cl_int>(&Cl::clGetEventInfo, command.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-    if (state < 0 && failure == CL_SUCCESS) failure = state;
+Fence Queue::signal() {
+  if (!followed_.empty()) {
+    enqueue("setting a fence", "", [&](const Events* after, cl::Event* done) {
+      queue_.enqueueMarkerWithWaitList(after, done);
+    });
   }
-  unchecked_.clear();
-  if (failure != CL_SUCCESS) throw_late_failure(failure);
+  return {commands_, commands_->mark()};
 }
+
+void Queue::follow(const Fence& fence) {
+  if (fence.mark.last() != nullptr) followed_.push_back(fence.mark.last);
+}
+
+void Queue::wait() { commands_->have_ended(signal().mark, true); }
 
 Queue::Kernel& Queue::find_kernel(void* program, const char* name) {
   const std::pair<void*, std::string> key(program, name);
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
   const std::string doing = concat("the kernel ", name);
-  auto kernel = api_.make(doing, &Cl::clCreateKernel, static_cast<cl_program>(program), name);
-  const auto ask = [&](auto answer, cl_kernel_work_group_info question) {
-    return api_.ask<decltype(answer)>(&Cl::clGetKernelWorkGroupInfo, kernel.get(), device_.handle(),
-                                      question);
-  };
-  const std::size_t limit = std::max<std::size_t>(ask(std::size_t{}, CL_KERNEL_WORK_GROUP_SIZE), 1);
-  const bool any_group = ask(cl_ulong{}, CL_KERNEL_LOCAL_MEM_SIZE) == 0 &&
-                         ask(Sizes{}, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)[0] == 0;
-  return kernels_[key] = {std::move(kernel), doing, limit, any_group, {}};
+  return kernels_[key] = attempt(doing, [&] {
+           const cl::Kernel kernel(*static_cast<cl::Program*>(program), name);
+           const cl::Device& device = device_.handle;
+           const std::size_t limit =
+               std::max<std::size_t>(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device), 1);
+           const bool any_group =
+               kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device) == 0 &&
+               kernel.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(device)[0] == 0;
+           return Kernel{kernel, doing, limit, any_group, {}};
+         });
 }
 
 std::size_t Queue::group_limit(void* program, const char* kernel) {
-  return std::min(find_kernel(program, kernel).group_limit, group_sides_[0]);
-}
-
-void Queue::set_arguments(const Kernel& kernel, const plenor_launch& launch) const {
-  for (cl_uint i = 0; i < launch.argument_count; ++i) {
-    const plenor_kernel_argument& argument = launch.arguments[i];
-    const bool is_buffer = argument.kind == PLENOR_BUFFER_ARGUMENT;
-    cl_mem buffer = is_buffer && argument.data != nullptr
-                        ? static_cast<const Buffer*>(argument.data)->handle.get()
-                        : nullptr;
-    const cl_int code = api_.attempt(&Cl::clSetKernelArg, kernel.handle.get(), i,
-                                     is_buffer ? sizeof(cl_mem) : argument.bytes,
-                                     is_buffer ? &buffer : argument.data);
-    if (code != CL_SUCCESS) throw_failure(code, concat("argument ", i, " of ", kernel.doing));
-  }
+  return std::clamp<std::size_t>(group_sides_.at(0), 1, find_kernel(program, kernel).group_limit);
 }
 
 Queue::Sizes Queue::fit_group(const Kernel& kernel, const plenor_launch& launch) const {
@@ -150,7 +234,7 @@ Queue::Sizes Queue::fit_group(const Kernel& kernel, const plenor_launch& launch)
   Sizes group{};
   for (std::size_t i = 0; i < 3; ++i) {
     wanted[i] = std::max<std::size_t>(launch.group[i], 1);
-    group[i] = std::min(wanted[i], group_sides_[i]);
+    group[i] = std::min(wanted[i], std::max<std::size_t>(group_sides_.at(i), 1));
   }
   while (group[0] * group[1] * group[2] > kernel.group_limit) {
     *std::max_element(group.rbegin(), group.rend()) /= 2;
@@ -161,62 +245,46 @@ Queue::Sizes Queue::fit_group(const Kernel& kernel, const plenor_launch& launch)
   if (group != wanted && (!kernel.takes_any_group || has_local_argument)) {
     throw Error(Status::device_failed,
                 concat(kernel.doing, " needs work-groups of ", join(wanted, " x "), ", and ",
-                       device_.description().name, " allows ", kernel.group_limit, " items"));
+                       device_.description.name, " allows ", kernel.group_limit, " items"));
   }
   return group;
 }
 
-void Queue::enqueue(const Kernel& kernel, const Sizes& items, const Sizes& group) {
-  if (unchecked_.size() >= most_unchecked) wait();
-  cl_event done = nullptr;
-  api_.call(kernel.doing, &Cl::clEnqueueNDRangeKernel, queue_.get(), kernel.handle.get(), 3,
-            nullptr, items.data(), group.data(), 0, nullptr, &done);
-  unchecked_.push_back(api_.own(done));
-  api_.call(kernel.doing, &Cl::clFlush, queue_.get());
-}
-
-/// PoCL compiles a kernel for its group size at its first launch. That is a build, not a
-/// computation, and it shows as the time that the launch took beyond running.
-double Queue::enqueue_first(const Kernel& kernel, const Sizes& items, const Sizes& group,
-                            const std::string& identity) {
-  wait();
-  const std::lock_guard lock(device_.first_launch_mutex);
-  if (!device_.launched.insert(identity).second) {
-    enqueue(kernel, items, group);
-    return 0;
-  }
-  const auto start = std::chrono::steady_clock::now();
-  enqueue(kernel, items, group);
-  finish();
-  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-  const auto moment = [&](cl_profiling_info which) {
-    cl_ulong nanoseconds = 0;
-    api_.attempt(&Cl::clGetEventProfilingInfo, unchecked_.back().get(), which, sizeof(nanoseconds),
-                 &nanoseconds, nullptr);
-    return nanoseconds;
-  };
-  const cl_ulong running = moment(CL_PROFILING_COMMAND_END) - moment(CL_PROFILING_COMMAND_START);
-  check_commands();
-  // A driver that keeps no time must not have all its work counted as building.
-  return running == 0 ? 0 : std::max(0.0, taken.count() - 1e-9 * static_cast<double>(running));
-}
-
 double Queue::launch(const plenor_launch& launch) {
   Kernel& kernel = find_kernel(launch.program, launch.kernel);
-  set_arguments(kernel, launch);
+  set_arguments(kernel.handle, launch);
   const Sizes group = fit_group(kernel, launch);
   Sizes items{};
   for (std::size_t i = 0; i < 3; ++i)
     items[i] = (launch.items[i] + group[i] - 1) / group[i] * group[i];
-  // PoCL compiles once more for wide grids.
-  const bool wide = *std::max_element(items.begin(), items.end()) >= 65535;
-  if (kernel.launched.emplace(group, wide).second) {
-    return enqueue_first(kernel, items, group,
-                         concat(reinterpret_cast<std::uintptr_t>(launch.program), ' ',
-                                launch.kernel, ' ', join(group, " "), wide));
+  const auto start = [&] {
+    enqueue(kernel.doing, launch.kernel, [&](const Events* after, cl::Event* done) {
+      queue_.enqueueNDRangeKernel(kernel.handle, cl::NullRange, {items[0], items[1], items[2]},
+                                  {group[0], group[1], group[2]}, after, done);
+    });
+  };
+  const bool wide = is_wide_grid(*std::max_element(items.begin(), items.end()));
+  std::unique_lock first(device_.first_launch_mutex, std::defer_lock);
+  if (device_.quirks.builds_at_launch && kernel.launched.emplace(group, wide).second) first.lock();
+  if (!first || !device_.launched
+                     .insert(concat(reinterpret_cast<std::uintptr_t>(launch.program), ' ',
+                                    launch.kernel, ' ', join(group, " "), wide))
+                     .second) {
+    start();
+    return 0;
   }
-  enqueue(kernel, items, group);
-  return 0;
+
+  // The build shows as the time that the launch takes beyond running.
+  wait();
+  const auto before = std::chrono::steady_clock::now();
+  start();
+  const cl::Event done = commands_->mark().last;
+  wait();
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - before;
+  const auto [began, ended] = times_of(done);
+  // A driver that keeps no time must not have all its work counted as building.
+  return ended == began ? 0
+                        : std::max(0.0, taken.count() - 1e-9 * static_cast<double>(ended - began));
 }
 
 }  // namespace plenor::opencl

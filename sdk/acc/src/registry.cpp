@@ -2,7 +2,6 @@
 
 #include "boundary/host_table.hpp"
 #include "boundary/offers.hpp"
-#include "devices/accelerators.hpp"
 #include "kernel_files/kernel_file.hpp"
 #include "plenor/abi/stream.h"
 #include "plenor/core/library.hpp"
@@ -72,7 +71,8 @@ void load_libraries(Registry& registry, const std::vector<std::string>& librarie
 
 Registry::Registry() : Registry(plugin_folders()) {}
 
-Registry::Registry(const std::vector<std::string>& folders) : host_(host_accelerator()) {
+Registry::Registry(const std::vector<std::string>& folders)
+    : host_(std::make_shared<Accelerator>()) {
   for (const std::string& folder : folders) load_folder(folder);
 }
 
@@ -150,7 +150,8 @@ const Devices& Registry::devices() const {
       try {
         const std::vector<const plenor_device*> listed = list_devices(family);
         for (std::size_t i = 0; i < listed.size(); ++i) {
-          devices_.accelerators.push_back(plugin_accelerator(*family.functions, i, *listed[i]));
+          devices_.accelerators.push_back(
+              std::make_shared<Accelerator>(*family.functions, i, *listed[i]));
         }
       } catch (const std::exception& error) {
         devices_.problems.emplace_back(error.what());
@@ -158,8 +159,8 @@ const Devices& Registry::devices() const {
     }
     if (families_.empty()) {
       devices_.problems.emplace_back(
-          "the OpenCL engine is not loaded; it is built only where OpenCL's headers are installed, "
-          "and `plenor list` shows rejected plugins");
+          "the OpenCL engine is not loaded. It needs the OpenCL loader (Debian and Ubuntu: apt "
+          "install ocl-icd-libopencl1), and `plenor list` shows rejected plugins");
     }
   });
   return devices_;

@@ -47,7 +47,7 @@ class Machine:
         sobel = ["improc.sobel", "image.npy", "--axis", "x", "-o", output, "--timing"]
         if flags.get("device", "auto") == "auto":
             # Otherwise so short a job would stay on the host.
-            flags["repeat"] = 2
+            flags.update(repeat=2, threads=1)
         return self.plenor.attempt(*sobel, *words, env=self.env, **flags)
 
     def computes(self, *words, output="edges.npy", **flags):

@@ -1,4 +1,4 @@
-"""Drivers are tried apart, and only those in use are loaded."""
+"""Drivers are tried apart, and only good ones are loaded."""
 
 import os
 import shutil
@@ -179,13 +179,34 @@ def test_a_driver_that_hangs_only_in_the_host_program_is_given_up(plenor):
     assert "it hangs: no answer within 1 s" in machine.computes()[0]
 
 
-def test_only_the_driver_in_use_is_loaded(plenor):
+def test_no_driver_is_loaded_until_a_device_is_used(plenor):
     machine = Machine(plenor, pocl=True)
-    machine.computes(device=2)
+    machine.devices()
     machine.computes(device="host")
     assert not machine.events("load")
     assert machine.computes(device=1) == ("", ["faulty device"])
     assert len(machine.events("load")) == 1
+
+
+def test_the_loader_is_shown_the_good_drivers_in_a_folder_that_then_goes(plenor):
+    machine = Machine(plenor, pocl=True)
+    (machine.vendors / "gone.icd").write_text("libuninstalled.so.1\n")
+    spare = plenor.folder / "temporary"
+    spare.mkdir()
+    machine.env["TMPDIR"] = str(spare)
+    for device in machine.devices():
+        if device["usable"]:
+            assert machine.computes(device=device["index"]) == ("", [device["name"]])
+    assert not list(spare.iterdir())
+
+
+def test_without_the_loader_the_host_runs(plenor):
+    machine = Machine(plenor)
+    (machine.vendors / "libOpenCL.so.1").write_text("no library")
+    machine.env["LD_LIBRARY_PATH"] = str(machine.vendors)
+    messages, devices = machine.computes()
+    assert devices == ["host"]
+    assert "needs the OpenCL loader" in messages
 
 
 def test_drivers_that_cannot_share_a_process_work_one_at_a_time(plenor):

@@ -9,6 +9,7 @@
 #include <map>
 #include <mutex>
 
+#include "discrete.hpp"
 #include "faults.hpp"
 
 namespace faulty {
@@ -31,9 +32,11 @@ struct State {
   std::atomic<size_t> launches = 0;
   std::atomic<size_t> allocated = 0;
   std::atomic<bool> lost = false, stopped = false, wrong = false, exiting = false;
+  Discrete discrete;
   std::mutex mutex;
   std::map<const void*, std::string> sources;  ///< of programs
-  std::map<const void*, std::string> names;    ///< of programs in the diary
+  std::map<cl_mem, std::pair<const char*, size_t>> wraps;
+  std::map<const void*, std::string> names;  ///< of programs in the diary
 };
 
 State& state() {
@@ -91,11 +94,18 @@ cl_int list_devices(cl_platform_id, cl_device_type, cl_uint room, cl_device_id* 
   return count == 0 ? CL_DEVICE_NOT_FOUND : CL_SUCCESS;
 }
 
-cl_int device_info(cl_device_id, cl_device_info what, size_t room, void* to, size_t* size) {
+cl_int device_info(cl_device_id device, cl_device_info what, size_t room, void* to, size_t* size) {
   const Reply reply{room, to, size};
   const size_t memory = number("memory");
   const size_t group = number("group");
-  if (what == CL_DEVICE_NAME) return reply.text("faulty device");
+  const bool integrated =
+      number("integrated") != 0 &&
+      device == reinterpret_cast<cl_device_id>(&state().devices.at(number("integrated") - 1));
+  if (what == CL_DEVICE_NAME) return reply.text(integrated ? "faulty integrated" : "faulty device");
+  if (what == CL_DEVICE_PLATFORM) return reply.value<void*>(&state().platform);
+  if (what == CL_DEVICE_MAX_COMPUTE_UNITS && integrated) return reply.value<cl_uint>(4096);
+  if (what == CL_DEVICE_HOST_UNIFIED_MEMORY && setting("kind") == "gpu")
+    return reply.value<cl_bool>(integrated ? CL_TRUE : CL_FALSE);
   if (what == CL_DEVICE_IMAGE_SUPPORT) return reply.value<cl_bool>(CL_FALSE);
   if (what == CL_DRIVER_VERSION) return reply.text("1.0" + setting("version"));
   if (what == CL_DEVICE_OPENCL_C_VERSION && !setting("language").empty())
@@ -118,16 +128,59 @@ cl_mem make_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* m
     *code = CL_INVALID_BUFFER_SIZE;
     return nullptr;
   }
-  state().allocated += bytes;
-  return adopt(real().clCreateBuffer(context, flags, bytes, memory, code));
+  note("buffer " + std::to_string(bytes));
+  if ((flags & CL_MEM_ALLOC_HOST_PTR) == 0) state().allocated += bytes;
+  if (memory == nullptr) {
+    std::vector<unsigned char> rubbish(bytes, 0xA5);
+    return adopt(
+        real().clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, bytes, rubbish.data(), code));
+  }
+  cl_mem buffer = adopt(real().clCreateBuffer(context, flags, bytes, memory, code));
+  const auto* start = static_cast<const char*>(memory);
+  const std::lock_guard lock(state().mutex);
+  for (const auto& [other, range] : state().wraps) {
+    if (range.first < start + bytes && start < range.first + range.second) note("overlap");
+  }
+  state().wraps[buffer] = {start, bytes};
+  return buffer;
 }
 
 cl_int release_buffer(cl_mem buffer) {
   size_t bytes = 0;
+  cl_mem_flags flags = 0;
   real().clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, nullptr);
-  state().allocated -= bytes;
+  real().clGetMemObjectInfo(buffer, CL_MEM_FLAGS, sizeof(flags), &flags, nullptr);
+  if ((flags & CL_MEM_ALLOC_HOST_PTR) == 0) state().allocated -= bytes;
+  const std::lock_guard lock(state().mutex);
+  state().wraps.erase(buffer);
   return real().clReleaseMemObject(buffer);
 }
+
+/// A command's queue, and the events that it waits for.
+struct Turn {
+  cl_command_queue queue;
+  cl_uint waits;
+  const cl_event* before;
+
+  /// Calls `command(waits, before)`, which a discrete GPU holds back for as long as it would take.
+  template <class Command>
+  cl_int take(Engine engine, double seconds, const Command& command) const {
+    if (state().lost) return CL_INVALID_COMMAND_QUEUE;
+    if (number("copy_rate") == 0) return command(waits, before);
+    cl_event gate = state().discrete.gate(real(), queue, engine, seconds, {before, before + waits});
+    const cl_int code = command(1, &gate);
+    real().clReleaseEvent(gate);
+    return code;
+  }
+
+  template <class Command>
+  cl_int copy(Engine engine, cl_bool blocks, size_t bytes, const Command& command) const {
+    note((engine == Engine::upload ? "upload " : "download ") + std::to_string(bytes));
+    if (blocks != CL_FALSE) note("block");
+    return take(engine, static_cast<double>(bytes) / static_cast<double>(number("copy_rate", 1)),
+                command);
+  }
+};
 
 cl_program make_program(cl_context context, std::string source, const char* from, cl_int* code) {
   note(from);
@@ -211,24 +264,50 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size
     *done = reinterpret_cast<cl_event>(&now.dropped_event);
     return CL_SUCCESS;
   }
-  if (name == setting("idle_in"))
-    return real().clEnqueueMarkerWithWaitList(queue, 0, nullptr, done);
-  return real().clEnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, waits, before,
-                                       done);
+  const bool idle = name == setting("idle_in") || (setting("idle_in") == "*" && name != "probe");
+  return Turn{queue, waits, before}.take(
+      Engine::compute, 1e-6 * static_cast<double>(number("kernel_time")), [&](auto... after) {
+        if (idle) return real().clEnqueueMarkerWithWaitList(queue, after..., done);
+        return real().clEnqueueNDRangeKernel(queue, kernel, axes, offset, items, group, after...,
+                                             done);
+      });
 }
 
 cl_int finish(cl_command_queue queue) {
+  note("block");
   const cl_int code = real().clFinish(queue);
   if (state().lost) return CL_INVALID_COMMAND_QUEUE;
   return state().stopped.exchange(false) ? CL_OUT_OF_RESOURCES : code;
 }
 
-cl_int read(cl_command_queue queue, cl_mem buffer, cl_bool, size_t offset, size_t bytes, void* to,
-            cl_uint waits, const cl_event* before, cl_event* done) {
-  const cl_int code =
-      real().clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, bytes, to, waits, before, done);
-  if (state().wrong) static_cast<unsigned char*>(to)[number("wrong_at", bytes - 1)] ^= 0x40U;
-  return state().lost ? CL_INVALID_COMMAND_QUEUE : code;
+cl_int read(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t bytes,
+            void* to, cl_uint waits, const cl_event* before, cl_event* done) {
+  return Turn{queue, waits, before}.copy(Engine::download, blocks, bytes, [&](auto... after) {
+    const bool wrong = state().wrong;
+    const cl_int code = real().clEnqueueReadBuffer(queue, buffer, wrong ? CL_TRUE : blocks, offset,
+                                                   bytes, to, after..., done);
+    if (wrong) static_cast<unsigned char*>(to)[number("wrong_at", bytes - 1)] ^= 0x40U;
+    return code;
+  });
+}
+
+cl_int write(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t bytes,
+             const void* from, cl_uint waits, const cl_event* before, cl_event* done) {
+  return Turn{queue, waits, before}.copy(Engine::upload, blocks, bytes, [&](auto... after) {
+    return real().clEnqueueWriteBuffer(queue, buffer, blocks, offset, bytes, from, after..., done);
+  });
+}
+
+template <auto Function, Engine Way, class Memory>
+cl_int copy_box(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
+                const size_t* host_origin, const size_t* extent, size_t row, size_t plane,
+                size_t host_row, size_t host_plane, Memory memory, cl_uint waits,
+                const cl_event* before, cl_event* done) {
+  return Turn{queue, waits, before}.copy(
+      Way, blocks, extent[0] * extent[1] * extent[2], [&](auto... after) {
+        return (real().*Function)(queue, buffer, blocks, origin, host_origin, extent, row, plane,
+                                  host_row, host_plane, memory, after..., done);
+      });
 }
 
 void fill_table(cl_icd_dispatch& own) {
@@ -261,12 +340,18 @@ void fill_table(cl_icd_dispatch& own) {
   own.clEnqueueNDRangeKernel = launch;
   own.clFinish = finish;
   own.clEnqueueReadBuffer = read;
+  own.clEnqueueWriteBuffer = write;
+  own.clEnqueueReadBufferRect =
+      copy_box<&cl_icd_dispatch::clEnqueueReadBufferRect, Engine::download>;
+  own.clEnqueueWriteBufferRect =
+      copy_box<&cl_icd_dispatch::clEnqueueWriteBufferRect, Engine::upload>;
+  own.clRetainDevice = own.clReleaseDevice = [](cl_device_id) { return CL_SUCCESS; };
   // Only the dropped event is this driver's.
   own.clGetEventInfo = [](cl_event, auto, size_t room, void* to, size_t* size) {
     return Reply{room, to, size}.value<cl_int>(CL_OUT_OF_RESOURCES);
   };
   own.clGetEventProfilingInfo = [](auto...) { return CL_PROFILING_INFO_NOT_AVAILABLE; };
-  own.clReleaseEvent = [](cl_event) { return CL_SUCCESS; };
+  own.clRetainEvent = own.clReleaseEvent = [](cl_event) { return CL_SUCCESS; };
 }
 
 cl_int list_platforms(cl_uint room, cl_platform_id* to, cl_uint* count) {

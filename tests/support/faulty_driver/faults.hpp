@@ -8,6 +8,9 @@
 //   clash=1                 crashes if another copy of it is in the process
 //   devices=N               how many it lists; 1 by default
 //   kind=gpu, version=TEXT, language=TEXT
+//   integrated=N            device N, from 1, shares the host's memory and has more compute units
+//   copy_rate=BYTES         a second, each way. It then poses as a discrete GPU: see discrete.hpp
+//   kernel_time=N           microseconds for each launch of such a GPU
 //   basic=1                 no extension, and so no fp64 or 64-bit atomics
 //   extension=NAME          but this one
 //   memory=BYTES            as reported and as enforced; real_memory=BYTES is only enforced.
@@ -17,14 +20,15 @@
 //   binaries=refuse         takes no built program back
 //   crash_in, hang_in, wrong_in=KERNEL
 //   wrong_at=N              the byte of each result that is wrong; the last by default
-//   idle_in=KERNEL          is not run, to save time
+//   idle_in=KERNEL          is not run, to save time; * stands for all but the probe's
 //   fail_at=N               that launch is refused
 //   lose_at=N               that launch and every later command fails
 //   drop_at=N               that launch does not run, and only its event tells
 //   watchdog=N              a launch of more items is stopped
 //
-// It always lacks images, and crashes if it is unloaded, torn down, or called during exit.
-// FAULTY_DIARY names a folder for diary.txt, and for the options and source of each build.
+// It always lacks images, fills new buffers with rubbish, and crashes if it is unloaded, torn down,
+// or called during exit. FAULTY_DIARY names a folder for diary.txt, and for the options and source
+// of each build.
 #pragma once
 
 #include <unistd.h>

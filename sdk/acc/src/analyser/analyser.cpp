@@ -3,10 +3,11 @@
 #include <optional>
 #include <utility>
 
-#include "analyser/evaluation.hpp"
+#include "analyser/execute/attachments.hpp"
+#include "analyser/execute/evaluation.hpp"
+#include "boundary/host_table.hpp"
 #include "boundary/job_handle.hpp"
 #include "checkpoint/replay.hpp"
-#include "cluster/ranks.hpp"
 #include "files/output_file.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/plugin/job.hpp"
@@ -75,29 +76,30 @@ Attributes provenance(const Call& call, Attributes parameters) {
 
 }  // namespace
 
-Workshop::Workshop(const Registry& loaded, const Settings& given)
+Context::Context(const Registry& loaded, const Settings& given)
     : registry(loaded),
+      host_table(plenor::host_table()),
       settings(completed(given)),
       budget(settings.memory),
       files(registry, settings.memory),
-      crew(registry, settings) {}
+      devices(registry, settings) {}
 
 Analyser::Analyser(const Registry& registry, const Settings& settings)
-    : workshop_(std::make_unique<Workshop>(registry, settings)) {}
+    : context_(std::make_shared<Context>(registry, settings)) {}
 
 Analyser::~Analyser() = default;
 
-const Registry& Analyser::registry() const { return workshop_->registry; }
+const Registry& Analyser::registry() const { return context_->registry; }
 
-const Files& Analyser::files() const { return workshop_->files; }
+const Files& Analyser::files() const { return context_->files; }
 
-std::size_t Analyser::peak_memory() const { return workshop_->budget.peak(); }
+std::size_t Analyser::peak_memory() const { return context_->budget.peak(); }
 
 std::vector<Value> Analyser::plan(const Call& call, Observer& observer) const {
-  if (observer.checkpoint || workshop_->ranks() > 1) require_same_call(call, *workshop_, observer);
+  if (observer.checkpoint || context_->ranks() > 1) require_same_call(call, *context_, observer);
   const Monitor::Timed timed(observer, Phase::compute);
   const std::optional<Call> shorter = without_history(call);
-  PlannedCall planned = plan_call(shorter ? *shorter : call, *workshop_, observer, 0);
+  PlannedCall planned = plan_call(shorter ? *shorter : call, *context_, observer, nullptr);
   Attributes made_by = provenance(call, std::move(planned.parameters));
   for (std::size_t i = 0; i < planned.outputs.size(); ++i) {
     Value& output = planned.outputs[i];
@@ -112,7 +114,7 @@ std::vector<Value> Analyser::plan(const Call& call, Observer& observer) const {
 
 std::vector<Value> Analyser::add_pass(std::unique_ptr<const plugin::Pass> pass,
                                       const std::vector<Value>& inputs, Observer& observer) const {
-  JobHandle handle(*workshop_, observer, 0);
+  JobHandle handle(*context_, observer, 0);
   std::vector<plugin::Value> lent;
   lent.reserve(inputs.size());
   for (const Value& input : inputs) lent.emplace_back(ValueHandle::make(input));
@@ -124,45 +126,46 @@ std::vector<Value> Analyser::add_pass(std::unique_ptr<const plugin::Pass> pass,
 }
 
 Value Analyser::load(const Value& value, Observer& observer) const {
-  return Evaluation(*workshop_, observer).hold(value, Evaluation::Holding::callers);
+  return Evaluation(*context_, observer).hold(value, Holding::callers);
 }
 
 Value Analyser::keep(const Value& value, Observer& observer) const {
-  return Evaluation(*workshop_, observer).hold(value, Evaluation::Holding::working);
+  return Evaluation(*context_, observer).hold(value, Holding::working);
 }
 
 Value Analyser::hold(const Value& value, Observer& observer) const {
-  return Evaluation(*workshop_, observer).hold_on_device(value);
+  return Evaluation(*context_, observer).hold_on_device(value);
 }
 
 void Analyser::read(const Value& array, const Region& region, void* data,
                     Observer& observer) const {
-  Evaluation(*workshop_, observer).read(array, region, data);
+  Evaluation(*context_, observer).read(array, region, data);
 }
 
 void Analyser::write(const Value& array, const Value& target, Observer& observer) const {
   // Only the first process of a cluster would be sent the tiles, and each has a target to fill.
-  if (workshop_->settings.cluster) {
+  if (context_->settings.cluster) {
     const Region whole = Region::whole(array.shape());
     return target.storage()->write(whole, load(array, observer).storage()->address(whole));
   }
-  Evaluation(*workshop_, observer).stream(array, placing_sink(Holder::of(target)), false);
+  Evaluation(*context_, observer).stream(array, placing_sink(Holder::of(target)), false);
 }
 
 void Analyser::save(const std::vector<Destination>& destinations, const Attributes& format_options,
                     Observer& observer) const {
-  const bool writes = !workshop_->follows();
-  OutputFiles files(registry(), workshop_->files, format_options, workshop_->settings, observer);
+  const bool writes = !context_->follows();
+  OutputFiles files(registry(), context_->files, format_options, context_->settings, observer);
   for (const auto& [path, name, value, inside, options] : destinations) {
     if (writes) files.add({name, path, inside, options}, value.spec());
   }
 
-  Evaluation evaluation(*workshop_, observer);
+  Evaluation evaluation(*context_, observer);
   for (std::size_t i = 0; i < destinations.size(); ++i) {
     const Value& value = destinations[i].value;
     if (value.spec().kind == Kind::array) {
-      evaluation.stream(value, agreed_sink(writes ? files.sink(i) : nullptr, *workshop_, observer),
-                        i + 1 < destinations.size());
+      const std::shared_ptr<Sink> file = writes ? files.sink(i) : nullptr;
+      const std::unique_ptr<Peers> peers = peers_of(*context_, observer);
+      evaluation.stream(value, peers ? peers->agree(file) : file, i + 1 < destinations.size());
     } else {
       const Value kept = keep(value, observer);
       if (writes) files.write_content(i, kept.content());

@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "analyser/evaluation.hpp"
-#include "analyser/tile_run.hpp"
+#include "analyser/execute/attachments.hpp"
+#include "analyser/execute/evaluation.hpp"
+#include "analyser/execute/tile.hpp"
 #include "boundary/job_handle.hpp"
 #include "boundary/lent.hpp"
 #include "boundary/stream_table.hpp"
-#include "checkpoint/replay.hpp"
 #include "devices/system_table.hpp"
 #include "plenor/core/file.hpp"
 
@@ -19,15 +19,15 @@ namespace plenor {
 namespace {
 
 JobHandle& job_of(plenor_job* job) { return *static_cast<JobHandle*>(present(job, "the job")); }
-TileRun& tile_of(plenor_tile* tile) { return *static_cast<TileRun*>(present(tile, "the tile")); }
+Tile& tile_of(plenor_tile* tile) { return *static_cast<Tile*>(present(tile, "the tile")); }
 const Value& value_of(plenor_value* value) { return ValueHandle::of(value).value(); }
 
-/// The accelerator's name for a buffer, of which a range is about to be used.
-void* handle_of(const plenor_buffer* buffer, std::uint64_t offset = 0, std::uint64_t bytes = 0) {
+/// A buffer of which a range is about to be used.
+Buffer& buffer_of(const plenor_buffer* buffer, std::uint64_t offset = 0, std::uint64_t bytes = 0) {
   if (buffer == nullptr || offset > buffer->bytes || bytes > buffer->bytes - offset) {
     fail("a plugin reached beyond the end of a buffer");
   }
-  return static_cast<const Buffer*>(buffer)->handle();
+  return *static_cast<Buffer*>(const_cast<plenor_buffer*>(buffer));
 }
 
 const plenor_spec* whole_spec(const plenor_spec* lent) {
@@ -59,14 +59,15 @@ std::vector<Value> inputs_of(const plenor_pass* lent, plenor_value* const* input
 template <class Body>
 auto evaluate(plenor_job* job, const Body& body) {
   const Monitor::Timed timed(job_of(job).observer, Phase::idle, Phase::compute);
-  Evaluation evaluation(job_of(job).workshop, job_of(job).observer);
+  Evaluation evaluation(
+      job_of(job).context, job_of(job).observer,
+      job_of(job).mirrors ? Evaluation::Purpose::plan : Evaluation::Purpose::host_only);
   return body(evaluation);
 }
 
-Value kept(plenor_job* job, plenor_value* value) {
-  return evaluate(job, [&](Evaluation& evaluation) {
-    return evaluation.hold(value_of(value), Evaluation::Holding::working);
-  });
+Value kept(plenor_job* job, plenor_value* value, Holding holding) {
+  return evaluate(
+      job, [&](Evaluation& evaluation) { return evaluation.hold(value_of(value), holding); });
 }
 
 // Each of these is an entry of the table, less its last argument: failures are exceptions.
@@ -79,7 +80,7 @@ void make(plenor_job* job, const plenor_spec* lent, const void* data, plenor_val
     return;
   }
   // The plugin holds as much itself, so the budget would not have saved anything.
-  const auto memory = job_of(job).workshop.budget.allocate_uncounted(spec.bytes());
+  const auto memory = job_of(job).context.budget.allocate_uncounted(spec.bytes());
   if (spec.bytes() > 0) std::memcpy(memory.get(), present(data, "the data"), spec.bytes());
   *value = ValueHandle::make(Value::wrap(std::move(spec), memory.get(), memory));
 }
@@ -90,12 +91,19 @@ void relabel(plenor_job* /*job*/, plenor_value* value, const plenor_spec* spec,
   *relabelled = ValueHandle::make(value_of(value).relabelled(abi::copy(whole_spec(spec))));
 }
 
+/// The same in every run of a job with a checkpoint, and on every rank.
+Index next_serial(Context& context, Observer& observer) {
+  if (context.ranks() > 1) return ++context.passes;
+  return observer.checkpoint ? journal_of(context, observer)->next_serial() : 0;
+}
+
 void add_pass(plenor_job* job, const plenor_pass* pass, plenor_value* const* inputs,
               std::size_t input_count, plenor_value** outputs) {
   std::vector<Value> arrays = inputs_of(pass, inputs, input_count, outputs);
   const auto node = std::make_shared<Node>(*pass, std::move(arrays));
   node->operation = job_of(job).operation;
-  node->serial = next_serial(job_of(job).workshop, job_of(job).observer);
+  node->mirrors = job_of(job).mirrors;
+  node->serial = next_serial(job_of(job).context, job_of(job).observer);
   for (const Value& output : outputs_of(node)) {
     *outputs++ = ValueHandle::make(output);
   }
@@ -114,13 +122,13 @@ void call(plenor_job* job, const char* operation, const plenor_argument* argumen
     call.arguments.push_back({abi::text(lent.input), value_of(lent.value), abi::text(lent.label)});
   }
   const JobHandle& caller = job_of(job);
-  const PlannedCall planned = plan_call(call, caller.workshop, caller.observer, caller.depth + 1);
+  const PlannedCall planned = plan_call(call, caller.context, caller.observer, &caller);
   for (std::size_t i = 0; i < wanted_count; ++i) outputs[i] = ValueHandle::make(planned.outputs[i]);
 }
 
 void keep(plenor_job* job, plenor_value* value, plenor_value** held) {
   present(held, "the result");
-  *held = ValueHandle::make(kept(job, value));
+  *held = ValueHandle::make(kept(job, value, Holding::for_passes));
 }
 
 void read(plenor_job* job, plenor_value* array, const plenor_region* region, void* data) {
@@ -133,7 +141,7 @@ void read(plenor_job* job, plenor_value* array, const plenor_region* region, voi
 
 void read_content(plenor_job* job, plenor_value* value, const plenor_attribute** content) {
   present(content, "the result");
-  *content = ValueHandle::of(value).lend_content(kept(job, value));
+  *content = ValueHandle::of(value).lend_content(kept(job, value, Holding::working));
 }
 
 void set_output(plenor_job* job, const char* name, plenor_value* value) {
@@ -168,24 +176,21 @@ void allocate(plenor_tile* tile, std::uint64_t bytes, plenor_buffer** buffer) {
   *present(buffer, "the result") = tile_of(tile).allocate(bytes);
 }
 
-void upload(plenor_tile* tile, plenor_buffer* buffer, std::uint64_t offset, const void* data,
+void upload(plenor_tile* /*tile*/, plenor_buffer* buffer, std::uint64_t offset, const void* data,
             std::uint64_t bytes) {
   if (bytes == 0) return;
   present(data, "the data");
-  tile_of(tile).queue().upload(handle_of(buffer, offset, bytes), offset, data, bytes);
+  buffer_of(buffer, offset, bytes).upload(offset, data, bytes);
 }
 
-void download(plenor_tile* tile, const plenor_buffer* buffer, std::uint64_t offset, void* data,
+void download(plenor_tile* /*tile*/, const plenor_buffer* buffer, std::uint64_t offset, void* data,
               std::uint64_t bytes) {
   if (bytes == 0) return;
   present(data, "the data");
-  tile_of(tile).queue().download(handle_of(buffer, offset, bytes), offset, data, bytes);
+  buffer_of(buffer, offset, bytes).download(offset, data, bytes);
 }
 
-void clear(plenor_tile* tile, plenor_buffer* buffer) {
-  void* handle = handle_of(buffer);
-  tile_of(tile).queue().clear(handle, buffer->bytes);
-}
+void clear(plenor_tile* /*tile*/, plenor_buffer* buffer) { buffer_of(buffer).clear(); }
 
 void build(plenor_tile* tile, const char* source, const char* options, void** program) {
   present(source, "the source");

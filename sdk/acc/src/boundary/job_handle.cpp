@@ -1,9 +1,11 @@
 #include "boundary/job_handle.hpp"
 
+#include "analyser/execute/residency.hpp"
 #include "boundary/host_table.hpp"
 #include "files/inputs.hpp"
 #include "files/output_file.hpp"
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor {
@@ -46,8 +48,8 @@ const plenor_attribute* ValueHandle::lend_content(const Value& computed) {
   return content_view_->get();
 }
 
-JobHandle::JobHandle(Workshop& shared, Observer& watching, int nesting)
-    : plenor_job{}, workshop(shared), observer(watching), depth(nesting) {
+JobHandle::JobHandle(Context& shared, Observer& watching, int nesting)
+    : plenor_job{}, context(shared), observer(watching), depth(nesting) {
   size = sizeof(plenor_job);
   host = &host_table();
 }
@@ -69,15 +71,17 @@ void JobHandle::try_targets(std::string_view output, const Spec& spec) {
     // The save will give the formats' warnings.
     Observer unheard;
     unheard.checkpoint = observer.checkpoint;
-    OutputFiles(workshop.registry, workshop.files, target->options, workshop.settings, unheard)
+    OutputFiles(context.registry, context.files, target->options, context.settings, unheard)
         .add(*target, spec);
   }
   untried_targets.erase(own, untried_targets.end());
 }
 
-PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, int depth) {
+PlannedCall plan_call(const Call& call, Context& context, Observer& observer,
+                      const JobHandle* caller) {
+  const int depth = caller != nullptr ? caller->depth + 1 : 0;
   if (depth > deepest_call) fail(call.operation, ": operations call each other without end");
-  const OperationEntry& entry = workshop.registry.operation(call.operation);
+  const OperationEntry& entry = context.registry.operation(call.operation);
   const OperationDescriptor& operation = entry.descriptor;
   PlannedCall planned{check_parameters(operation.parameters, call.parameters)};
 
@@ -100,20 +104,22 @@ PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, 
   }
 
   const abi::AttributesView parameters(planned.parameters);
-  JobHandle job(workshop, observer, depth);
+  JobHandle job(context, observer, depth);
   job.operation = operation.name;
+  if (!takes_stream(operation))
+    job.mirrors = caller != nullptr ? caller->mirrors : std::make_shared<Mirrors>();
   job.parameters = parameters.get();
   job.arguments = arguments.data();
   job.argument_count = arguments.size();
   job.wanted = wanted.data();
   job.wanted_count = wanted.size();
-  require_distinct(workshop.registry, call.targets);
+  require_distinct(context.registry, call.targets);
   for (Target target : call.targets) {
     const Output& output = find_output(operation, target.output);
     if (!target.inside.empty()) continue;
-    require_kind(workshop.registry, target.path, output);
+    require_kind(context.registry, target.path, output);
     target.output = output.name;
-    if (!workshop.follows()) job.untried_targets.push_back(std::move(target));
+    if (!context.follows()) job.untried_targets.push_back(std::move(target));
   }
   abi::call(entry.functions->plan, entry.functions->self, static_cast<plenor_job*>(&job));
 

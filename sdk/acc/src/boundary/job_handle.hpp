@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "analyser/workshop.hpp"
+#include "analyser/context.hpp"
 
 namespace plenor {
 
@@ -37,7 +37,7 @@ class ValueHandle : public plenor_value {
 };
 
 struct JobHandle : plenor_job {
-  JobHandle(Workshop& shared, Observer& watching, int nesting);
+  JobHandle(Context& shared, Observer& watching, int nesting);
   JobHandle(const JobHandle&) = delete;
   JobHandle& operator=(const JobHandle&) = delete;
   ~JobHandle();
@@ -46,11 +46,13 @@ struct JobHandle : plenor_job {
   /// Starts the output's files and drops them, the first time. Throws Error if a save would.
   void try_targets(std::string_view output, const Spec& spec);
 
-  Workshop& workshop;
+  Context& context;
   Observer& observer;
   /// How many plans have called each other to get here.
   int depth;
   std::string operation;
+  /// Shared with the plans that it calls. Null in a job on a stream, whose frames do not last.
+  std::shared_ptr<Mirrors> mirrors;
   std::map<std::string, Value> outputs;
   std::vector<Target> untried_targets;
   bool reports = false;
@@ -63,7 +65,8 @@ struct PlannedCall {
 };
 
 /// Checks a call against its descriptor, and runs the operation's plan. The thread must be timed
-/// in Phase::compute.
-PlannedCall plan_call(const Call& call, Workshop& workshop, Observer& observer, int depth);
+/// in Phase::compute. `caller` is null unless a plan makes the call.
+PlannedCall plan_call(const Call& call, Context& context, Observer& observer,
+                      const JobHandle* caller);
 
 }  // namespace plenor

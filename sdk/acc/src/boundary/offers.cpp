@@ -43,10 +43,13 @@ void settle_all(std::vector<Parameter>& parameters) {
   for (Parameter& parameter : parameters) settle(parameter);
 }
 
+/// Where a struct ended in version 1. It may have grown since, and a plugin's may be that short.
+#define END_OF(type, last) (offsetof(type, last) + sizeof(void*))
+
 template <class Functions>
-const Functions* functions_of(const plenor_interface& offer) {
+const Functions* functions_of(const plenor_interface& offer, std::size_t least) {
   const auto* functions = static_cast<const Functions*>(offer.functions);
-  if (functions == nullptr || functions->size < sizeof(Functions)) {
+  if (functions == nullptr || functions->size < least) {
     fail("its interface ", offer.name, " is incomplete");
   }
   return functions;
@@ -61,7 +64,7 @@ Descriptor read_descriptor(const plenor_attribute* tree, const char* what) {
 }
 
 bool is_whole(const plenor_device* device) {
-  return device != nullptr && device->size >= sizeof(plenor_device) &&
+  return device != nullptr && device->size >= END_OF(plenor_device, driver) &&
          all_set(device->name, device->platform, device->vendor, device->language,
                  device->extensions, device->unusable, device->driver);
 }
@@ -88,7 +91,7 @@ void require_compatible(const plenor_plugin& plugin) {
     fail("it is built for ABI version ", plugin.abi_version, ", and this host has version ",
          PLENOR_ABI_VERSION);
   }
-  if (plugin.size < sizeof(plugin) || plugin.name == nullptr ||
+  if (plugin.size < END_OF(plenor_plugin, interface_count) || plugin.name == nullptr ||
       (plugin.interfaces == nullptr && plugin.interface_count > 0) ||
       plugin.interface_count > most_offers) {
     fail("its description is incomplete");
@@ -98,7 +101,7 @@ void require_compatible(const plenor_plugin& plugin) {
 
 OperationEntry read_operation(const plenor_interface& offer, const std::string& plugin,
                               const std::string& path) {
-  const auto* functions = functions_of<plenor_operation>(offer);
+  const auto* functions = functions_of<plenor_operation>(offer, END_OF(plenor_operation, plan));
   auto descriptor = read_descriptor<OperationDescriptor>(functions->descriptor, "an operation");
   about(descriptor.name, [&] {
     if (functions->plan == nullptr || descriptor.outputs.empty()) fail("it has no plan or output");
@@ -111,7 +114,7 @@ OperationEntry read_operation(const plenor_interface& offer, const std::string& 
 
 FormatEntry read_format(const plenor_interface& offer, const std::string& plugin,
                         const std::string& path) {
-  const auto* functions = functions_of<plenor_format>(offer);
+  const auto* functions = functions_of<plenor_format>(offer, END_OF(plenor_format, create));
   auto descriptor = read_descriptor<FormatDescriptor>(functions->descriptor, "a format");
   descriptor.reads = descriptor.reads && functions->open != nullptr;
   if (functions->create == nullptr) descriptor.writes.clear();
@@ -124,7 +127,7 @@ FormatEntry read_format(const plenor_interface& offer, const std::string& plugin
 
 SourceEntry read_source(const plenor_interface& offer, const std::string& plugin,
                         const std::string& path) {
-  const auto* functions = functions_of<plenor_source>(offer);
+  const auto* functions = functions_of<plenor_source>(offer, END_OF(plenor_source, open));
   auto descriptor = read_descriptor<SourceDescriptor>(functions->descriptor, "a source");
   about(descriptor.name, [&] {
     if (!all_set(functions->probe, functions->open)) fail("it lacks probe or open");
@@ -135,17 +138,27 @@ SourceEntry read_source(const plenor_interface& offer, const std::string& plugin
 
 FamilyEntry read_family(const plenor_interface& offer, const std::string& plugin,
                         const std::string& path) {
-  const plenor_accelerator* f = functions_of<plenor_accelerator>(offer);
+  const plenor_accelerator* f =
+      functions_of<plenor_accelerator>(offer, END_OF(plenor_accelerator, wait));
   require_name(abi::text(f->name), "an accelerator");
   if (!all_set(f->list, f->build, f->open_queue, f->close_queue, f->allocate, f->release, f->expose,
                f->upload, f->download, f->clear, f->group_limit, f->launch, f->wait)) {
     fail("the accelerator ", f->name, " lacks one of its functions");
   }
+  plenor_accelerator whole{};
+  std::memcpy(&whole, f, std::min(f->size, sizeof(whole)));
+  const std::array queued{whole.pin != nullptr,    whole.copy != nullptr,
+                          whole.signal != nullptr, whole.follow != nullptr,
+                          whole.poll != nullptr,   whole.release_fence != nullptr};
+  if (!std::equal(queued.begin() + 1, queued.end(), queued.begin())) {
+    fail("the accelerator ", f->name, " has only some of the functions for queued copies");
+  }
   return {f->name, plugin, path, f};
 }
 
 const plenor_absence* read_absence(const plenor_interface& offer) {
-  const auto* functions = functions_of<plenor_absence>(offer);
+  const auto* functions =
+      functions_of<plenor_absence>(offer, END_OF(plenor_absence, has_no_driver));
   if (functions->has_no_driver == nullptr) fail("its interface ", offer.name, " is incomplete");
   return functions;
 }

@@ -43,8 +43,8 @@ void open(plenor_job* lent, plenor_value* handle, double timeout, plenor_stream*
   const Monitor::Timed timed = waiting(job);
   std::unique_ptr<plugin::Feed> feed;
   if (input.spec().kind == Kind::stream) {
-    const FeedRequest request{job.workshop.registry,
-                              job.workshop.files,
+    const FeedRequest request{job.context.registry,
+                              job.context.files,
                               job.observer,
                               input.content()["address"].text(),
                               input.content()["options"],
@@ -68,7 +68,7 @@ void start(plenor_stream* stream, const plenor_capture* lent) {
   for (std::size_t i = 0; i < lent->window_count; ++i) {
     capture.windows.push_back(abi::copy(lent->windows[i]));
   }
-  stream->queue.start(std::move(capture), stream->job.workshop.budget);
+  stream->queue.start(std::move(capture), stream->job.context.budget);
 }
 
 void wait(plenor_stream* stream, std::int64_t number, double seconds, plenor_stream_state* lent) {

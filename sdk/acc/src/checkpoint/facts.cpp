@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "analyser/node.hpp"
+#include "analyser/graph/node.hpp"
 #include "checkpoint/record_file.hpp"
 #include "kernel_files/kernel_file.hpp"
 #include "plenor/core/file_stamp.hpp"

@@ -6,18 +6,18 @@ namespace plenor {
 
 using Clock = std::chrono::steady_clock;
 
-PassLog::PassLog(const Checkpoint& checkpoint, const Task& task, Workshop& workshop,
+PassLog::PassLog(const Checkpoint& checkpoint, const Task& task, Context& context,
                  Observer& observer)
     : file_(checkpoint.records()),
       task_(task),
-      workshop_(workshop),
+      context_(context),
       observer_(observer),
       found_(file_.at(file_.cursor)) {
   for (std::size_t i = 0; i < task.sinks.size(); ++i) {
     logs_tiles_ = logs_tiles_ || (task.sinks[i] && !task.sums(i));
     if (!task.sums(i)) continue;
     if (slot_bytes_ == 0) slot_bytes_ = RecordFile::head_bytes + sizeof(std::int64_t);
-    slot_bytes_ += task.step.node->outputs[i].spec.bytes();
+    slot_bytes_ += task.chain.node->outputs[i].spec.bytes();
   }
   if (!found_ || found_->kind != RecordFile::Kind::pass) return;
   about(file_.path(), [&] {
@@ -27,7 +27,7 @@ PassLog::PassLog(const Checkpoint& checkpoint, const Task& task, Workshop& works
 }
 
 Index PassLog::resume(const Tiling& tiling) {
-  const std::string& label = task_.step.node->label;
+  const std::string& label = task_.chain.node->label;
   if (holds_other_work() && file_.of_another_release) {
     observer_.log(Level::note, concat(file_.path(), " is from another release, so the work from ",
                                       label, " on is done anew"));
@@ -48,7 +48,7 @@ Index PassLog::resume(const Tiling& tiling) {
   file_.cursor = slot(2);
 
   if (found_) {
-    const Monitor::Timed timed(observer_, Phase::read, task_.step.node->phase);
+    const Monitor::Timed timed(observer_, Phase::read, task_.chain.node->phase);
     about(file_.path(), [&] {
       saved_ = logs_tiles_ ? logged_tiles() : count_;
       if (slot_bytes_ > 0) saved_ = restore_sums(saved_);
@@ -100,7 +100,7 @@ void PassLog::replay(Index tiles) {
       const std::optional<RecordFile::Record> record = file_.at(file_.cursor);
       if (!record) fail("it changed while it was read");
       file_.cursor = record->end;
-      return get_outcome(file_.reader(*record), task_, workshop_.budget, Sums::left_out);
+      return get_outcome(file_.reader(*record), task_, context_.budget, Sums::left_out);
     });
     for (std::size_t i = 0; i < outcome.size(); ++i) {
       if (task_.sinks[i]) outcome[i].commit_to(*task_.sinks[i]);

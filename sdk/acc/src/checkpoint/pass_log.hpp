@@ -1,30 +1,22 @@
 // One task in a checkpoint.
 #pragma once
 
-#include "analyser/outcome.hpp"
-#include "analyser/tiling.hpp"
+#include "analyser/execute/attachments.hpp"
 #include "checkpoint/record_file.hpp"
 
 namespace plenor {
 
 /// Placed and appended results are logged tile by tile. Sums would be far too large that way, so
 /// they are saved whole, now and then, into two slots in turn: one is always intact.
-class PassLog {
+class PassLog : public TaskLog {
  public:
-  PassLog(const Checkpoint& checkpoint, const Task& task, Workshop& workshop, Observer& observer);
+  PassLog(const Checkpoint& checkpoint, const Task& task, Context& context, Observer& observer);
 
-  /// The tile with which an earlier run began this task. It must be used again.
-  const std::optional<Shape>& earlier_tile() const { return earlier_tile_; }
-  /// Whether an earlier run did something else at this point.
-  bool holds_other_work() const { return found_ && !earlier_tile_; }
-
-  /// Gives the sinks what an earlier run did, and returns the number of its tiles. Throws Error if
-  /// the checkpoint holds other work.
-  Index resume(const Tiling& tiling);
-  /// After each tile is committed, in order.
-  void record(Index tile, const Outcome& outcome);
-  /// The job is failing or was cancelled, and the sinks hold so many tiles.
-  void break_off(Index tiles) noexcept;
+  const std::optional<Shape>& earlier_tile() const override { return earlier_tile_; }
+  bool holds_other_work() const override { return found_ && !earlier_tile_; }
+  Index resume(const Tiling& tiling) override;
+  void record(Index tile, const Outcome& outcome) override;
+  void break_off(Index tiles) noexcept override;
 
  private:
   std::uint64_t slot(int index) const { return slots_ + index * slot_bytes_; }
@@ -35,7 +27,7 @@ class PassLog {
 
   RecordFile& file_;
   const Task& task_;
-  Workshop& workshop_;
+  Context& context_;
   Observer& observer_;
   std::optional<RecordFile::Record> found_;
   std::optional<Shape> earlier_tile_;

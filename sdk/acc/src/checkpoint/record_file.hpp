@@ -4,7 +4,7 @@
 #include <chrono>
 #include <optional>
 
-#include "analyser/wire.hpp"
+#include "analyser/output/wire.hpp"
 #include "plenor/core/checksum.hpp"
 #include "plenor/core/file.hpp"
 

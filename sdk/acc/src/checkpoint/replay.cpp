@@ -41,48 +41,43 @@ void note_in(RecordFile& file, const Facts& facts) {
 }
 
 /// No rank goes on until all have found their facts to be those of rank 0.
-void require_as_rank_0(const Facts& facts, Workshop& workshop, Observer& observer) {
-  const Facts first = unpacked_facts(agreed(topic::call, packed(facts), workshop, observer));
+void require_as_rank_0(const Facts& facts, Context& context, Observer& observer) {
+  const Facts first = unpacked_facts(agreed(topic::call, packed(facts), context, observer));
   if (const std::string other = difference(facts, first); !other.empty()) {
     refuse("its job is not that of rank 0: ", other, ". Every rank must see the same files, and ",
            "separate jobs need --cluster off");
   }
-  holds_on_all_ranks(true, workshop, observer);
+  holds_on_all_ranks(true, context, observer);
 }
 
 /// Hundreds of ranks should not each read a large input that they are seen to share.
-std::string identity_among_ranks(const Value& input, Workshop& workshop, Observer& observer) {
+std::string identity_among_ranks(const Value& input, Context& context, Observer& observer) {
   constexpr std::size_t quickly_read = std::size_t{256} << 20U;
   if (input.spec().kind == Kind::array && input.spec().bytes() > quickly_read) {
     std::string stamp = stamp_of(input);
-    const bool same = agreed(topic::call, stamp, workshop, observer) == stamp && !stamp.empty();
-    if (holds_on_all_ranks(same, workshop, observer)) return stamp;
+    const bool same = agreed(topic::call, stamp, context, observer) == stamp && !stamp.empty();
+    if (holds_on_all_ranks(same, context, observer)) return stamp;
   }
   return checksum_of(input, observer);
 }
 
 }  // namespace
 
-Index next_serial(Workshop& workshop, Observer& observer) {
-  if (workshop.ranks() > 1) return ++workshop.passes;
-  return observer.checkpoint ? ++observer.checkpoint->records().passes : 0;
-}
-
-void require_same_call(const Call& call, Workshop& workshop, Observer& observer) {
-  const OperationEntry& operation = workshop.registry.operation(call.operation);
+void require_same_call(const Call& call, Context& context, Observer& observer) {
+  const OperationEntry& operation = context.registry.operation(call.operation);
   if (takes_stream(operation.descriptor)) {
     refuse(call.operation, " sees its frames once, so it takes no --checkpoint and no cluster");
   }
-  if (workshop.ranks() > 1) {
+  if (context.ranks() > 1) {
     // The inputs' sizes decide how they are compared, so those must agree first.
     const Identify nothing = [](const Value& /*input*/) { return ""; };
     const Identify content = [&](const Value& input) {
-      return identity_among_ranks(input, workshop, observer);
+      return identity_among_ranks(input, context, observer);
     };
-    require_as_rank_0(facts_of(call, operation, nothing), workshop, observer);
-    require_as_rank_0(facts_of(call, operation, content), workshop, observer);
+    require_as_rank_0(facts_of(call, operation, nothing), context, observer);
+    require_as_rank_0(facts_of(call, operation, content), context, observer);
   }
-  if (observer.checkpoint && !workshop.follows()) {
+  if (observer.checkpoint && !context.follows()) {
     const Identify content = [&](const Value& input) { return checksum_of(input, observer); };
     note_in(observer.checkpoint->records(), facts_of(call, operation, content));
   }

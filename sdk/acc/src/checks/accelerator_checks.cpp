@@ -2,7 +2,9 @@
 #include <numeric>
 
 #include "boundary/offers.hpp"
+#include "devices/boxes.hpp"
 #include "plenor/acc/plugin_checks.hpp"
+#include "plenor/acc/queue.hpp"
 
 namespace plenor {
 namespace {
@@ -59,18 +61,48 @@ void check_buffers(const Subject& subject) {
     if (download(*queue, buffer, 0, size) != data) fail("upload ignores its offset or its size");
     if (download(*queue, buffer, size - 1, 1)[0] != data.back())
       fail("download ignores its offset");
-    queue->clear(buffer.get(), size);
+    queue->clear(buffer.get());
     if (download(*queue, buffer, 0, size) != Bytes(size))
       fail("clear leaves some of ", size, " bytes");
   }
   if (subject.accelerator.device().shares_memory == 0) return;
   Bytes own(131, 9);
   const Queue::Memory shared = queue->allocate(own.size() - 1, &own[1], false);
-  queue->clear(shared.get(), own.size() - 1);
+  queue->clear(shared.get());
   queue->expose(shared.get());
   if (own[0] != 9 || std::count(own.begin(), own.end(), 0) != 130) {
     fail("it claims to share memory, but expose does not make the host's memory current");
   }
+}
+
+/// A box goes up through one queue, and from buffer to buffer and down through another.
+void check_copies(const Subject& subject) {
+  const std::unique_ptr<Queue> sending = subject.accelerator.open_queue();
+  const std::unique_ptr<Queue> fetching = subject.accelerator.open_queue();
+  const Region whole = Region::whole({5, 7, 9});
+  const Region box{{1, 2, 3}, {3, 4, 5}};
+  const auto bytes = static_cast<std::size_t>(whole.volume());
+  Bytes sent(bytes);
+  std::iota(sent.begin(), sent.end(), 1);
+  const std::shared_ptr<std::byte> pinned = sending->pin(bytes);
+  std::memcpy(pinned.get(), sent.data(), bytes);
+  const Queue::Memory first = sending->allocate(bytes, nullptr, false);
+  const Queue::Memory second = sending->allocate(bytes, nullptr, false);
+  const auto copy = [](Queue& queue, const Place& from, const Place& to) {
+    for_each_box(DType::uint8, from, to, [&](const plenor_copy& part) { queue.copy(part); });
+  };
+  Bytes expected(bytes);
+  Bytes arrived(bytes);
+  Bytes cropped(static_cast<std::size_t>(box.volume()));
+  copy(*sending, {nullptr, pinned.get(), whole}, {first.get(), nullptr, whole});
+  fetching->follow(sending->signal());
+  copy(*fetching, {first.get(), nullptr, whole}, {second.get(), nullptr, box});
+  copy(*fetching, {second.get(), nullptr, box}, {nullptr, arrived.data(), whole});
+  fetching->signal().wait();
+  copy_shared(DType::uint8, sent.data(), whole, cropped.data(), box);
+  copy_shared(DType::uint8, cropped.data(), box, expected.data(), whole);
+  if (arrived != expected)
+    fail("a box does not come back as sent. Mind the pitches, and the fences");
 }
 
 void* build(const Subject& subject, const char* source) {
@@ -84,7 +116,7 @@ void launch_trial(Queue& queue, void* program, const char* kernel, std::int32_t 
   constexpr std::int32_t width = 37;
   constexpr std::size_t count = width * 3 * 2;
   const Queue::Memory out = queue.allocate(count * sizeof(std::int32_t), nullptr, false);
-  queue.clear(out.get(), count * sizeof(std::int32_t));
+  queue.clear(out.get());
   const std::int64_t step = std::int64_t{factor} << 32U;
   const std::array<plenor_kernel_argument, 5> arguments{
       {{PLENOR_BUFFER_ARGUMENT, 0, out.get()},
@@ -192,6 +224,7 @@ std::vector<Check> checks_of(const Registry& registry, const FamilyEntry& family
   };
   return {{"devices", check_devices},
           {"buffers", on_each(check_buffers)},
+          {"copies", on_each(check_copies)},
           {"kernels", on_each(check_kernels)},
           {"failures", on_each(check_failures)},
           {"queues", on_each(check_queues)},

@@ -1,8 +1,9 @@
 #include "cluster/ranks.hpp"
 
-#include "analyser/committer.hpp"
-#include "analyser/dispatcher.hpp"
-#include "analyser/runner.hpp"
+#include "analyser/execute/attachments.hpp"
+#include "analyser/execute/committer.hpp"
+#include "analyser/execute/dispatcher.hpp"
+#include "analyser/execute/runner.hpp"
 
 namespace plenor {
 namespace {
@@ -16,13 +17,13 @@ Cluster::Stop when_cancelled(Observer& observer) {
 
 /// A two-way line between one lane of a rank and the thread that serves it on rank 0.
 struct Line {
-  Line(Shift& shift, int rank, int lane)
-      : stop([&shift] { return shift.abandoned || shift.observer.cancelled(); }),
-        put([=, &shift](const void* data, std::size_t bytes) {
-          shift.workshop.settings.cluster->send(rank, lane, data, bytes, stop);
+  Line(Scheduler& scheduler, int rank, int lane)
+      : stop([&scheduler] { return scheduler.abandoned || scheduler.observer.cancelled(); }),
+        put([=, &scheduler](const void* data, std::size_t bytes) {
+          scheduler.context.settings.cluster->send(rank, lane, data, bytes, stop);
         }),
-        get([=, &shift](void* data, std::size_t bytes) {
-          shift.workshop.settings.cluster->receive(rank, lane, data, bytes, stop);
+        get([=, &scheduler](void* data, std::size_t bytes) {
+          scheduler.context.settings.cluster->receive(rank, lane, data, bytes, stop);
         }) {}
   Line(const Line&) = delete;
   Line& operator=(const Line&) = delete;
@@ -35,8 +36,8 @@ struct Line {
 
 /// A lane names its outcome's size and waits to be asked for it, so rank 0 holds only what fits.
 void serve_lane(int rank, int lane, Dispatcher::Taker& taker, std::optional<Index> reserved,
-                Shift& shift, Dispatcher& dispatcher, Committer& committer) {
-  const Line line(shift, rank, lane);
+                Scheduler& scheduler, Dispatcher& dispatcher, Committer& committer) {
+  const Line line(scheduler, rank, lane);
   for (auto number = reserved ? reserved : dispatcher.take(taker); number;
        number = dispatcher.take(taker)) {
     put_number(line.put, *number);
@@ -44,127 +45,143 @@ void serve_lane(int rank, int lane, Dispatcher::Taker& taker, std::optional<Inde
     if (!committer.admit(*number, bytes)) return;
     put_number(line.put, *number);
     committer.hand_in(
-        *number, get_outcome(line.get, shift.task, shift.workshop.budget, Sums::included), bytes);
-    dispatcher.advance(static_cast<double>(shift.tiling[*number].volume()));
-    const std::lock_guard lock(shift.mutex);
-    ++shift.observer.tiles_by_rank[rank];
+        *number, get_outcome(line.get, scheduler.task, scheduler.context.budget, Sums::included),
+        bytes);
+    dispatcher.advance(static_cast<double>(scheduler.tiling[*number].volume()));
+    const std::lock_guard lock(scheduler.mutex);
+    ++scheduler.observer.tiles_by_rank[rank];
   }
-  if (!shift.abandoned) put_number(line.put, no_tile);
+  if (!scheduler.abandoned) put_number(line.put, no_tile);
 }
 
-void work_lane(Shift& shift, int lane) {
-  const Line line(shift, 0, lane);
-  Runner runner(shift, *shift.tiling.lanes[lane]);
+void work_lane(Scheduler& scheduler, int lane) {
+  const Line line(scheduler, 0, lane);
+  Runner runner(scheduler, *scheduler.tiling.lanes[lane]);
   for (Index number = get_number(line.get); number != no_tile; number = get_number(line.get)) {
-    const Outcome outcome = runner.compute(shift.tiling[number], [](double /*fraction*/) {});
+    const Outcome outcome = runner.compute(scheduler.tiling[number], [](double /*fraction*/) {});
     put_number(line.put, static_cast<std::int64_t>(bytes_of(outcome)));
     get_number(line.get);
-    put_outcome(line.put, shift.task, outcome, Sums::included);
+    put_outcome(line.put, scheduler.task, outcome, Sums::included);
   }
 }
 
-void take_tiles(const Task& task, const Shape& tile, const std::vector<Worker*>& workers,
-                Workshop& workshop, Observer& observer) {
+void take_tiles(const Task& task, const Shape& tile, const std::vector<Device*>& devices,
+                Context& context, Observer& observer) {
   // The outcomes go to rank 0, so no tile writes into this rank's own sinks.
   Task sent = task;
   for (std::shared_ptr<Sink>& sink : sent.sinks) {
     if (sink) sink = absent_file_sink(sink->block());
   }
-  const Tiling tiling = adopt_tiling(tile, sent, workers, workshop);
+  const Tiling tiling = adopt_tiling(tile, sent, devices, context);
   const auto lanes = static_cast<int>(tiling.lanes.size());
-  Shift shift(sent, tiling, workshop, observer);
-  shift.run([&] {
-    put_number(Line(shift, 0, 0).put, lanes);
+  Scheduler scheduler(sent, tiling, context, observer);
+  scheduler.run([&] {
+    put_number(Line(scheduler, 0, 0).put, lanes);
     for (int lane = 1; lane < lanes; ++lane) {
-      shift.start(shift.phase(), [&shift, lane] { work_lane(shift, lane); });
+      scheduler.start(scheduler.phase(), [&scheduler, lane] { work_lane(scheduler, lane); });
     }
-    work_lane(shift, 0);
+    work_lane(scheduler, 0);
   });
 }
 
-}  // namespace
+class Ranks : public Peers {
+ public:
+  Ranks(Context& context, Observer& observer) : context_(context), observer_(observer) {}
 
-std::string agreed(std::int64_t topic, const std::string& text, Workshop& workshop,
-                   Observer& observer) {
-  if (workshop.ranks() == 1) return text;
-  return workshop.settings.cluster->announce(topic, text, when_cancelled(observer));
-}
-
-bool holds_on_all_ranks(bool holds, Workshop& workshop, Observer& observer) {
-  const Cluster& cluster = *workshop.settings.cluster;
-  const Cluster::Stop stop = when_cancelled(observer);
-  char answer = holds ? 1 : 0;
-  if (workshop.follows()) cluster.send(0, 0, &answer, 1, stop);
-  for (int rank = 1; !workshop.follows() && rank < workshop.ranks(); ++rank) {
-    cluster.receive(rank, 0, &answer, 1, stop);
-    holds = holds && answer != 0;
+  bool agree(bool choice) override {
+    return !agreed(topic::choice, choice ? "yes" : "", context_, observer_).empty();
   }
-  return !agreed(topic::choice, holds ? "holds" : "", workshop, observer).empty();
-}
 
-std::shared_ptr<Sink> agreed_sink(const std::shared_ptr<Sink>& file, Workshop& workshop,
-                                  Observer& observer) {
-  std::string block;
-  if (file) put_shape(appending_to(block), file->block());
-  block = agreed(topic::file, block, workshop, observer);
-  return file ? file : absent_file_sink(get_shape(taking_from(block)));
-}
-
-bool announce_task(const Task& task, const Tiling& tiling, Index first, Workshop& workshop,
-                   Observer& observer) {
-  const Verdict verdict = tiling.shortfall             ? does_not_fit
-                          : tiling.count() - first > 1 ? spread
-                                                       : kept_by_the_first;
-  std::string text;
-  put_number(appending_to(text), verdict);
-  put_shape(appending_to(text), tiling.tile);
-  agreed(task.signature(), text, workshop, observer);
-  observer.tiles_by_rank.resize(static_cast<std::size_t>(workshop.ranks()));
-  return verdict == spread;
-}
-
-void employ_ranks(Shift& shift, Dispatcher& dispatcher, Committer& committer) {
-  for (int rank = 1; rank < shift.workshop.ranks(); ++rank) {
-    // Set aside now, or the lanes that answer first would take all of a few long tiles.
-    Dispatcher::Taker& first = dispatcher.enlist();
-    const std::optional<Index> reserved =
-        dispatcher.left() > 1 ? dispatcher.take(first) : std::nullopt;
-    shift.start(shift.phase(), [&, rank, reserved] {
-      const auto lanes = static_cast<int>(get_number(Line(shift, rank, 0).get));
-      for (int lane = 1; lane < lanes; ++lane) {
-        shift.start(shift.phase(), [&, rank, lane] {
-          serve_lane(rank, lane, dispatcher.enlist(), std::nullopt, shift, dispatcher, committer);
-        });
-      }
-      serve_lane(rank, 0, first, reserved, shift, dispatcher, committer);
-    });
+  std::shared_ptr<Sink> agree(const std::shared_ptr<Sink>& file) override {
+    std::string block;
+    if (file) put_shape(appending_to(block), file->block());
+    block = agreed(topic::file, block, context_, observer_);
+    return file ? file : absent_file_sink(get_shape(taking_from(block)));
   }
-}
 
-void share_results(const Task& task, Workshop& workshop, Observer& observer) {
-  const Cluster& cluster = *workshop.settings.cluster;
-  const Cluster::Stop stop = when_cancelled(observer);
-  for (const auto& sink : task.sinks) {
-    if (!sink) continue;
-    if (workshop.follows()) {
-      sink->restore([&](void* data, std::size_t bytes) { cluster.broadcast(data, bytes, stop); });
-    } else {
-      sink->save([&](const void* data, std::size_t bytes) {
-        cluster.broadcast(const_cast<void*>(data), bytes, stop);
+  bool announce(const Task& task, const Tiling& tiling, Index first) override {
+    const Verdict verdict = tiling.shortfall             ? does_not_fit
+                            : tiling.count() - first > 1 ? spread
+                                                         : kept_by_the_first;
+    std::string text;
+    put_number(appending_to(text), verdict);
+    put_shape(appending_to(text), tiling.tile);
+    agreed(task.signature(), text, context_, observer_);
+    observer_.tiles_by_rank.resize(static_cast<std::size_t>(context_.ranks()));
+    return verdict == spread;
+  }
+
+  void employ(Scheduler& scheduler, Dispatcher& dispatcher, Committer& committer) override {
+    for (int rank = 1; rank < scheduler.context.ranks(); ++rank) {
+      // Set aside now, or the lanes that answer first would take all of a few long tiles.
+      Dispatcher::Taker& first = dispatcher.enlist();
+      const std::optional<Index> reserved =
+          dispatcher.left() > 1 ? dispatcher.take(first) : std::nullopt;
+      scheduler.start(scheduler.phase(), [&, rank, reserved] {
+        const auto lanes = static_cast<int>(get_number(Line(scheduler, rank, 0).get));
+        for (int lane = 1; lane < lanes; ++lane) {
+          scheduler.start(scheduler.phase(), [&, rank, lane] {
+            serve_lane(rank, lane, dispatcher.enlist(), std::nullopt, scheduler, dispatcher,
+                       committer);
+          });
+        }
+        serve_lane(rank, 0, first, reserved, scheduler, dispatcher, committer);
       });
     }
   }
+
+  void share_results(const Task& task) override {
+    const Cluster& cluster = *context_.settings.cluster;
+    const Cluster::Stop stop = when_cancelled(observer_);
+    for (const auto& sink : task.sinks) {
+      if (!sink) continue;
+      if (context_.follows()) {
+        sink->restore([&](void* data, std::size_t bytes) { cluster.broadcast(data, bytes, stop); });
+      } else {
+        sink->save([&](const void* data, std::size_t bytes) {
+          cluster.broadcast(const_cast<void*>(data), bytes, stop);
+        });
+      }
+    }
+  }
+
+  bool follow(const Task& task, const std::vector<Device*>& devices) override {
+    const std::string text = agreed(task.signature(), {}, context_, observer_);
+    const Get get = taking_from(text);
+    const std::int64_t verdict = get_number(get);
+    if (verdict == does_not_fit) return false;
+    if (verdict == spread) take_tiles(task, get_shape(get), devices, context_, observer_);
+    share_results(task);
+    return true;
+  }
+
+ private:
+  Context& context_;
+  Observer& observer_;
+};
+
+}  // namespace
+
+std::string agreed(std::int64_t topic, const std::string& text, Context& context,
+                   Observer& observer) {
+  if (context.ranks() == 1) return text;
+  return context.settings.cluster->announce(topic, text, when_cancelled(observer));
 }
 
-bool follow_task(const Task& task, const std::vector<Worker*>& workers, Workshop& workshop,
-                 Observer& observer) {
-  const std::string text = agreed(task.signature(), {}, workshop, observer);
-  const Get get = taking_from(text);
-  const std::int64_t verdict = get_number(get);
-  if (verdict == does_not_fit) return false;
-  if (verdict == spread) take_tiles(task, get_shape(get), workers, workshop, observer);
-  share_results(task, workshop, observer);
-  return true;
+bool holds_on_all_ranks(bool holds, Context& context, Observer& observer) {
+  const Cluster& cluster = *context.settings.cluster;
+  const Cluster::Stop stop = when_cancelled(observer);
+  char answer = holds ? 1 : 0;
+  if (context.follows()) cluster.send(0, 0, &answer, 1, stop);
+  for (int rank = 1; !context.follows() && rank < context.ranks(); ++rank) {
+    cluster.receive(rank, 0, &answer, 1, stop);
+    holds = holds && answer != 0;
+  }
+  return !agreed(topic::choice, holds ? "holds" : "", context, observer).empty();
+}
+
+std::unique_ptr<Peers> Cluster::peers(Context& context, Observer& observer) {
+  return std::make_unique<Ranks>(context, observer);
 }
 
 }  // namespace plenor

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "analyser/sinks.hpp"
+#include "analyser/output/sinks.hpp"
 #include "plenor/acc/analyser.hpp"
 #include "plenor/core/pending_file.hpp"
 

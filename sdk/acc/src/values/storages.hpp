@@ -1,7 +1,6 @@
 // The storages that the SDK itself makes.
 #pragma once
 
-#include "plenor/acc/accelerator.hpp"
 #include "plenor/acc/value.hpp"
 
 namespace plenor {
@@ -12,11 +11,5 @@ std::shared_ptr<Storage> dense_storage(DType dtype, const Region& region,
 
 /// Zeros in a temporary file.
 std::shared_ptr<Storage> spilled_storage(const Spec& spec);
-
-/// In a device's own memory, not cleared. Throws Error if the device has no room.
-std::shared_ptr<Storage> resident_storage(const Spec& spec, std::shared_ptr<Accelerator> device);
-
-/// The device's name for a buffer that holds just that region of the storage, or null.
-void* resident_buffer(const Storage& storage, const Accelerator& device, const Region& region);
 
 }  // namespace plenor

@@ -9,46 +9,49 @@
 
 namespace plenor {
 
-/// Commands for one device, run in order. One thread at a time. Failures throw Error.
-class Queue {
+class Pool;
+class Queue;
+
+/// One device, as the registry lists it. Thread-safe.
+class Accelerator : public std::enable_shared_from_this<Accelerator> {
  public:
-  /// A buffer on the device. Destroying it waits for the queue, which it must not outlive.
-  using Memory = std::shared_ptr<void>;
+  /// The host, which has no queues and builds nothing.
+  Accelerator();
+  /// Device `number` of a plugin's family.
+  Accelerator(const plenor_accelerator& family, std::size_t number, const plenor_device& device);
+  Accelerator(const Accelerator&) = delete;
+  Accelerator& operator=(const Accelerator&) = delete;
+  ~Accelerator();
 
-  virtual ~Queue() = default;
-
-  /// With `host_memory`, on a device that shares memory, the buffer is that memory.
-  virtual Memory allocate(std::size_t bytes, void* host_memory, bool read_only) = 0;
-  /// Waits, and makes a buffer's host memory current.
-  virtual void expose(void* buffer) = 0;
-  virtual void upload(void* buffer, std::size_t offset, const void* data, std::size_t bytes) = 0;
-  virtual void download(void* buffer, std::size_t offset, void* data, std::size_t bytes) = 0;
-  virtual void clear(void* buffer, std::size_t bytes) = 0;
-
-  virtual std::uint64_t group_limit(void* program, const char* kernel) = 0;
-  /// Returns the seconds that the driver spent finishing the kernel's build.
-  virtual double launch(const plenor_launch& launch) = 0;
-  virtual void wait() = 0;
-};
-
-/// One device. Thread-safe.
-class Accelerator {
- public:
-  virtual ~Accelerator() = default;
-
-  virtual const plenor_device& device() const = 0;
+  const plenor_device& device() const { return device_; }
   /// The name of the interface that offers it: "host", "opencl".
-  virtual std::string family() const = 0;
+  std::string family() const { return family_.name; }
   /// Optional before open_queue: loads the device's driver, as part of the monitor's build time.
   /// It throws only if the monitor is cancelled, and leaves other failures to open_queue.
-  virtual void start(Monitor& /*monitor*/) {}
-  virtual std::unique_ptr<Queue> open_queue() = 0;
+  void start(Monitor& monitor);
+  /// See queue.hpp.
+  std::unique_ptr<Queue> open_queue();
   /// Builds once per source and options. Throws Error with the compiler's log, or at once if the
   /// monitor is cancelled: the build then finishes in the background.
-  virtual void* build(const char* source, const char* options, Monitor& monitor) = 0;
+  void* build(const char* source, const char* options, Monitor& monitor);
   /// Waits for what cancelled jobs left in the background. A driver that is still at work while
   /// the process exits may crash it.
-  virtual void finish_builds() {}
+  void finish_builds();
+
+  /// For the Analyser: the memory that all jobs on this device share. It goes with its last user,
+  /// so a registry that lasts until exit calls no driver then.
+  std::shared_ptr<Pool> pool();
+
+ private:
+  struct Builds;
+
+  plenor_accelerator family_{};
+  std::size_t number_ = 0;
+  plenor_device device_{};
+  std::atomic<bool> started_ = false;
+  std::mutex mutex_;
+  std::unique_ptr<Builds> builds_;
+  std::weak_ptr<Pool> pool_;
 };
 
 /// "host", "cpu", "gpu" or "accelerator".

@@ -23,7 +23,8 @@ struct Settings {
   /// "auto": where each pass is expected to end first. "host". A family such as "opencl": its best
   /// device. "all": every device, or the host if there is none. Indices: "1,2". Part of a name.
   std::string device = "auto";
-  /// The variant of the kernels: "auto", "cpu" or "gpu". With "gpu" data is copied, as for a GPU.
+  /// The variant of the kernels: "auto", "cpu" or "gpu". With "gpu" a CPU copies data, as a GPU
+  /// does.
   std::string kernels = "auto";
   /// Host threads. 0 means one per core.
   int threads = 0;
@@ -76,7 +77,7 @@ struct Destination {
   Attributes options{};
 };
 
-struct Workshop;
+struct Context;
 
 /// Many threads may use one Analyser at once, each with its own Observer; they share its budget.
 /// The registry must outlive it. Every call throws Error when it fails or is cancelled.
@@ -121,7 +122,7 @@ class Analyser {
   Value run(const Call& call) const;
 
  private:
-  std::unique_ptr<Workshop> workshop_;
+  std::shared_ptr<Context> context_;
 };
 
 }  // namespace plenor

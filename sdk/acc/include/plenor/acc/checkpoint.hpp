@@ -6,7 +6,10 @@
 
 namespace plenor {
 
+class Journal;
+class Observer;
 class RecordFile;
+struct Context;
 
 /// Give it to the job's Observer. To resume, make the same calls again with the same file: what it
 /// holds is read back, and the rest is computed. The Analyser throws Error, and leaves the file as
@@ -25,6 +28,7 @@ class Checkpoint {
   void remove();
 
   /// For the Analyser.
+  std::unique_ptr<Journal> journal(Context& context, Observer& observer) const;
   RecordFile& records() const { return *records_; }
 
  private:

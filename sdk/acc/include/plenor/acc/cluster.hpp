@@ -11,6 +11,10 @@
 
 namespace plenor {
 
+class Observer;
+class Peers;
+struct Context;
+
 /// Every rank gives it to one Analyser, through Settings, and makes the same calls in the same
 /// order, one job at a time. Each then gets the same results, and rank 0 alone writes the files.
 /// After a failure on any rank, the job can only be ended.
@@ -41,6 +45,8 @@ class Cluster {
   [[noreturn]] void abort(int exit_status) const;
 
   // For the Analyser. Each throws Error if `stop` returns true or a rank has failed.
+
+  static std::unique_ptr<Peers> peers(Context& context, Observer& observer);
 
   using Stop = std::function<bool()>;
   void send(int to, int channel, const void* data, std::size_t bytes, const Stop& stop) const;

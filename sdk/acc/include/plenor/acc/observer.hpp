@@ -10,6 +10,7 @@
 namespace plenor {
 
 class Checkpoint;
+class Profile;
 
 /// A Monitor that also sees early results. One job at a time.
 class Observer : public Monitor {
@@ -27,6 +28,9 @@ class Observer : public Monitor {
 
   /// Lets the job resume after it was killed. On a cluster, only rank 0 has one.
   std::shared_ptr<Checkpoint> checkpoint;
+
+  /// Optional: records what the devices do. See profile.hpp.
+  std::shared_ptr<Profile> profile;
 
   /// Those that ran a pass which has kernels. Read it once the job has ended.
   std::set<const Accelerator*> accelerators;
