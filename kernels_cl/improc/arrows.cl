@@ -6,15 +6,45 @@ typedef struct {
   float of[LAST_ARROW + 1];
 } Weights;
 
+// The same as below, for 16 pixels that have all their neighbours.
+INLINE uchar16 ascend_16(const Grid* grid, global const float* heights,
+                         const Weights* inverse_lengths) {
+  const float16 here = vload16(0, heights);
+  int16 best = ARROW_TO_ITSELF;
+  float16 steepest = -1;
+#pragma unroll
+  for (int arrow = 1; arrow <= LAST_ARROW; ++arrow) {
+    if (ARROW_Z(arrow) != 0 && grid->is_volume == 0) continue;
+    const float16 there =
+        vload16(0, heights + ALONG(grid->strides, ARROW_X(arrow), ARROW_Y(arrow), ARROW_Z(arrow)));
+    const float16 slope = there == here ? (float16)(arrow > ARROW_TO_ITSELF ? 0 : -1)
+                                        : (there - here) * inverse_lengths->of[arrow];
+    const int16 steeper = there >= here & slope > steepest;
+    best = steeper ? (int16)arrow : best;
+    steepest = steeper ? slope : steepest;
+  }
+  return convert_uchar16(best & here > 0);
+}
+
 // Points to the neighbour up the steepest slope. On a level, later pixels count as higher.
 kernel void ascend(Grid grid, global const float* restrict heights, global uchar* restrict arrows,
                    Weights inverse_lengths) {
   FOR_GRID {
     global const float* here = heights + IN_AT(x, y, z);
+    const long reach = grid.is_volume;
+    if (HAS_VECTOR && all(vload16(0, here) == 0)) {
+      vstore16((uchar16)0, 0, arrows + OUT_AT(x, y, z));
+      x += 15;
+      continue;
+    }
+    if (HAS_VECTOR && HAS_INPUT(x - 1, y - 1, z - reach) && HAS_INPUT(x + 16, y + 1, z + reach)) {
+      vstore16(ascend_16(&grid, here, &inverse_lengths), 0, arrows + OUT_AT(x, y, z));
+      x += 15;
+      continue;
+    }
     int best = *here > 0 ? ARROW_TO_ITSELF : 0;
     float steepest = -1;
     if (best != 0) {
-      const long reach = grid.is_volume;
       const bool inside = HAS_INPUT(x - 1, y - 1, z - reach) && HAS_INPUT(x + 1, y + 1, z + reach);
 #pragma unroll
       for (int arrow = 1; arrow <= LAST_ARROW; ++arrow) {
@@ -36,12 +66,28 @@ kernel void ascend(Grid grid, global const float* restrict heights, global uchar
 // A path is walked for this many steps. A longer one is left as a link to where the walk ended.
 #define STEPS 32
 
-// `links` gets -1 for a pixel that is done. `waiting` is set if a path leaves the tile unlabelled.
+#define MOVES(dy, dz) \
+  {-1, dy, dz}, {0, dy, dz}, { 1, dy, dz }
+#define PLANE_OF_MOVES(dz) MOVES(-1, dz), MOVES(0, dz), MOVES(1, dz)
+constant Offset moves[LAST_ARROW + 1] = {
+    {0, 0, 0}, PLANE_OF_MOVES(-1), PLANE_OF_MOVES(0), PLANE_OF_MOVES(1)};
+
+// `links`, unless null, gets -1 for a pixel that is done. `waiting` is set if a path leaves the
+// tile unlabelled.
 kernel void walk(Grid grid, global const uchar* restrict arrows, global const int* restrict known,
                  global int* restrict labels, global int* restrict links, global int* unfinished,
                  global long* waiting) {
+  long jumps[LAST_ARROW + 1];
+  for (int arrow = 1; !GPU && arrow <= LAST_ARROW; ++arrow) {
+    jumps[arrow] = ALONG(grid.strides, moves[arrow].x, moves[arrow].y, moves[arrow].z);
+  }
   FOR_GRID {
     long u = x, v = y, w = z, at = IN_AT(x, y, z);
+    if (HAS_VECTOR && links == 0 && all(vload16(0, arrows + at) == (uchar)0)) {
+      vstore16(vload16(0, known + at), 0, labels + OUT_AT(x, y, z));
+      x += 15;
+      continue;
+    }
     int label = known[at], link = -1;
     for (int step = 0; label == 0 && arrows[at] != 0; ++step) {
       if (!HAS_OUTPUT(u, v, w)) {
@@ -54,12 +100,12 @@ kernel void walk(Grid grid, global const uchar* restrict arrows, global const in
         break;
       }
       const int arrow = arrows[at];
-      u += ARROW_X(arrow), v += ARROW_Y(arrow), w += ARROW_Z(arrow);
-      at = IN_AT(u, v, w);
+      u += moves[arrow].x, v += moves[arrow].y, w += moves[arrow].z;
+      at = GPU ? IN_AT(u, v, w) : at + jumps[arrow];
       label = known[at];
     }
     labels[OUT_AT(x, y, z)] = label;
-    links[OUT_AT(x, y, z)] = link;
+    if (links != 0) links[OUT_AT(x, y, z)] = link;
   }
 }
 

@@ -27,6 +27,9 @@ typedef struct {
   ((u) >= grid.low.x && (u) < grid.high.x && (v) >= grid.low.y && (v) < grid.high.y && \
    (w) >= grid.low.z && (w) < grid.high.z)
 
+// In FOR_GRID: whether this item has 16 pixels in a row from x on, which it may take together.
+#define HAS_VECTOR (!GPU && grid.strides.x == 1 && x + 16 <= end_of_row)
+
 // Runs its body for this item's pixels, at x, y and z.
 #define FOR_GRID                                                                          \
   const long y = get_global_id(1), z = get_global_id(2);                                  \

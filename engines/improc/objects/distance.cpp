@@ -163,7 +163,12 @@ class AlongLines final : public AlongAxis {
 void plan_distance(Job& job) {
   const Value mask = image_input(job, "mask");
   const int z = depth_axis(job, mask);
-  job.set_output("distance", distance_of(job, mask, z, spacing_of(job, mask, z)));
+  const Xyz spacing = spacing_of(job, mask, z);
+  const PointStep root{"exact_sqrt(square) * pixel",
+                       on_host([](auto square, auto pixel) { return std::sqrt(square) * pixel; }),
+                       Attributes::group({{"pixel", spacing[0]}})};
+  job.set_output("distance",
+                 add_point(job, root, {{"square", squared_distance(job, mask, z, spacing)}}));
 }
 
 }  // namespace
@@ -202,7 +207,7 @@ Xyz spacing_of(const Job& job, const Value& image, int z) {
   return spacing;
 }
 
-Value distance_of(Job& job, const Value& mask, int z, const Xyz& spacing) {
+Value squared_distance(Job& job, const Value& mask, int z, const Xyz& spacing) {
   const int y = row_axis(mask);
   constexpr Index longest = Index{1} << 30;
   if (std::max(mask.shape()[y], mask.spec().extent('Z')) > longest) {
@@ -216,10 +221,7 @@ Value distance_of(Job& job, const Value& mask, int z, const Xyz& spacing) {
     if (axis < 0) continue;
     squares = job.add<AlongLines>({squares}, squares.spec(), axis, std::pow(size / spacing[0], 2));
   }
-  const PointStep root{"exact_sqrt(square) * pixel",
-                       on_host([](auto square, auto pixel) { return std::sqrt(square) * pixel; }),
-                       Attributes::group({{"pixel", spacing[0]}})};
-  return add_point(job, root, {{"square", squares}});
+  return squares;
 }
 
 Operation distance() {

@@ -63,13 +63,21 @@ class Following final : public NeighbourPass {
       throw Error(Status::out_of_memory, "the tile is too large for 32-bit links");
     }
     const SharedWork work(tile, kernels::arrows, {});
+    const Buffer unfinished = tile.scratch("unfinished");
+    const auto is_unfinished = [&] {
+      return tile.download<std::int32_t>(unfinished, 1).front() != 0;
+    };
+    const auto walk = [&](const Buffer& links) {
+      launch_on_grids(work, "walk", tile.region(), tile.input(0), tile.input(1), tile.output(0),
+                      links, unfinished, tile.output(1));
+    };
+    // Most paths are short, and need no links.
+    tile.clear(unfinished);
+    walk(Buffer());
+    if (!is_unfinished()) return;
     Buffer links = tile.scratch("links");
     Buffer longer = tile.scratch("longer");
-    const Buffer unfinished = tile.scratch("unfinished");
-    tile.clear(unfinished);
-    launch_on_grids(work, "walk", tile.region(), tile.input(0), tile.input(1), tile.output(0),
-                    links, unfinished, tile.output(1));
-    while (tile.download<std::int32_t>(unfinished, 1).front() != 0) {
+    for (walk(links); is_unfinished();) {
       tile.clear(unfinished);
       work.share("hop", count, links, longer, tile.output(0), count, unfinished);
       std::swap(links, longer);

@@ -39,13 +39,18 @@ struct Grid {
   int first_arrow() const { return is_volume != 0 ? 1 : 10; }
   int final_arrow() const { return last_arrow + 1 - first_arrow(); }
 
+  /// Calls `visit` with the first pixel of each.
+  template <class Visit>
+  void for_each_row(const Visit& visit) const {
+    for (Index z = 0; z < size[2]; ++z) {
+      for (Index y = 0; y < size[1]; ++y) visit(Offset{0, y, z});
+    }
+  }
   template <class Visit>
   void for_each(const Visit& visit) const {
-    for (Index z = 0; z < size[2]; ++z) {
-      for (Index y = 0; y < size[1]; ++y) {
-        for (Index x = 0; x < size[0]; ++x) visit(Offset{x, y, z});
-      }
-    }
+    for_each_row([&](const Offset& row) {
+      for (Index x = 0; x < size[0]; ++x) visit(Offset{x, row[1], row[2]});
+    });
   }
 
  private:

@@ -103,8 +103,9 @@ Parameter spacing_parameter();
 /// The size of a pixel: from --spacing, or the image's own, or else 1.
 Xyz spacing_of(const plugin::Job& job, const plugin::Value& image, int z);
 
-/// float32: the exact distance to the nearest pixel that is 0 or NaN, in the units of `spacing`.
-plugin::Value distance_of(plugin::Job& job, const plugin::Value& mask, int z, const Xyz& spacing);
+/// float32: the square of the exact distance to the nearest pixel that is 0 or NaN, in pixels of x.
+plugin::Value squared_distance(plugin::Job& job, const plugin::Value& mask, int z,
+                               const Xyz& spacing);
 
 /// Each pixel that has an arrow (see neighbours.hpp) takes the label that the arrows lead it to.
 /// `labels` is int32, and is positive wherever arrows end.

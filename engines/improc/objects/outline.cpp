@@ -158,9 +158,7 @@ class Tracing final : public NeighbourPass {
       Region planes{corner, Shape::filled(corner.rank(), 1)};
       if (planes_axis() >= 0) planes.size[planes_axis()] = grid.size[2];
       const std::vector<Index> groups = groups_.numbers(planes, Region::whole(groups_.shape()));
-      Grid rows = grid;
-      rows.size[0] = 1;
-      rows.for_each([&](const Offset& start) {
+      grid.for_each_row([&](const Offset& start) {
         const T* row = labels.values + grid.in(start);
         for (Index x = 0, end = 0; x < grid.size[0]; x = end) {
           const T label = row[x * grid.strides[0]];

@@ -102,28 +102,34 @@ class FindingPieces final : public plugin::Pass {
   }
 
  private:
-  /// Floods one band's pieces, each from its first pixel, and counts them.
+  /// Floods one band's pieces row by row, each from its first pixel, and counts them.
   template <class T>
   std::int32_t flood(const T* pixels, std::int32_t* pieces, Index height,
                      const Planes planes) const {
     std::int32_t count = 0;
+    const Index reach = diagonal_ ? 1 : 0;
     std::vector<std::pair<Index, Index>> front;
     const auto at = [&](Index y, Index x) { return (y * planes.width + x) * planes.channels; };
     for (Index seed = 0; seed < height * planes.width; ++seed) {
       const T value = pixels[at(0, seed)];
       if (value == 0 || std::isnan(value) || pieces[at(0, seed)] != 0) continue;
-      pieces[at(0, seed)] = ++count;
-      front.emplace_back(seed / planes.width, seed % planes.width);
-      while (!front.empty()) {
+      ++count;
+      const auto is_open = [&](Index y, Index x) {
+        return pieces[at(y, x)] == 0 && pixels[at(y, x)] == value;
+      };
+      for (front.emplace_back(seed / planes.width, seed % planes.width); !front.empty();) {
         const auto [y, x] = front.back();
         front.pop_back();
-        for (Index v = std::max<Index>(y - 1, 0); v < std::min(y + 2, height); ++v) {
-          const Index reach = diagonal_ || v == y ? 1 : 0;
-          for (Index u = std::max<Index>(x - reach, 0); u < std::min(x + reach + 1, planes.width);
+        if (!is_open(y, x)) continue;
+        Index left = x;
+        Index end = x;
+        for (; left > 0 && is_open(y, left - 1); --left) pieces[at(y, left - 1)] = count;
+        for (; end < planes.width && is_open(y, end); ++end) pieces[at(y, end)] = count;
+        const Index first = std::max<Index>(left - reach, 0);
+        for (const Index v : {y - 1, y + 1}) {
+          for (Index u = first; v >= 0 && v < height && u < std::min(end + reach, planes.width);
                ++u) {
-            if (pieces[at(v, u)] != 0 || pixels[at(v, u)] != value) continue;
-            pieces[at(v, u)] = count;
-            front.emplace_back(v, u);
+            if (is_open(v, u) && (u == first || !is_open(v, u - 1))) front.emplace_back(v, u);
           }
         }
       }

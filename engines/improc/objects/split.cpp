@@ -37,12 +37,18 @@ class Ascending final : public NeighbourPass {
     const float* heights = tile.input().data<float>();
     auto* arrows = tile.output().data<std::uint8_t>();
     for_each_grid(tile.region(), [&](const Grid grid, const Shape& /*corner*/) {
-      std::array<Index, last_arrow + 1> steps{};
-      for (int arrow = 1; arrow <= last_arrow; ++arrow)
-        steps[arrow] = grid.step(offset_of_arrow(arrow));
-      grid.for_each([&](const Offset& at) {
-        const float* here = heights + grid.in(at);
-        arrows[grid.out(at)] = *here > 0 ? steepest(grid, at, here, steps) : 0;
+      std::vector<float> slopes(grid.size[0]);
+      std::vector<int> best(grid.size[0]);
+      grid.for_each_row([&](const Offset& start) {
+        const float* row = heights + grid.in(start);
+        std::fill(best.begin(), best.end(), 0);
+        for (Index x = 0, end = 0; x < grid.size[0]; x = ++end) {
+          while (end < grid.size[0] && row[end * grid.strides[0]] > 0) ++end;
+          if (end > x) climb(grid, start, row, x, end, slopes.data(), best.data());
+        }
+        std::uint8_t* out = arrows + grid.out(start);
+        for (Index x = 0; x < grid.size[0]; ++x)
+          out[x * grid.out_strides[0]] = static_cast<std::uint8_t>(best[x]);
       });
     });
   }
@@ -53,24 +59,28 @@ class Ascending final : public NeighbourPass {
   }
 
  private:
-  /// On a level, later pixels count as higher, so that arrows never run in a circle.
-  std::uint8_t steepest(const Grid& grid, const Offset& at, const float* here,
-                        const std::array<Index, last_arrow + 1>& steps) const {
-    const bool inside = grid.has_input(moved(at, {-1, -1, -grid.is_volume})) &&
-                        grid.has_input(moved(at, {1, 1, grid.is_volume}));
-    int best = arrow_to_itself;
-    float most = -1;
+  /// For a row's pixels from `first` up to `end`. On a level, later pixels count as higher, so that
+  /// arrows never run in a circle.
+  void climb(const Grid grid, const Offset& start, const float* row, Index first, Index end,
+             float* slopes, int* best) const {
+    std::fill(slopes + first, slopes + end, -1);
+    std::fill(best + first, best + end, arrow_to_itself);
     for (int arrow = grid.first_arrow(); arrow <= grid.final_arrow(); ++arrow) {
-      if (!inside && !grid.has_input(moved(at, offset_of_arrow(arrow)))) continue;
-      const float there = here[steps[arrow]];
-      const bool is_level = there == *here && arrow > arrow_to_itself;
-      const float slope = there > *here ? (there - *here) * inverse_lengths_[arrow]
-                          : is_level    ? 0.0F
-                                        : -1;
-      best = slope > most ? arrow : best;
-      most = std::max(most, slope);
+      const Offset by = offset_of_arrow(arrow);
+      if (!grid.has_input(moved(start, {0, by[1], by[2]}))) continue;
+      const Index step = grid.step(by);
+      const float weight = inverse_lengths_[arrow];
+      const float level = arrow > arrow_to_itself ? 0 : -1;
+      const Index last = std::min(end, grid.high[0] - by[0]);
+      for (Index x = std::max(first, grid.low[0] - by[0]); x < last; ++x) {
+        const float here = row[x * grid.strides[0]];
+        const float there = row[x * grid.strides[0] + step];
+        const float slope = there == here ? level : (there - here) * weight;
+        const int steeper = static_cast<int>(there >= here) & static_cast<int>(slope > slopes[x]);
+        best[x] += steeper * (arrow - best[x]);
+        slopes[x] = std::max(slopes[x], slope);
+      }
     }
-    return static_cast<std::uint8_t>(best);
   }
 
   std::array<float, last_arrow + 1> inverse_lengths_{};
@@ -215,13 +225,15 @@ struct Prominence {
   }
 };
 
-/// For each basin, counted from 1, the one with its object's highest peak.
-std::vector<Index> joined_basins(Index count, const Attributes& saddles, const Prominence& rule) {
+/// For each basin, counted from 1, the one with its object's highest peak. The saddles' heights are
+/// squares, in units of `pixel`.
+std::vector<Index> joined_basins(Index count, const Attributes& saddles, double pixel,
+                                 const Prominence& rule) {
   std::vector<double> peaks(count + 1);
   std::vector<std::tuple<double, Index, Index>> passes;
   for (std::size_t row = 0; row < saddles.rows(); ++row) {
     const Index pair = saddles["pair"].integers()[row];
-    const double height = saddles["height"].reals()[row];
+    const double height = std::sqrt(saddles["height"].reals()[row]) * pixel;
     const Index a = require_count(pair >> 32, count);
     const Index b = require_count(pair & 0xFFFFFFFF, count);
     if (a == b) peaks[a] = std::max(peaks[a], height);
@@ -273,7 +285,7 @@ void plan_split(Job& job) {
   const Spec labels = labels_like(mask.spec(), z);
   job.promise("labels", labels);
 
-  const Value heights = distance_of(job, mask, z, spacing);
+  const Value heights = squared_distance(job, mask, z, spacing);
   const Value arrows = job.keep(job.add<Ascending>({heights}, heights.spec(), z, spacing));
   std::vector<Index> peaks =
       job.read_content(job.add<ListingPeaks>({arrows}, arrows.shape()))["place"].integers();
@@ -289,7 +301,7 @@ void plan_split(Job& job) {
   const double pixel = *std::min_element(spacing.begin(), spacing.begin() + (z < 0 ? 2 : 3));
   const Prominence rule =
       given.is_none() ? Prominence{0.75 * pixel, 0.05} : Prominence{given.real(), 0};
-  const std::vector<Index> objects = joined_basins(count, saddles, rule);
+  const std::vector<Index> objects = joined_basins(count, saddles, spacing[0], rule);
   job.set_output("labels", numbered(labels, z, peaks, objects).apply(job, basins, labels));
 }
 

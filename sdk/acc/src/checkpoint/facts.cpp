@@ -123,9 +123,11 @@ Facts facts_of(const Call& call, const OperationEntry& operation, const Identify
 
 std::string checksum_of(const Value& value, Observer& observer) {
   Attributes attributes = value.spec().attributes;
+  for (const char* attribute : later_attributes) attributes.erase(attribute);
+  // An array that has only those had no group of attributes at all.
+  if (attributes.size() == 0 && value.spec().attributes.size() > 0) attributes = {};
   attributes.erase("made_by");
   attributes.erase("files");
-  for (const char* attribute : later_attributes) attributes.erase(attribute);
   Checksum sum;
   sum.add_text(to_string(attributes));
   if (value.spec().kind != Kind::array) return sum.add_text(to_string(value.content())).text();
