@@ -169,11 +169,36 @@ def large_rows(folder: Path, sides: list[int], plane_counts: list[int]) -> Itera
             yield [f"{side}²", files, planes, *times, f"{run.memory:.0f} MiB"]
 
 
+def aperture_rows(folder: Path, side: int) -> Iterator[Row]:
+    """The paper's subset to 100 planes. For 512², two cameras read the same files."""
+    frames = folder / "aperture"
+    if not frames.exists():
+        write_acquisition(frames, 16)
+    words: list[object] = [frames, *regions(side)]
+    jobs: list[list[object]] = [["all"], [8], [24], [24, "--detrend", 256], [64]]
+    if side > 256:
+        for camera, shift in (("a", 0), ("b", 1)):
+            (folder / camera).mkdir(exist_ok=True)
+            for number in range(2 * FILES):
+                source = frames / f"filename{(number + shift) % FILES}.bin"
+                (folder / camera / f"filename{number}.bin").hardlink_to(source)
+        words = [folder / "a", folder / "b", "--frame-size", f"{side}x{side}"]
+        jobs = [[24]]
+    words += [*focus(100), "--device", "opencl", "-o", folder / "stack.npy"]
+    for job in jobs:
+        warm_up = ["--frames", "0:512", "--aperture", 2, *job[1:]]
+        harness.plenor("cpi.reconstruct", *words, *warm_up)
+        line = harness.command("cpi.reconstruct", *words, "--aperture", *job)
+        _, seconds, memory = harness.run(line)
+        flags = " ".join(map(str, job))
+        yield [f"{side}²", f"`{flags}`", f"{seconds:.2f} s", f"{memory:.0f} MiB"]
+
+
 def main() -> None:
     harness.free_blas()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "tables", nargs="*", default=["correlate", "deep", "binning", "refocus", "large"]
+        "tables", nargs="*", default=["correlate", "deep", "binning", "refocus", "large", "aperture"]
     )
     parser.add_argument("--sides", type=int, nargs="+", help="of the regions; multiples of 8")
     parser.add_argument("--planes", type=int, nargs="+", default=[100, 1000], help="for large")
@@ -199,6 +224,10 @@ def main() -> None:
             header = ["Region", "Files", "Planes", "Compute", "Whole command", "Peak memory"]
             rows = large_rows(folder, arguments.sides or [128, 256], arguments.planes)
             harness.print_table(header, rows)
+        if "aperture" in arguments.tables:
+            header = ["Sensor", "`--aperture`", "Whole command", "Peak memory"]
+            sizes = arguments.sides or [256, 512]
+            harness.print_table(header, (row for n in sizes for row in aperture_rows(folder, n)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Live CPI against a replayed sensor: `python bench/live.py [rates] [largest] [sustained] [soak]`.
+"""Live CPI against a replayed sensor: `python bench/live.py [rates] [largest] [aperture] ...`.
 
 The producer shares the machine's cores, and sends whole SwissSPAD2 frames of 16 KiB.
 """
@@ -62,11 +62,11 @@ def stream(
     return Outcome(*counts)
 
 
-def check_stack(scratch: Path, side: int) -> None:
+def check_stack(scratch: Path, side: int, aperture: object = "all") -> None:
     """Whole laps of the acquisition have the covariance of one lap."""
-    offline = scratch / f"offline{side}.h5"
+    offline = scratch / f"offline{side}_{aperture}.h5"
     if not offline.exists():
-        options = [*regions(side), *focus(PLANES), "-o", offline]
+        options = [*regions(side), *focus(PLANES), "--aperture", aperture, "-o", offline]
         harness.run(command("cpi.reconstruct", scratch / "frames", *options))
     with h5py.File(offline) as one, h5py.File(scratch / "live.h5") as other:
         expected, found = one["stack"][()], other["stack"][()]
@@ -114,6 +114,15 @@ def ceiling(scratch: Path, side: int, seconds: float) -> Row:
     return [f"{side}²", f"{run.received / run.seconds:,.0f}"]
 
 
+def within_aperture(scratch: Path, side: int, seconds: float, queue: int) -> Row:
+    """The same at a radius of 24, where the work grows with the region's area."""
+    count = max(round(seconds * 15_000 * (256 / side) ** 2 / LAP), 1) * LAP
+    taking = [*regions(side), *focus(PLANES), "--aperture", 24, *(["--queue", queue] if queue else [])]
+    run = stream(scratch, "ring", ["--rate", "max", "--count", count], taking)
+    check_stack(scratch, side, 24)
+    return [f"{side}²", f"{run.received / run.seconds:,.0f}"]
+
+
 def soak(scratch: Path, seconds: float, rate: int) -> None:
     """A sliding window whose file is refreshed, which uses every part that could leak."""
     samples: list[Row] = []
@@ -139,6 +148,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", default=["rates", "largest"])
     parser.add_argument("--seconds", type=float, default=5, help="of each run")
     parser.add_argument("--sides", type=int, nargs="+", default=[32, 64, 80, 88, 96, 104])
+    parser.add_argument("--queue", type=int, default=0, help="for aperture")
     parser.add_argument("--soak-seconds", type=float, default=600)
     parser.add_argument("--soak-rate", type=int, default=SENSOR_RATE)
     options = parser.parse_args()
@@ -165,6 +175,9 @@ def main() -> None:
                 at_sensor_rate(scratch, "ring", side, 0, options.seconds) for side in options.sides
             )
             harness.print_table(header, runs)
+        if "aperture" in options.tables:
+            rows = (within_aperture(scratch, n, options.seconds, options.queue) for n in options.sides)
+            harness.print_table(["Region", "Frames a second"], rows)
         if "soak" in options.tables:
             soak(scratch, options.soak_seconds, options.soak_rate)
 

@@ -112,6 +112,34 @@ kernel void list_events(global const uint* histories, long plane, int words, int
 
 #endif
 
+#if !GPU && defined(__AVX2__) && !HAS_TERNARY
+// With sixteen registers of half a word, a tree of adders spills. So each frame is added as it is
+// loaded, and the next batch's frames are fetched meanwhile.
+#define FEW_REGISTERS 1
+
+INLINE Word add_two_frames(Word* counter, global const uint* strip, global const ushort* events) {
+  global const Word* frames = (global const Word*)strip;
+  return full_add(counter, frames[events[0]], frames[events[1]]);
+}
+
+INLINE Word add_four_frames(Word* counter, global const uint* strip, global const ushort* events) {
+  const Word twos = add_two_frames(counter, strip, events);
+  return full_add(counter + 1, twos, add_two_frames(counter, strip, events + 2));
+}
+
+INLINE Word add_eight_frames(Word* counter, global const uint* strip, global const ushort* events) {
+  const Word fours = add_four_frames(counter, strip, events);
+  return full_add(counter + 2, fours, add_four_frames(counter, strip, events + 4));
+}
+
+INLINE Word add_batch(Word* counter, global const uint* strip, global const ushort* events) {
+  const Word eights = add_eight_frames(counter, strip, events);
+  return full_add(counter + 3, eights, add_eight_frames(counter, strip, events + 8));
+}
+
+#else
+#define FEW_REGISTERS 0
+
 INLINE Word add_batch(Word* counter, global const uint* strip, global const ushort* events) {
   Word frames[16];
 #if GPU
@@ -125,6 +153,8 @@ INLINE Word add_batch(Word* counter, global const uint* strip, global const usho
 #endif
   return add_sixteen(counter, frames);
 }
+
+#endif
 
 // Adds one word to `bits` bits of a counter, and returns the carry.
 INLINE Word add_one(Word* counter, const int bits, Word carry) {
@@ -153,6 +183,9 @@ INLINE void add_events(Word* counter, global const uint* strip, global const ush
   UNROLLED for (int batch = 0; batch < 16; ++batch) sixteens[batch] = 0;
   for (int batch = 0; batch < batches; ++batch) {
     FETCH_EARLY(later + batch * 16);
+    if (FEW_REGISTERS && batch + 1 < batches) {
+      UNROLLED for (int i = 16; i < 32; ++i) FETCH_EARLY(strip + events[batch * 16 + i] * 16);
+    }
     sixteens[batch] = add_batch(low, strip, events + batch * 16);
   }
   const Word carry = add_sixteen(low + 4, sixteens);

@@ -69,13 +69,19 @@ void Box::declare_windows(Footprint& footprint) const {
       header_words + a.columns * (width() + width() / run_pixels + 1) + a.rows + slabs());
 }
 
-// Counting takes B in patches of 32 rows, so a band of B should just fill some.
+// Counting takes B in patches of 32 rows, so a band of B should just fill some: 16 rows of A with 17
+// or 49 rows of their windows do. Wide windows may take twice the cells to reach the latter.
 Shape preferred_windows(const Windows& windows, Index cells) {
   constexpr Index patch_rows = 32;
-  const Index slabs = std::max<Index>(cells / (windows.gamma[1] * windows.width), 1);
-  const Index rows_a =
-      std::min(windows.gamma[0], std::max(std::min<Index>(16, divide_up(slabs, 17)),
-                                          slabs / windows.height / patch_rows * patch_rows));
+  constexpr Index usual_rows = 16;
+  constexpr Index cells_for_each_pixel = 4096;  // whose frames take memory, however few its pairs
+  Index slabs = std::max<Index>(cells / (windows.gamma[1] * windows.width), 1);
+  if (2 * slabs >= usual_rows * 49) slabs = std::max(slabs, usual_rows * 49);
+  const Index fitting =
+      std::min(slabs / windows.height, cells / cells_for_each_pixel / windows.gamma[1]);
+  const Index rows_a = std::min(
+      windows.gamma[0],
+      std::max(std::min(usual_rows, divide_up(slabs, 17)), fitting / usual_rows * usual_rows));
   if (rows_a * windows.height <= slabs) return {rows_a, windows.height};
   const Index drift = std::abs(windows.tops[windows.gamma[0] / 2 + (rows_a - 1) / 2] -
                                windows.tops[(windows.gamma[0] - rows_a) / 2]);
