@@ -198,7 +198,9 @@ def main() -> None:
     harness.free_blas()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "tables", nargs="*", default=["correlate", "deep", "binning", "refocus", "large", "aperture"]
+        "tables",
+        nargs="*",
+        default=["correlate", "deep", "binning", "refocus", "large", "aperture"],
     )
     parser.add_argument("--sides", type=int, nargs="+", help="of the regions; multiples of 8")
     parser.add_argument("--planes", type=int, nargs="+", default=[100, 1000], help="for large")

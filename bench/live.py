@@ -117,7 +117,13 @@ def ceiling(scratch: Path, side: int, seconds: float) -> Row:
 def within_aperture(scratch: Path, side: int, seconds: float, queue: int) -> Row:
     """The same at a radius of 24, where the work grows with the region's area."""
     count = max(round(seconds * 15_000 * (256 / side) ** 2 / LAP), 1) * LAP
-    taking = [*regions(side), *focus(PLANES), "--aperture", 24, *(["--queue", queue] if queue else [])]
+    taking = [
+        *regions(side),
+        *focus(PLANES),
+        "--aperture",
+        24,
+        *(["--queue", queue] if queue else []),
+    ]
     run = stream(scratch, "ring", ["--rate", "max", "--count", count], taking)
     check_stack(scratch, side, 24)
     return [f"{side}²", f"{run.received / run.seconds:,.0f}"]
@@ -176,7 +182,9 @@ def main() -> None:
             )
             harness.print_table(header, runs)
         if "aperture" in options.tables:
-            rows = (within_aperture(scratch, n, options.seconds, options.queue) for n in options.sides)
+            rows = (
+                within_aperture(scratch, n, options.seconds, options.queue) for n in options.sides
+            )
             harness.print_table(["Region", "Frames a second"], rows)
         if "soak" in options.tables:
             soak(scratch, options.soak_seconds, options.soak_rate)

@@ -69,8 +69,8 @@ void Box::declare_windows(Footprint& footprint) const {
       header_words + a.columns * (width() + width() / run_pixels + 1) + a.rows + slabs());
 }
 
-// Counting takes B in patches of 32 rows, so a band of B should just fill some: 16 rows of A with 17
-// or 49 rows of their windows do. Wide windows may take twice the cells to reach the latter.
+// Counting takes B in patches of 32 rows, so a band of B should just fill some: 16 rows of A with
+// 17 or 49 rows of their windows do. Wide windows may take twice the cells to reach the latter.
 Shape preferred_windows(const Windows& windows, Index cells) {
   constexpr Index patch_rows = 32;
   constexpr Index usual_rows = 16;

@@ -259,8 +259,7 @@ std::vector<std::string> warnings_of(const Findings& findings) {
   }
   if (found.background_share > 0.6 && !findings.drift.matters()) {
     warnings.emplace_back(
-        "most of the correlation is an even background, as from a source that flickers from frame "
-        "to frame; --aperture leaves most of it out");
+        "most of the correlation is an even background, as from fast flicker; use --aperture");
   }
   for (const std::size_t s : {0, 1}) warn_of_sensor(findings, s, warnings);
   return warnings;

@@ -236,16 +236,36 @@ void draw_figures(Canvas& canvas, const Findings& findings) {
          true);
 }
 
+/// The second row of headings.
+void draw_optics(Canvas& canvas, const Findings& findings, Index top) {
+  const auto column = [&](Index number, const char* name, const std::string& value) {
+    canvas.write(gap + number * (panel + gap), top,
+                 concat(name, ": ", value.empty() ? "not measured" : value),
+                 value.empty() ? Canvas::faint : Canvas::ink);
+  };
+  const Aperture& aperture = findings.aperture.aperture;
+  const auto& rotation = findings.rotation;
+  column(0, "aperture", aperture.is_open() ? "" : to_text(aperture.radius));
+  column(1, "rotation",
+         rotation
+             ? concat(rounded(rotation->value, 1), " ± ", short_text(rotation->error, 1), " deg")
+             : "");
+  column(2, "coherence time", short_text(findings.speckle.frames, 3));
+  column(3, "resolution",
+         findings.resolution_limit ? short_text(*findings.resolution_limit, 2) : "");
+}
+
 }  // namespace
 
 plugin::Value picture_of(plugin::Job& job, const Findings& findings) {
   const std::vector<std::string> warnings = warnings_of(findings);
-  constexpr Index images = 2 * gap + 3 * line;
+  constexpr Index images = 2 * gap + 5 * line;
   constexpr Index plots = images + panel + 3 * line + gap;
   constexpr Index notes = plots + plot_height + line + gap;
   Canvas canvas(width,
                 notes + static_cast<Index>(warnings.size()) * line + (warnings.empty() ? 0 : gap));
   draw_figures(canvas, findings);
+  draw_optics(canvas, findings, gap + 5 * line / 2);
   for (const std::size_t i : {0, 1}) {
     const Index left = gap + static_cast<Index>(i) * (panel + gap);
     draw_mean(canvas, {left, images, panel, panel}, findings, i);

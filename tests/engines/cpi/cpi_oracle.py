@@ -86,7 +86,7 @@ def assert_close(found, expected, tolerance):
 
 
 def inside(shape, radius, mag_a=1, mag_b=1, axis_a=(0, 0), axis_b=(0, 0)):
-    """The pairs within `radius` of each other in the object. `mag_a` is infinite in a microscope."""
+    """The pairs within `radius` in the object. `mag_a` is infinite in a microscope."""
     ya, xa, yb, xb = np.ix_(*(np.arange(n) - (n - 1) / 2 for n in shape))
     along_x = (xa - axis_a[0]) / mag_a - (xb - axis_b[0]) / mag_b
     along_y = (ya - axis_a[1]) / mag_a - (yb - axis_b[1]) / mag_b

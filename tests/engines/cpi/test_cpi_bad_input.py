@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from cpi_oracle import assert_close, covariance
 
 FOCUS = "--z-a 0 --z-b 9 --z 0:9:3"
 FILES = {
@@ -84,3 +85,17 @@ def test_a_gamma_too_large_for_the_disk_is_refused_at_once(plenor):
     message = plenor.fails(1, "cpi.correlate", "wide.npy", "-o", "gamma.npy", device="host")
     assert "64 TiB" in message
     assert [file.name for file in plenor.folder.iterdir()] == ["wide.npy"]
+
+
+def test_two_cameras_are_refused_from_the_gap_that_would_pair_them_wrongly(plenor):
+    frames = np.random.default_rng(0).integers(0, 9, (2, 5, 6, 3, 5), "u1")
+    for folder, files, lost in (("a", frames[0], 1), ("b", frames[1], 3), ("c", frames[1], 1)):
+        (plenor.folder / folder).mkdir()
+        for number in set(range(5)) - {lost}:
+            np.save(plenor.folder / folder / f"part{number}.npy", files[number])
+    message = plenor.fails(1, "cpi.correlate", "a", "b", "-o", "gamma.npy")
+    assert "part1.npy" in message and "from frame 6" in message
+    for other, ranges, kept in (("b", "0:6,18:6", [0, 4]), ("c", "0:24", [0, 2, 3, 4])):
+        a, b = frames[:, kept].reshape(2, -1, 3, 5)
+        gamma = plenor.array("cpi.correlate", "a", other, frames=ranges, device="host")
+        assert_close(gamma, covariance(a, b), 1e-6)

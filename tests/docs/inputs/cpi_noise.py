@@ -1,0 +1,3 @@
+import subprocess
+
+subprocess.run(["plenor", "cpi.simulate", "--frames", "512", "-o", "frames"], check=True)
