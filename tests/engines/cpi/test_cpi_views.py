@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from cpi_oracle import assert_close, covariance, random_frames, rays, tents
+from cpi_oracle import assert_close, covariance, inside, random_frames, rays, tents
 from cpi_scenes import centroid, ray_frames
 
 OPTICS = {"z_a": 0, "z_b": 100, "mag_b": -1.5}
@@ -20,7 +20,7 @@ def view_weights(size_a, size_b, focus, count, radius):
 
 def test_views_of_frames_and_of_gamma_follow_the_definition(plenor, device):
     a, b = random_frames(600, 9, 13, 0.3), random_frames(600, 11, 17, 0.3)
-    gamma = covariance(a, b[:, :, ::-1])
+    gamma = covariance(a, b[:, :, ::-1]) * inside((9, 13, 11, 17), 4, mag_b=-1.5)
     along_y, along_x = view_weights(9, 11, 30, 2, 4), view_weights(13, 17, 30, 3, 4)
     expected = np.einsum("vyjk,wxlm,jlkm->vwyx", along_y, along_x, gamma, optimize=True)
     flags = {**OPTICS, "grid": "3x2", "focus": 30, "aperture": 4, "mirror_b": "x"}

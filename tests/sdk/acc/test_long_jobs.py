@@ -132,6 +132,15 @@ def test_an_output_cannot_be_the_checkpoint(plenor):
     assert os.listdir(plenor.folder) == ["in.npy"]
 
 
+def test_ranks_and_checkpoints_keep_the_estimators_of_cpi(plenor, frames):
+    words = ["cpi.reconstruct", "a.npy", "b.npy", *FOCUS, "--device", "host", "--tile", "3,4,5,160"]
+    flags = {"aperture": 4, "detrend": 50, "bin_t": 3, "linearise": True}
+    mpirun(plenor, 2, *words, "-o", "shared.npy", checkpoint="job", **flags)
+    np.testing.assert_array_equal(
+        np.load(plenor.folder / "shared.npy"), plenor.array(*words, **flags)
+    )
+
+
 def test_one_two_and_three_ranks_agree(plenor, frames):
     words = ["cpi.reconstruct", "a.npy", "b.npy", *FOCUS, "--tile", "4,6,5,3000"]
     stacks = []
