@@ -189,7 +189,8 @@ def aperture_rows(folder: Path, side: int) -> Iterator[Row]:
         warm_up = ["--frames", "0:512", "--aperture", 2, *job[1:]]
         harness.plenor("cpi.reconstruct", *words, *warm_up)
         line = harness.command("cpi.reconstruct", *words, "--aperture", *job)
-        _, seconds, memory = harness.run(line)
+        runs = [harness.run(line)[1:] for _ in range(3 if side <= 256 and job[0] in (8, 24) else 1)]
+        seconds, memory = sorted(runs)[len(runs) // 2]
         flags = " ".join(map(str, job))
         yield [f"{side}²", f"`{flags}`", f"{seconds:.2f} s", f"{memory:.0f} MiB"]
 

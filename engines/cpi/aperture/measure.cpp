@@ -13,7 +13,7 @@ using Profile = std::vector<double>;
 
 constexpr double least_significance = 6;
 /// With this, the radius is known well enough to stop reading frames.
-constexpr double ample_significance = 15;
+constexpr double ample_significance = 25;
 
 /// The light of each column (0) or row (1) of a band, or ones if the means are not known.
 Profile profile_of(const std::vector<double>& mean, const Shape& sensor, const Band& band,
@@ -29,7 +29,9 @@ Profile profile_of(const std::vector<double>& mean, const Shape& sensor, const B
 
 /// As many rows of A as make a job of a fraction of a second: bright ones, and not at the edge.
 Band bright_band(const Shape& gamma, const Summary& summary) {
-  const Index rows = std::clamp<Index>((Index{1} << 27) / (gamma.volume() / gamma[0]), 1, gamma[0]);
+  const Index affordable = (Index{1} << 27) / (gamma.volume() / gamma[0]);
+  const Index rows =
+      std::clamp<Index>(std::max(affordable / 4, std::min<Index>(affordable, 8)), 1, gamma[0]);
   const Profile light =
       profile_of(summary.a.mean, {gamma[0], gamma[1]}, {0, gamma[0], gamma[1]}, 1);
   Band best{0, rows, gamma[1]};
@@ -186,7 +188,7 @@ MeasuredAperture measure_aperture(Job& job, const Correlation& correlation,
   first.linearises = false;
   first.use({});
   const Index all = std::min(correlation.acquisition.frames, most_frames);
-  for (Index count = std::min<Index>(all, 8192);; count = std::min(all, 4 * count)) {
+  for (Index count = std::min<Index>(all, 2048);; count = std::min(all, 4 * count)) {
     first.acquisition.frames = count;
     MeasuredAperture found = measure_aperture(
         job, Rays::of(first, frames), summarise(job, first.acquisition, frames, false), optics);
