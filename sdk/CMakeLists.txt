@@ -58,7 +58,7 @@ plenor_add_library(acc)
 # The sanitiser presets optimise, for the sake of the maps. Here that would only slow their build.
 target_compile_options(plenor_acc PRIVATE $<$<CONFIG:Debug>:-O0>)
 # These run once, if at all, and take twice as long to optimise fully.
-file(GLOB cold_sources CONFIGURE_DEPENDS acc/src/checks/*.cpp acc/src/kernel_files/*.cpp)
+file(GLOB cold_sources CONFIGURE_DEPENDS acc/src/checks/*.cpp acc/src/loading/kernel_files/*.cpp)
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)
 

@@ -162,7 +162,7 @@ void ImageView::repaint_patches() {
   const Contrast contrast{black_->text().toDouble(), white_->text().toDouble()};
   std::vector<Canvas::Layer> layers;
   for (const Patch* patch : {&overview_, &detail_}) {
-    if (patch->values.empty()) continue;
+    if (patch->pixels.height() == 0) continue;
     layers.push_back({paint(*patch, contrast, colour_map_->currentText()), patch->area});
   }
   colour_map_->setEnabled(overview_.channels == 1);

@@ -44,20 +44,23 @@ std::array<QRgb, 256> colour_table(const QString& name) {
   return table;
 }
 
-/// Appends the rows of `patch` that lie in `band`, which spans the patch's columns and channels.
-void append_band(Patch& patch, const PlaneAxes& axes, const Region& band,
+/// Writes the rows of `patch` that lie in `band`, which spans its columns and channels, from `next`
+/// on. Returns where they end.
+double* append_band(double* next, const Patch& patch, const PlaneAxes& axes, const Region& band,
                  const std::vector<double>& numbers) {
+  const Index channels = patch.pixels.channels();
   const Shape strides = band.size.strides();
   const auto stride = [&](int axis) { return axis < 0 ? 0 : strides[axis]; };
   const Index first = axes.columns < 0 ? 0 : patch.area.x() - band.start[axes.columns];
   for (Index row = 0; row < (axes.rows < 0 ? 1 : band.size[axes.rows]); row += patch.step) {
     for (Index column = 0; column < patch.area.width(); column += patch.step) {
       const Index pixel = row * stride(axes.rows) + (first + column) * stride(axes.columns);
-      for (int channel = 0; channel < patch.channels; ++channel) {
-        patch.values.push_back(numbers[pixel + channel * stride(axes.channels)]);
+      for (int channel = 0; channel < channels; ++channel) {
+        *next++ = numbers[pixel + channel * stride(axes.channels)];
       }
     }
   }
+  return next;
 }
 
 }  // namespace
@@ -79,8 +82,9 @@ PlaneAxes::PlaneAxes(const Spec& spec) : rows(spec.axis('Y')), columns(spec.axis
 std::optional<std::vector<double>> Patch::pixel(QPoint at) const {
   if (step != 1 || !area.contains(at)) return std::nullopt;
   at -= area.topLeft();
-  const auto first = values.begin() + (Index{at.y()} * size.width() + at.x()) * channels;
-  return std::vector<double>(first, first + channels);
+  const Region all = Region::whole(pixels.shape());
+  const auto one = pixels.reader<double>(all.with(0, at.y(), at.y() + 1).with(1, at.x(), at.x() + 1));
+  return std::vector<double>(one.begin(), one.end());
 }
 
 Patch read_patch(const Analyser& analyser, const Value& array, const Shape& position, QRect area,
@@ -90,11 +94,13 @@ Patch read_patch(const Analyser& analyser, const Value& array, const Shape& posi
   Patch patch;
   patch.area = area;
   patch.step = static_cast<int>(divide_up(std::max(area.width(), area.height()), longest_side));
-  patch.size = QSize(divide_up(area.width(), patch.step), divide_up(area.height(), patch.step));
-  patch.channels = axes.channels < 0 ? 1 : static_cast<int>(array.shape()[axes.channels]);
+  const Index channels = axes.channels < 0 ? 1 : array.shape()[axes.channels];
+  patch.pixels = Image2D(DType::float64, divide_up(area.height(), patch.step), divide_up(area.width(), patch.step), channels);
+  const auto pixels = patch.pixels.writer<double>();
+  double* next = pixels.begin();
 
   Region band{position, Shape::filled(position.rank(), 1)};
-  if (axes.channels >= 0) band = band.with(axes.channels, 0, patch.channels);
+  if (axes.channels >= 0) band = band.with(axes.channels, 0, channels);
   if (axes.columns >= 0) {
     const int first = array.dtype() == DType::bit ? area.x() / 8 * 8 : area.x();
     band = band.with(axes.columns, first, area.x() + area.width());
@@ -106,16 +112,18 @@ Patch read_patch(const Analyser& analyser, const Value& array, const Shape& posi
       band = band.with(axes.rows, row, std::min(row + thickness, area.bottom() + 1));
     std::vector<std::uint8_t> bytes(byte_size(array.dtype(), band.size));
     analyser.read(array, band, bytes.data(), observer);
-    append_band(patch, axes, band, to_numbers(array.dtype(), band.size, bytes.data()));
+    next = append_band(next, patch, axes, band, to_numbers(array.dtype(), band.size, bytes.data()));
   }
   return patch;
 }
 
 Contrast automatic_contrast(const Patch& patch) {
+  const auto values = patch.pixels.reader<double>();
+  const Index channels = patch.pixels.channels();
   std::vector<double> finite;
-  for (std::size_t i = 0; i < patch.values.size(); ++i) {
-    const bool alpha = i % patch.channels == 3;
-    if (!alpha && std::isfinite(patch.values[i])) finite.push_back(patch.values[i]);
+  for (Index i = 0; i < values.region().volume(); ++i) {
+    const bool alpha = i % channels == 3;
+    if (!alpha && std::isfinite(values.begin()[i])) finite.push_back(values.begin()[i]);
   }
   if (finite.empty()) return {};
   const auto ranked = [&](std::size_t rank) {
@@ -143,24 +151,26 @@ QImage paint(const Patch& patch, Contrast contrast, const QString& colour_map) {
   const auto level = [&](double value) {
     return saturate<std::uint8_t>((value - contrast.black) * gain);
   };
+  const auto values = patch.pixels.reader<double>();
+  const Index channels = patch.pixels.channels();
   // Alpha is relative to the most opaque pixel, since its range depends on the type.
   double opaque = 0;
-  for (std::size_t i = 3; patch.channels == 4 && i < patch.values.size(); i += 4) {
-    opaque = std::max(opaque, patch.values[i]);
+  for (Index i = 3; channels == 4 && i < values.region().volume(); i += 4) {
+    opaque = std::max(opaque, values.begin()[i]);
   }
 
-  QImage image(patch.size, QImage::Format_ARGB32);
-  const double* pixel = patch.values.data();
+  QImage image(static_cast<int>(patch.pixels.width()), static_cast<int>(patch.pixels.height()), QImage::Format_ARGB32);
+  const double* pixel = values.begin();
   for (int y = 0; y < image.height(); ++y) {
     auto* line = reinterpret_cast<QRgb*>(image.scanLine(y));
-    for (int x = 0; x < image.width(); ++x, pixel += patch.channels) {
+    for (int x = 0; x < image.width(); ++x, pixel += channels) {
       if (std::isnan(pixel[0])) {
         line[x] = 0;
-      } else if (patch.channels == 1) {
+      } else if (channels == 1) {
         line[x] = table[level(pixel[0])];
       } else {
         const int alpha =
-            patch.channels == 4 ? saturate<std::uint8_t>(255 * pixel[3] / opaque) : 255;
+            channels == 4 ? saturate<std::uint8_t>(255 * pixel[3] / opaque) : 255;
         line[x] = qRgba(level(pixel[0]), level(pixel[1]), level(pixel[2]), alpha);
       }
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plenor/acc/analyser.hpp"
+#include "plenor/acc/image.hpp"
 
 namespace plenor::viewer {
 
@@ -26,9 +27,8 @@ struct PlaneAxes {
 struct Patch {
   QRect area;
   int step = 1;
-  QSize size;
-  int channels = 1;
-  std::vector<double> values;
+  /// Of doubles. It has no rows while there is nothing to show.
+  Image2D pixels{DType::float64, 0, 0};
 
   /// The channels of the plane's pixel `at`, if the patch holds that very pixel.
   std::optional<std::vector<double>> pixel(QPoint at) const;

@@ -5,6 +5,8 @@ find_package(plenor REQUIRED)
 
 add_executable(host host.cpp)
 target_link_libraries(host PRIVATE plenor::acc)
+add_executable(images images.cpp)
+target_link_libraries(images PRIVATE plenor::acc)
 add_executable(background background.cpp)
 target_link_libraries(background PRIVATE plenor::acc)
 

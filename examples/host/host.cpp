@@ -1,5 +1,6 @@
-// A host in C++: lists what there is, and runs an operation from and into its own memory.
+// A host in C++: lists what there is, and runs an operation on its own pixels.
 #include <cstdio>
+#include <plenor/acc/image.hpp>
 #include <plenor/acc/run.hpp>
 
 int main() try {
@@ -13,16 +14,15 @@ int main() try {
   }
 
   std::vector<std::uint8_t> pixels(48 * 64);
-  std::vector<std::int16_t> slopes(48 * 64);
   pixels[24 * 64 + 32] = 100;
-  const Value image = Value::wrap(Spec::array(DType::uint8, {48, 64}), pixels.data());
-  const Value edges = Value::wrap(Spec::array(DType::int16, {48, 64}), slopes.data());
+  const Image2D image = Image2D::wrap(pixels.data(), 48, 64);
+  const Image2D edges(DType::int16, 48, 64);
 
   const Analyser analyser(registry);
   const Call sobel{"improc.sobel", {{"image", image}}, Attributes::group({{"axis", "x"}})};
   Observer observer;
   compute(analyser, {sobel, {{"", edges}}}, observer);
-  std::printf("slope: %d\n", slopes[24 * 64 + 31]);
+  std::printf("slope: %d\n", edges.reader<std::int16_t>()(24, 31));
 } catch (const plenor::Error& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from conftest import ROOT
 from install_support import BUILD, HERE, library, run
@@ -38,6 +39,28 @@ def test_an_old_host_runs_an_old_plugin(tmp_path):
     run("cc", *STRICT, FROZEN / "host.c", *link, "-o", tmp_path / "host")
     for device in ("host", "opencl"):
         assert run(tmp_path / "host", plugin.parent, device) == "41 44 42 45 43 46 "
+
+
+def test_an_old_format_source_and_cluster_work(plenor, tmp_path):
+    plugin = library(tmp_path / "plugins/old.so", "cc", *STRICT, FROZEN / "interfaces.c")
+    library(tmp_path / "plugins/cluster/old.so", "cc", *STRICT, FROZEN / "interfaces.c")
+    env = {"PLENOR_PATH": str(plugin.parent)}
+    (tmp_path / "in.six").write_bytes(b"abcdef")
+    done = plenor("improc.threshold", "in.six", "-o", "out.six", level=99, cluster="old", env=env)
+    assert (tmp_path / "out.six").read_bytes() == bytes([0, 0, 0, 255, 255, 255])
+    assert "the old cluster is left" in done.stdout
+    regions = {"roi_a": "0,0,8,8", "roi_b": "8,0,8,8", "z_a": 0, "z_b": 400, "z": "100"}
+    assert plenor.array("cpi.live", "old:", env=env, **regions).shape[-2:] == (8, 8)
+
+
+def test_an_old_accelerator_gets_blocking_copies(plenor, tmp_path):
+    source = FROZEN / "accelerator.c"
+    plugin = library(tmp_path / "plugins/relay.so", "cc", *STRICT, source, "-lOpenCL")
+    env = {"PLENOR_PATH": str(plugin.parent)}
+    image = np.random.default_rng(0).integers(0, 256, (500, 700), "u1")
+    for words in (["improc.integral", image], ["improc.threshold", image, "--level", "otsu"]):
+        expected = plenor.array(*words, device="host")
+        assert np.array_equal(plenor.array(*words, device="relay", tile="300,400", env=env), expected)
 
 
 def test_the_c_library_exports_what_its_header_declares():

@@ -107,6 +107,14 @@ def test_a_host_lists_what_there_is_and_computes_into_its_own_memory(hosts, name
     assert sum(line.startswith("device: ") for line in lines) >= 2
 
 
+def test_a_host_maps_and_reduces_a_stack_in_a_file(hosts, tmp_path):
+    stack = np.random.default_rng(0).integers(0, 1000, (5, 21, 30), "u2")
+    stack[2] = 400
+    np.save(tmp_path / "stack.npy", stack)
+    said = run(hosts / "images", tmp_path / "stack.npy")
+    assert said.strip() == f"{np.sum(stack > 400)} pixels are above 400"
+
+
 def test_hosts_run_pipelines_in_the_background(hosts, tmp_path):
     halves = np.uint8(np.indices((20, 30))[1] >= 15) * 255
     for name in ("a", "b"):

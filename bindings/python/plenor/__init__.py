@@ -24,7 +24,6 @@ from plenor._files import read as read
 from plenor._files import write as write
 from plenor._native import version as _version
 from plenor._pipelines import Pipeline as Pipeline
-from plenor._plugins import Device as Device
 from plenor._plugins import devices as devices
 from plenor._plugins import formats as formats
 from plenor._plugins import load_plugin as load_plugin
@@ -34,6 +33,7 @@ from plenor._settings import configure as configure
 from plenor._settings import using as using
 from plenor._tables import Table as Table
 from plenor._tables import Tree as Tree
+from plenor._types import Device as Device
 from plenor._values import Value as Value
 from plenor._values import wrap as wrap
 from plenor._values import wrap_bits as wrap_bits

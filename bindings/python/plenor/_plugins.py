@@ -6,27 +6,14 @@ from collections.abc import Iterable
 from functools import partial
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any
 
 from plenor._calls import function_of
 from plenor._describe import Descriptor, by_engine
 from plenor._errors import Error
 from plenor._names import suggestion
 from plenor._settings import runtime
-from plenor._types import Path
-
-
-class Device(NamedTuple):
-    """`device=` takes one, or its number. `memory` is in bytes, `reason` why it is unusable."""
-
-    number: int
-    name: str
-    platform: str
-    kind: str
-    memory: int
-    compute_units: int
-    usable: bool
-    reason: str
+from plenor._types import Device, Path
 
 
 def devices() -> list[Device]:

@@ -1,29 +1,23 @@
-"""The names that signatures and stubs use."""
+"""The types that all modules share."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-if TYPE_CHECKING:
-    from plenor._plugins import Device
-    from plenor._values import Value
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
 
 
-class SupportsDLPack(Protocol):
-    def __dlpack__(self) -> Any: ...
+class Device(NamedTuple):
+    """`device=` takes one, or its number. `memory` is in bytes, `reason` why it is unusable."""
+
+    number: int
+    name: str
+    platform: str
+    kind: str
+    memory: int
+    compute_units: int
+    usable: bool
+    reason: str
 
 
 Path: TypeAlias = "str | os.PathLike[str]"
-ArrayInput: TypeAlias = "ArrayLike | SupportsDLPack | Value | Path"
-TableInput: TypeAlias = "Mapping[str, Any] | ArrayLike | Value | Path"
-TreeInput: TypeAlias = "Mapping[str, Any] | Sequence[Any] | Value | Path"
-Out: TypeAlias = "NDArray[Any] | Path | Mapping[str, NDArray[Any] | Path]"
-Numbers: TypeAlias = "ArrayLike | str"
-Spans: TypeAlias = "Numbers | range | Sequence[range | Sequence[int]]"
-ElementType: TypeAlias = "type[np.generic] | np.dtype[Any]"
 DeviceChoice: TypeAlias = "str | int | Sequence[int] | Device"
 Progress: TypeAlias = "Callable[[str, float | None], object]"
-Preview: TypeAlias = "Callable[[str, Any], object]"

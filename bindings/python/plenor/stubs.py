@@ -16,10 +16,10 @@ from collections.abc import Sequence
 from typing import Any, Literal, SupportsFloat, SupportsIndex, overload
 
 from plenor import Array, Table, Tree, Value
-from plenor._types import (
-    ArrayInput, DeviceChoice, ElementType, Numbers, Out, Path, Preview, Progress, Spans,
-    TableInput, TreeInput,
+from plenor._signatures import (
+    ArrayInput, ElementType, Numbers, Out, Preview, Spans, TableInput, TreeInput,
 )
+from plenor._types import DeviceChoice, Path, Progress
 """
 
 

@@ -59,6 +59,22 @@ TEST(Image3D, SharesItsPixelsWithItsLayers) {
   }));
 }
 
+TEST(Images, GoByTheLettersOfTheirAxes) {
+  const Value colour = Value::zeros(Spec::array(DType::uint8, {480, 640, 3}));
+  const Value planes = Value::zeros(Spec::array(DType::uint8, {5, 6, 7}));
+  EXPECT_TRUE(throws(Status::wrong_call, "(YXC) is not a 3D image", [&] { Image3D{colour}; }));
+  EXPECT_TRUE(throws(Status::wrong_call, "(ZYX) is not a 2D image", [&] { Image2D{planes}; }));
+  EXPECT_EQ(Image2D(colour).channels(), 3);
+
+  Bytes memory(120);
+  std::iota(memory.begin(), memory.end(), 0);
+  const Image3D stack(Value::wrap(Spec::array(DType::uint8, {2, 3, 4, 5}, "CTYX"), memory.data()));
+  EXPECT_EQ((Shape{stack.depth(), stack.height(), stack.width(), stack.channels()}), (Shape{3, 4, 5, 2}));
+  EXPECT_EQ(stack.layer(2).spec().axes, "CYX");
+  EXPECT_EQ(stack.layer(2).reader<std::uint8_t>()(1, 3, 4), 119);
+  EXPECT_EQ(Image3D::wrap(memory.data(), 8, 5, 3).layer(1).reader<std::uint8_t>()(0, 1), 16);
+}
+
 TEST(Image3D, ReadsARegionOfAFileLazily) {
   const Folder folder;
   const Analyser analyser(registry(), on_host());

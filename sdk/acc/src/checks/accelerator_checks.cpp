@@ -1,7 +1,7 @@
 #include <future>
 #include <numeric>
 
-#include "boundary/offers.hpp"
+#include "loading/offers.hpp"
 #include "devices/boxes.hpp"
 #include "plenor/acc/plugin_checks.hpp"
 #include "plenor/acc/queue.hpp"

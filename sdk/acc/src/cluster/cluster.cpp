@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <thread>
 
-#include "boundary/host_table.hpp"
+#include "plenor/acc/host_table.hpp"
 #include "cluster/ranks.hpp"
 #include "plenor/core/library.hpp"
 #include "plenor/core/system.hpp"

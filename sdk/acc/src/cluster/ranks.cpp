@@ -4,6 +4,7 @@
 #include "analyser/execute/committer.hpp"
 #include "analyser/execute/dispatcher.hpp"
 #include "analyser/execute/runner.hpp"
+#include "jobs/facts.hpp"
 
 namespace plenor {
 namespace {
@@ -84,9 +85,39 @@ void take_tiles(const Task& task, const Shape& tile, const std::vector<Device*>&
   });
 }
 
+/// No rank goes on until all have found their facts to be those of rank 0.
+void require_as_rank_0(const Facts& facts, Context& context, Observer& observer) {
+  const Facts first = unpacked_facts(agreed(topic::call, packed(facts), context, observer));
+  if (const std::string other = difference(facts, first); !other.empty()) {
+    refuse("its job is not that of rank 0: ", other, ". Every rank must see the same files, and ",
+           "separate jobs need --cluster off");
+  }
+  holds_on_all_ranks(true, context, observer);
+}
+
+/// Hundreds of ranks should not each read a large input that they are seen to share.
+std::string identity_among_ranks(const Value& input, Context& context, Observer& observer) {
+  constexpr std::size_t quickly_read = std::size_t{256} << 20U;
+  if (input.spec().kind == Kind::array && input.spec().bytes() > quickly_read) {
+    std::string stamp = stamp_of(input);
+    const bool same = agreed(topic::call, stamp, context, observer) == stamp && !stamp.empty();
+    if (holds_on_all_ranks(same, context, observer)) return stamp;
+  }
+  return checksum_of(input, observer);
+}
+
 class Ranks : public Peers {
  public:
   Ranks(Context& context, Observer& observer) : context_(context), observer_(observer) {}
+
+  void compare(const Call& call) override {
+    const OperationEntry& operation = context_.registry.operation(call.operation);
+    // The inputs' sizes decide how they are compared, so those must agree first.
+    const Identify nothing = [](const Value& /*input*/) { return ""; };
+    const Identify content = [&](const Value& input) { return identity_among_ranks(input, context_, observer_); };
+    require_as_rank_0(facts_of(call, operation, nothing), context_, observer_);
+    require_as_rank_0(facts_of(call, operation, content), context_, observer_);
+  }
 
   bool agree(bool choice) override {
     return !agreed(topic::choice, choice ? "yes" : "", context_, observer_).empty();

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "checkpoint/record_file.hpp"
 #include "files/image_series.hpp"
 #include "files/read_log.hpp"
 #include "files/request.hpp"
@@ -207,7 +206,7 @@ void OutputFiles::add(const Target& target, const Spec& spec) {
   const std::string file = file_of_output(registry_, target.path);
   about(name, [&] {
     const std::string resolved = resolved_path(file);
-    if (observer_.checkpoint && resolved_path(observer_.checkpoint->records().path()) == resolved) {
+    if (observer_.checkpoint && resolved_path(observer_.checkpoint->path()) == resolved) {
       refuse("an output cannot be the checkpoint");
     }
     auto pending = std::find_if(pending_.begin(), pending_.end(), [&](const Pending& one) {

@@ -1,7 +1,7 @@
 // What a format plugin is told about a file.
 #pragma once
 
-#include "boundary/host_table.hpp"
+#include "plenor/acc/host_table.hpp"
 #include "plenor/acc/registry.hpp"
 #include "plenor/core/parameters.hpp"
 

@@ -24,6 +24,7 @@ class Checkpoint {
   /// Removes a file that it made and that holds no work.
   ~Checkpoint();
 
+  const std::string& path() const;
   /// Once the job's results are safe.
   void remove();
 

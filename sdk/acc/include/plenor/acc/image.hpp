@@ -30,6 +30,8 @@ class View {
       data_ = copy_.data();
     }
   }
+  /// Over dense pixels that hold the region, and outlive it.
+  View(T* pixels, const Region& region) : region_(region), strides_(region.size.strides()), data_(pixels) {}
   View(const View&) = delete;
   View& operator=(const View&) = delete;
   ~View() {
@@ -58,13 +60,13 @@ class View {
   T* data_;
 };
 
-/// An array with rows, columns and perhaps channels. It shares its Value's data, so it may be in
+/// An array with rows (Y), columns (X) and perhaps channels (C), in any order. It shares its Value's data, so it may be in
 /// memory (Value::zeros, Value::wrap), mapped (Value::map) or read lazily (Files::open).
 class Image : public Value {
  public:
-  Index height() const { return shape()[rows_axis_]; }
-  Index width() const { return shape()[rows_axis_ + 1]; }
-  Index channels() const { return shape().rank() > rows_axis_ + 2 ? shape().back() : 1; }
+  Index height() const { return spec().extent('Y'); }
+  Index width() const { return spec().extent('X'); }
+  Index channels() const { return spec().extent('C'); }
 
   template <class T>
   View<const T> reader(const Region& region) const {
@@ -84,34 +86,47 @@ class Image : public Value {
   }
 
  protected:
-  Image(Value array, int rows_axis);
-
- private:
-  int rows_axis_;
+  /// Throws Error unless the axes are Y, X, perhaps C, and `depth_axes` of Z, T and Q.
+  Image(Value array, int depth_axes);
+  /// `shape` gains a last axis C unless there is one channel.
+  static Spec spec_of(DType dtype, Shape shape, std::string axes, Index channels);
 };
 
-/// (rows, columns) or (rows, columns, channels).
+/// A picture. Those that it makes itself are YX or YXC.
 class Image2D : public Image {
  public:
-  /// Throws Error for any other rank.
+  /// Throws Error if the letters of the axes are not those of a picture.
   explicit Image2D(Value array) : Image(std::move(array), 0) {}
   /// Zeros, in memory.
   Image2D(DType dtype, Index height, Index width, Index channels = 1);
+  /// Over the caller's dense pixels, which must outlive every use.
+  template <class T>
+  static Image2D wrap(T* pixels, Index height, Index width, Index channels = 1) {
+    return Image2D(Value::wrap(spec_of(dtype_of<T>(), {height, width}, "YX", channels), pixels));
+  }
 };
 
-/// (planes, rows, columns) or (planes, rows, columns, channels).
+/// A stack of pictures along Z, T or Q. Those that it makes itself are ZYX or ZYXC.
 class Image3D : public Image {
  public:
-  /// Throws Error for any other rank.
+  /// Throws Error if the letters of the axes are not those of a stack.
   explicit Image3D(Value array) : Image(std::move(array), 1) {}
   /// Zeros, in memory.
   Image3D(DType dtype, Index depth, Index height, Index width, Index channels = 1);
   /// Shares the layers' data. Throws Error if there are none, or they differ in size or type.
   explicit Image3D(const std::vector<Image2D>& layers);
+  /// Over the caller's dense pixels, which must outlive every use.
+  template <class T>
+  static Image3D wrap(T* pixels, Index depth, Index height, Index width, Index channels = 1) {
+    return Image3D(Value::wrap(spec_of(dtype_of<T>(), {depth, height, width}, "ZYX", channels), pixels));
+  }
 
-  Index depth() const { return shape()[0]; }
+  Index depth() const { return shape()[depth_axis()]; }
   /// Shares this stack's data.
   Image2D layer(Index plane) const;
+
+ private:
+  int depth_axis() const { return static_cast<int>(spec().axes.find_first_of("ZTQ")); }
 };
 
 }  // namespace plenor

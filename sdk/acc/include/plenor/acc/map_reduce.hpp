@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plenor/acc/analyser.hpp"
+#include "plenor/acc/image.hpp"
 #include "plenor/plugin/pass.hpp"
 
 namespace plenor {
@@ -49,6 +50,16 @@ auto map_reduce(const Analyser& analyser, const Value& array, const std::vector<
   Result result{};
   analyser.read(total, Region::whole(bytes.shape), &result, observer);
   return result;
+}
+
+/// The same over all of an image whose pixels are of type T, with `map(const View<const T>&)`.
+/// Throws Error if they are of another.
+template <class T, class Map, class Reduce>
+auto map_reduce(const Analyser& analyser, const Image& image, const Map& map, const Reduce& reduce) {
+  if (image.dtype() != dtype_of<T>()) fail("the image is ", image.dtype(), ", not ", dtype_of<T>());
+  const auto map_block = [&](const plugin::Block& block) { return map(View<const T>(block.data<const T>(), block.region)); };
+  Observer unwatched;
+  return map_reduce(analyser, image, {}, map_block, reduce, unwatched);
 }
 
 }  // namespace plenor

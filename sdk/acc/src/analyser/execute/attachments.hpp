@@ -34,6 +34,8 @@ class Journal {
  public:
   virtual ~Journal() = default;
 
+  /// Notes a call. Throws Error, naming the first difference, if an earlier run made another.
+  virtual void note(const Call& call) = 0;
   /// Numbers the job's passes as they are added, which is the same in every run.
   virtual Index next_serial() = 0;
   virtual std::unique_ptr<TaskLog> open(const Task& task) = 0;
@@ -44,6 +46,8 @@ class Peers {
  public:
   virtual ~Peers() = default;
 
+  /// Throws Error, naming the first difference, if rank 0 makes another call.
+  virtual void compare(const Call& call) = 0;
   /// Rank 0's answer, on every rank.
   virtual bool agree(bool choice) = 0;
   /// Rank 0's sink of a file there, and on the others a stand-in that asks for the same order.

@@ -1,9 +1,9 @@
-#include "kernel_files/recipe.hpp"
+#include "loading/kernel_files/recipe.hpp"
 
 #include <cmath>
 #include <set>
 
-#include "boundary/offers.hpp"
+#include "loading/offers.hpp"
 #include "plenor/abi/descriptor_tree.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/xml.hpp"

@@ -1,12 +1,12 @@
 #include "plenor/acc/registry.hpp"
 
-#include "boundary/host_table.hpp"
-#include "boundary/offers.hpp"
-#include "kernel_files/kernel_file.hpp"
+#include "plenor/acc/host_table.hpp"
+#include "loading/offers.hpp"
+#include "loading/kernel_files/kernel_file.hpp"
 #include "plenor/abi/stream.h"
 #include "plenor/core/library.hpp"
 #include "plenor/core/parameters.hpp"
-#include "plugin_trial.hpp"
+#include "loading/plugin_trial.hpp"
 
 namespace plenor {
 namespace {

@@ -1,4 +1,4 @@
-#include "devices/system_table.hpp"
+#include "loading/system_table.hpp"
 
 #include <filesystem>
 

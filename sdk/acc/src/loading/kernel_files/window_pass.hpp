@@ -1,7 +1,7 @@
 // The pass that runs a kernel file's stencil or kernel.
 #pragma once
 
-#include "kernel_files/recipe.hpp"
+#include "loading/kernel_files/recipe.hpp"
 #include "plenor/plugin/job.hpp"
 
 namespace plenor::kernel_files {

@@ -1,9 +1,9 @@
-#include "kernel_files/kernel_file.hpp"
+#include "loading/kernel_files/kernel_file.hpp"
 
 #include <filesystem>
 #include <set>
 
-#include "kernel_files/window_pass.hpp"
+#include "loading/kernel_files/window_pass.hpp"
 #include "plenor/abi/descriptor_tree.hpp"
 #include "plenor/abi/text_file.hpp"
 #include "plenor/plugin/point.hpp"

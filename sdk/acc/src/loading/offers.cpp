@@ -1,4 +1,4 @@
-#include "boundary/offers.hpp"
+#include "loading/offers.hpp"
 
 #include <set>
 

@@ -1,14 +1,14 @@
-#include "boundary/host_table.hpp"
+#include "plenor/acc/host_table.hpp"
 
 #include <cmath>
 
 #include "analyser/execute/attachments.hpp"
 #include "analyser/execute/evaluation.hpp"
 #include "analyser/execute/tile.hpp"
-#include "boundary/job_handle.hpp"
-#include "boundary/lent.hpp"
-#include "boundary/stream_table.hpp"
-#include "devices/system_table.hpp"
+#include "loading/job_handle.hpp"
+#include "loading/lent.hpp"
+#include "loading/stream_table.hpp"
+#include "loading/system_table.hpp"
 #include "plenor/core/file.hpp"
 
 struct plenor_file {

@@ -5,9 +5,9 @@
 
 #include "analyser/execute/attachments.hpp"
 #include "analyser/execute/evaluation.hpp"
-#include "boundary/host_table.hpp"
-#include "boundary/job_handle.hpp"
-#include "checkpoint/replay.hpp"
+#include "plenor/acc/host_table.hpp"
+#include "loading/job_handle.hpp"
+#include "plenor/acc/streams.hpp"
 #include "files/output_file.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/plugin/job.hpp"
@@ -51,6 +51,15 @@ std::optional<Call> without_history(const Call& call) {
         value.relabelled({spec.kind, spec.dtype, spec.shape, spec.axes, std::move(attributes)});
   }
   return shorter;
+}
+
+/// A resumed job, and every rank of a cluster, plans its calls anew. They must be the same calls.
+void require_same_call(const Call& call, Context& context, Observer& observer) {
+  if (takes_stream(context.registry.operation(call.operation).descriptor)) {
+    refuse(call.operation, " sees its frames once, so it takes no --checkpoint and no cluster");
+  }
+  if (const auto peers = peers_of(context, observer)) peers->compare(call);
+  if (observer.checkpoint && !context.follows()) journal_of(context, observer)->note(call);
 }
 
 /// The call, and those that made its first input.

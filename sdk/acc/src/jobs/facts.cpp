@@ -1,10 +1,10 @@
-#include "checkpoint/facts.hpp"
+#include "jobs/facts.hpp"
 
 #include <filesystem>
 
 #include "analyser/graph/node.hpp"
 #include "checkpoint/record_file.hpp"
-#include "kernel_files/kernel_file.hpp"
+#include "loading/kernel_files/kernel_file.hpp"
 #include "plenor/core/file_stamp.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/system.hpp"

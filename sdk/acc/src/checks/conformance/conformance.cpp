@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "conformance/agreement.hpp"
-#include "conformance/trials.hpp"
+#include "checks/conformance/agreement.hpp"
+#include "checks/conformance/trials.hpp"
 
 namespace plenor {
 namespace {

@@ -1,8 +1,8 @@
-#include "kernel_files/window_pass.hpp"
+#include "loading/kernel_files/window_pass.hpp"
 
 #include <cmath>
 
-#include "kernel_files/program_text.hpp"
+#include "loading/kernel_files/program_text.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/plugin/point.hpp"
 #include "plenor/plugin/stencil.hpp"

@@ -1,7 +1,7 @@
 // Inputs are first copied with their halo filled in, so that the user's code has no border to test
 // for and its loops vectorise. Along a row, a CPU has one item with a loop, and a GPU has
 // neighbouring items on neighbouring elements.
-#include "kernel_files/program_text.hpp"
+#include "loading/kernel_files/program_text.hpp"
 
 #include "plenor/plugin/point_chain.hpp"
 #include "plenor/plugin/stencil_geometry.hpp"

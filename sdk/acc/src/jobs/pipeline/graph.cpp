@@ -1,4 +1,4 @@
-#include "pipeline/graph.hpp"
+#include "jobs/pipeline/graph.hpp"
 
 #include <filesystem>
 

@@ -1,4 +1,4 @@
-#include "conformance/agreement.hpp"
+#include "checks/conformance/agreement.hpp"
 
 #include <cmath>
 

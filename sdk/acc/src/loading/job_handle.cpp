@@ -1,7 +1,7 @@
-#include "boundary/job_handle.hpp"
+#include "loading/job_handle.hpp"
 
 #include "analyser/execute/residency.hpp"
-#include "boundary/host_table.hpp"
+#include "plenor/acc/host_table.hpp"
 #include "files/inputs.hpp"
 #include "files/output_file.hpp"
 #include "plenor/acc/calls.hpp"

@@ -1,6 +1,6 @@
-#include "plugin_trial.hpp"
+#include "loading/plugin_trial.hpp"
 
-#include "devices/system_table.hpp"
+#include "loading/system_table.hpp"
 #include "plenor/core/cache.hpp"
 #include "plenor/core/child.hpp"
 #include "plenor/core/file_stamp.hpp"

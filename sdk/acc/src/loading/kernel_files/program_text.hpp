@@ -1,7 +1,7 @@
 // The OpenCL program around a user's stencil or kernel.
 #pragma once
 
-#include "kernel_files/recipe.hpp"
+#include "loading/kernel_files/recipe.hpp"
 
 namespace plenor::kernel_files {
 

@@ -1,9 +1,9 @@
-#include "conformance/trials.hpp"
+#include "checks/conformance/trials.hpp"
 
 #include <cmath>
 #include <filesystem>
 
-#include "conformance/agreement.hpp"
+#include "checks/conformance/agreement.hpp"
 #include "plenor/core/file.hpp"
 #include "plenor/math/random.hpp"
 

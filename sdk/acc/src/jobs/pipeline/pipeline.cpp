@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "pipeline/graph.hpp"
+#include "jobs/pipeline/graph.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor {
