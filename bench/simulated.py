@@ -1,7 +1,7 @@
 """How well reading, copying and computing overlap on a simulated discrete GPU.
 
-The tests' driver poses as one, with a set rate for copies and a set time for each kernel, whose work
-it leaves out. Needs a build with the tests.
+The tests' driver poses as one, with a set rate for copies and a set time for each kernel, whose
+work it leaves out. Needs a build with the tests.
 """
 
 import json
@@ -31,7 +31,9 @@ def launches_of(words: list[object], folder: Path) -> int:
     os.environ["FAULTY_DIARY"] = str(folder)
     timing_of(words, INSTANT, 0)
     del os.environ["FAULTY_DIARY"]
-    return sum(line.split()[::2][:2] == ["plenor", "launch"] for line in diary.read_text().splitlines())
+    return sum(
+        line.split()[::2][:2] == ["plenor", "launch"] for line in diary.read_text().splitlines()
+    )
 
 
 def rows_of(title: str, words: list[object], folder: Path) -> list[list[str]]:
@@ -60,7 +62,9 @@ def main() -> None:
             "Gaussian, 64 × 2048², file to file": ["improc.gaussian", stack, "--sigma", 2],
             "CPI, 131,072 frames of 32² in one tile": ["cpi.reconstruct", frames, frames, *optics],
         }
-        rows = [row for title, job in jobs.items() for row in rows_of(title, [*job, "-o", out], folder)]
+        rows = [
+            row for title, job in jobs.items() for row in rows_of(title, [*job, "-o", out], folder)
+        ]
     print_table(["Job", "Reading and writing", "Copying", "Computing", "Taken", "Ratio"], rows)
 
 

@@ -47,7 +47,7 @@ std::array<QRgb, 256> colour_table(const QString& name) {
 /// Writes the rows of `patch` that lie in `band`, which spans its columns and channels, from `next`
 /// on. Returns where they end.
 double* append_band(double* next, const Patch& patch, const PlaneAxes& axes, const Region& band,
-                 const std::vector<double>& numbers) {
+                    const std::vector<double>& numbers) {
   const Index channels = patch.pixels.channels();
   const Shape strides = band.size.strides();
   const auto stride = [&](int axis) { return axis < 0 ? 0 : strides[axis]; };
@@ -83,7 +83,8 @@ std::optional<std::vector<double>> Patch::pixel(QPoint at) const {
   if (step != 1 || !area.contains(at)) return std::nullopt;
   at -= area.topLeft();
   const Region all = Region::whole(pixels.shape());
-  const auto one = pixels.reader<double>(all.with(0, at.y(), at.y() + 1).with(1, at.x(), at.x() + 1));
+  const auto one =
+      pixels.reader<double>(all.with(0, at.y(), at.y() + 1).with(1, at.x(), at.x() + 1));
   return std::vector<double>(one.begin(), one.end());
 }
 
@@ -95,7 +96,8 @@ Patch read_patch(const Analyser& analyser, const Value& array, const Shape& posi
   patch.area = area;
   patch.step = static_cast<int>(divide_up(std::max(area.width(), area.height()), longest_side));
   const Index channels = axes.channels < 0 ? 1 : array.shape()[axes.channels];
-  patch.pixels = Image2D(DType::float64, divide_up(area.height(), patch.step), divide_up(area.width(), patch.step), channels);
+  patch.pixels = Image2D(DType::float64, divide_up(area.height(), patch.step),
+                         divide_up(area.width(), patch.step), channels);
   const auto pixels = patch.pixels.writer<double>();
   double* next = pixels.begin();
 
@@ -159,7 +161,8 @@ QImage paint(const Patch& patch, Contrast contrast, const QString& colour_map) {
     opaque = std::max(opaque, values.begin()[i]);
   }
 
-  QImage image(static_cast<int>(patch.pixels.width()), static_cast<int>(patch.pixels.height()), QImage::Format_ARGB32);
+  QImage image(static_cast<int>(patch.pixels.width()), static_cast<int>(patch.pixels.height()),
+               QImage::Format_ARGB32);
   const double* pixel = values.begin();
   for (int y = 0; y < image.height(); ++y) {
     auto* line = reinterpret_cast<QRgb*>(image.scanLine(y));
@@ -169,8 +172,7 @@ QImage paint(const Patch& patch, Contrast contrast, const QString& colour_map) {
       } else if (channels == 1) {
         line[x] = table[level(pixel[0])];
       } else {
-        const int alpha =
-            channels == 4 ? saturate<std::uint8_t>(255 * pixel[3] / opaque) : 255;
+        const int alpha = channels == 4 ? saturate<std::uint8_t>(255 * pixel[3] / opaque) : 255;
         line[x] = qRgba(level(pixel[0]), level(pixel[1]), level(pixel[2]), alpha);
       }
     }

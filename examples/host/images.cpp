@@ -1,5 +1,5 @@
-// images STACK: counts the pixels of a 16-bit stack that are brighter than the blurred centre of its
-// middle plane. The file may be larger than memory.
+// images STACK: counts the pixels of a 16-bit stack that are brighter than the blurred centre of
+// its middle plane. The file may be larger than memory.
 #include <cstdio>
 #include <plenor/acc/map_reduce.hpp>
 

@@ -60,7 +60,9 @@ def test_an_old_accelerator_gets_blocking_copies(plenor, tmp_path):
     image = np.random.default_rng(0).integers(0, 256, (500, 700), "u1")
     for words in (["improc.integral", image], ["improc.threshold", image, "--level", "otsu"]):
         expected = plenor.array(*words, device="host")
-        assert np.array_equal(plenor.array(*words, device="relay", tile="300,400", env=env), expected)
+        assert np.array_equal(
+            plenor.array(*words, device="relay", tile="300,400", env=env), expected
+        )
 
 
 def test_the_c_library_exports_what_its_header_declares():

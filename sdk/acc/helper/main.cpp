@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "plenor/acc/host_table.hpp"
 #include "loading/system_table.hpp"
+#include "plenor/acc/host_table.hpp"
 #include "plenor/acc/registry.hpp"
 #include "plenor/core/child.hpp"
 #include "plenor/core/library.hpp"

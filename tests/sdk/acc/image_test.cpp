@@ -69,7 +69,8 @@ TEST(Images, GoByTheLettersOfTheirAxes) {
   Bytes memory(120);
   std::iota(memory.begin(), memory.end(), 0);
   const Image3D stack(Value::wrap(Spec::array(DType::uint8, {2, 3, 4, 5}, "CTYX"), memory.data()));
-  EXPECT_EQ((Shape{stack.depth(), stack.height(), stack.width(), stack.channels()}), (Shape{3, 4, 5, 2}));
+  EXPECT_EQ((Shape{stack.depth(), stack.height(), stack.width(), stack.channels()}),
+            (Shape{3, 4, 5, 2}));
   EXPECT_EQ(stack.layer(2).spec().axes, "CYX");
   EXPECT_EQ(stack.layer(2).reader<std::uint8_t>()(1, 3, 4), 119);
   EXPECT_EQ(Image3D::wrap(memory.data(), 8, 5, 3).layer(1).reader<std::uint8_t>()(0, 1), 16);

@@ -27,7 +27,9 @@ LAYERS = [
 
 
 def layer_of(path):
-    found = [n for n, names in enumerate(LAYERS) for name in names if f"{path}/".startswith(f"{name}/")]
+    found = [
+        n for n, names in enumerate(LAYERS) for name in names if f"{path}/".startswith(f"{name}/")
+    ]
     assert found, f"{path} is in no layer"
     return found[0]
 
@@ -36,7 +38,7 @@ def test_no_folder_of_acc_includes_a_later_one():
     includes = [
         (source.relative_to(SOURCES).as_posix(), header)
         for source in SOURCES.rglob("*.?pp")
-        for header in re.findall(r'#include "((?!plenor/).*)"', source.read_text())
+        for header in re.findall(r'^#include "((?!plenor/).*)"', source.read_text(), re.M)
     ]
     assert len(includes) > 100
     assert [pair for pair in includes if layer_of(pair[1]) > layer_of(pair[0])] == []

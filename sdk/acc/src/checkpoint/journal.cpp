@@ -43,7 +43,8 @@ class FileJournal : public Journal {
 
   void note(const Call& call) override {
     const Identify content = [&](const Value& input) { return checksum_of(input, observer_); };
-    note_in(checkpoint_.records(), facts_of(call, context_.registry.operation(call.operation), content));
+    note_in(checkpoint_.records(),
+            facts_of(call, context_.registry.operation(call.operation), content));
   }
   Index next_serial() override { return ++checkpoint_.records().passes; }
   std::unique_ptr<TaskLog> open(const Task& task) override {

@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 
+#include "jobs/facts.hpp"
 #include "plenor/acc/checkpoint.hpp"
 
 namespace plenor {
@@ -28,17 +29,6 @@ std::uint64_t sealed(Checksum& content, std::int64_t kind, std::uint64_t offset)
 }
 
 }  // namespace
-
-Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t bytes) {
-  Checksum sum;
-  std::vector<std::byte> piece(std::min<std::uint64_t>(bytes, 1 << 20));
-  for (std::uint64_t done = 0; done < bytes; done += piece.size()) {
-    piece.resize(std::min<std::uint64_t>(piece.size(), bytes - done));
-    file.read(start + done, piece.data(), piece.size());
-    sum.add(piece.data(), piece.size());
-  }
-  return sum;
-}
 
 RecordFile::RecordFile(std::string path) : cursor(stamp_bytes), path_(std::move(path)) {
   about(path_, [&] {

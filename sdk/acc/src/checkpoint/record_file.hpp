@@ -10,8 +10,6 @@
 
 namespace plenor {
 
-Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t bytes);
-
 /// A record counts only if its checksum holds, so a process may die at any moment.
 class RecordFile {
  public:

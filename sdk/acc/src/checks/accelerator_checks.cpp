@@ -1,8 +1,8 @@
 #include <future>
 #include <numeric>
 
-#include "loading/offers.hpp"
 #include "devices/boxes.hpp"
+#include "loading/offers.hpp"
 #include "plenor/acc/plugin_checks.hpp"
 #include "plenor/acc/queue.hpp"
 

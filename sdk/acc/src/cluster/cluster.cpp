@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "plenor/acc/host_table.hpp"
 #include "cluster/ranks.hpp"
+#include "plenor/acc/host_table.hpp"
 #include "plenor/core/library.hpp"
 #include "plenor/core/system.hpp"
 

@@ -114,7 +114,9 @@ class Ranks : public Peers {
     const OperationEntry& operation = context_.registry.operation(call.operation);
     // The inputs' sizes decide how they are compared, so those must agree first.
     const Identify nothing = [](const Value& /*input*/) { return ""; };
-    const Identify content = [&](const Value& input) { return identity_among_ranks(input, context_, observer_); };
+    const Identify content = [&](const Value& input) {
+      return identity_among_ranks(input, context_, observer_);
+    };
     require_as_rank_0(facts_of(call, operation, nothing), context_, observer_);
     require_as_rank_0(facts_of(call, operation, content), context_, observer_);
   }

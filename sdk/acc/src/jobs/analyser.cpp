@@ -5,10 +5,10 @@
 
 #include "analyser/execute/attachments.hpp"
 #include "analyser/execute/evaluation.hpp"
-#include "plenor/acc/host_table.hpp"
-#include "loading/job_handle.hpp"
-#include "plenor/acc/streams.hpp"
 #include "files/output_file.hpp"
+#include "loading/job_handle.hpp"
+#include "plenor/acc/host_table.hpp"
+#include "plenor/acc/streams.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/plugin/job.hpp"
 

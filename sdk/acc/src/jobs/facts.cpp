@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "analyser/graph/node.hpp"
-#include "checkpoint/record_file.hpp"
+#include "analyser/output/wire.hpp"
 #include "loading/kernel_files/kernel_file.hpp"
 #include "plenor/core/file_stamp.hpp"
 #include "plenor/core/parameters.hpp"
@@ -99,6 +99,17 @@ std::optional<Fact> take(Facts& facts, const std::string& name) {
 }
 
 }  // namespace
+
+Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t bytes) {
+  Checksum sum;
+  std::vector<std::byte> piece(std::min<std::uint64_t>(bytes, 1 << 20));
+  for (std::uint64_t done = 0; done < bytes; done += piece.size()) {
+    piece.resize(std::min<std::uint64_t>(piece.size(), bytes - done));
+    file.read(start + done, piece.data(), piece.size());
+    sum.add(piece.data(), piece.size());
+  }
+  return sum;
+}
 
 Facts facts_of(const Call& call, const OperationEntry& operation, const Identify& identify) {
   const OperationDescriptor& descriptor = operation.descriptor;

@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "plenor/acc/analyser.hpp"
+#include "plenor/core/checksum.hpp"
+#include "plenor/core/file.hpp"
 
 namespace plenor {
 
@@ -24,6 +26,8 @@ using Identify = std::function<std::string(const Value& input)>;
 
 /// Files that parameters name are told apart by all that they hold, so that they may be moved.
 Facts facts_of(const Call& call, const OperationEntry& operation, const Identify& identify);
+
+Checksum checksum_of_range(const File& file, std::uint64_t start, std::uint64_t bytes);
 
 /// Reads all of a stored value.
 std::string checksum_of(const Value& value, Observer& observer);

@@ -1,10 +1,10 @@
 #include "loading/job_handle.hpp"
 
 #include "analyser/execute/residency.hpp"
-#include "plenor/acc/host_table.hpp"
 #include "files/inputs.hpp"
 #include "files/output_file.hpp"
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/host_table.hpp"
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
 

@@ -1,12 +1,12 @@
 #include "plenor/acc/registry.hpp"
 
-#include "plenor/acc/host_table.hpp"
-#include "loading/offers.hpp"
 #include "loading/kernel_files/kernel_file.hpp"
+#include "loading/offers.hpp"
+#include "loading/plugin_trial.hpp"
 #include "plenor/abi/stream.h"
+#include "plenor/acc/host_table.hpp"
 #include "plenor/core/library.hpp"
 #include "plenor/core/parameters.hpp"
-#include "loading/plugin_trial.hpp"
 
 namespace plenor {
 namespace {

@@ -61,7 +61,8 @@ void open(plenor_job* lent, plenor_value* handle, double timeout, plenor_stream*
 }
 
 void start(plenor_stream* stream, const plenor_capture* lent) {
-  if (lent == nullptr || lent->size < offsetof(plenor_capture, drops) + sizeof(lent->drops)) fail("a plugin's capture is incomplete");
+  if (lent == nullptr || lent->size < offsetof(plenor_capture, drops) + sizeof(lent->drops))
+    fail("a plugin's capture is incomplete");
   plugin::Capture capture{
       {},          std::max<Index>(lent->first, 0),   lent->end,       lent->seconds,
       lent->queue, std::max<Index>(lent->history, 0), lent->drops != 0};

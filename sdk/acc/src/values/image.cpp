@@ -36,7 +36,8 @@ Value stacked(const std::vector<Image2D>& layers) {
   if (layers.empty()) refuse("a stack needs at least one layer");
   const Spec& first = layers.front().spec();
   for (const Image2D& layer : layers) {
-    if (layer.shape() != first.shape || layer.dtype() != first.dtype || layer.spec().axes != first.axes) {
+    if (layer.shape() != first.shape || layer.dtype() != first.dtype ||
+        layer.spec().axes != first.axes) {
       refuse("the layers differ: one is a ", first, ", and another a ", layer.spec());
     }
   }
@@ -50,10 +51,13 @@ Value stacked(const std::vector<Image2D>& layers) {
 Image::Image(Value array, int depth_axes) : Value(std::move(array)) {
   const std::string& axes = spec().axes;
   const auto count = [&](std::string_view letters) {
-    return std::count_if(axes.begin(), axes.end(), [&](char axis) { return letters.find(axis) != std::string_view::npos; });
+    return std::count_if(axes.begin(), axes.end(),
+                         [&](char axis) { return letters.find(axis) != std::string_view::npos; });
   };
-  if (count("Y") != 1 || count("X") != 1 || count("C") > 1 || count("ZTQ") != depth_axes || count("YXCZTQ") != shape().rank()) {
-    refuse("a ", spec(), " is not a ", depth_axes + 2, "D image, whose axes are ", depth_axes > 0 ? "Z (or T or Q), " : "", "Y, X and perhaps C");
+  if (count("Y") != 1 || count("X") != 1 || count("C") > 1 || count("ZTQ") != depth_axes ||
+      count("YXCZTQ") != shape().rank()) {
+    refuse("a ", spec(), " is not a ", depth_axes + 2, "D image, whose axes are ",
+           depth_axes > 0 ? "Z (or T or Q), " : "", "Y, X and perhaps C");
   }
 }
 
@@ -83,8 +87,10 @@ Image2D Image3D::layer(Index plane) const {
   for (int axis = 0; axis < shape().rank(); ++axis) {
     if (axis != along) size.push_back(shape()[axis]);
   }
-  if (dtype() == DType::bit && along == size.rank()) refuse("bits that are packed along a stack have no planes");
-  return Image2D(Value(Spec::array(dtype(), size, std::string(spec().axes).erase(along, 1), attributes),
+  if (dtype() == DType::bit && along == size.rank())
+    refuse("bits that are packed along a stack have no planes");
+  return Image2D(
+      Value(Spec::array(dtype(), size, std::string(spec().axes).erase(along, 1), attributes),
             std::make_shared<PlaneStorage>(storage(), along, plane)));
 }
 

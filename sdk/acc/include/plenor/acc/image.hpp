@@ -31,7 +31,8 @@ class View {
     }
   }
   /// Over dense pixels that hold the region, and outlive it.
-  View(T* pixels, const Region& region) : region_(region), strides_(region.size.strides()), data_(pixels) {}
+  View(T* pixels, const Region& region)
+      : region_(region), strides_(region.size.strides()), data_(pixels) {}
   View(const View&) = delete;
   View& operator=(const View&) = delete;
   ~View() {
@@ -60,8 +61,9 @@ class View {
   T* data_;
 };
 
-/// An array with rows (Y), columns (X) and perhaps channels (C), in any order. It shares its Value's data, so it may be in
-/// memory (Value::zeros, Value::wrap), mapped (Value::map) or read lazily (Files::open).
+/// An array with rows (Y), columns (X) and perhaps channels (C), in any order. It shares its
+/// Value's data, so it may be in memory (Value::zeros, Value::wrap), mapped (Value::map) or read
+/// lazily (Files::open).
 class Image : public Value {
  public:
   Index height() const { return spec().extent('Y'); }
@@ -118,7 +120,8 @@ class Image3D : public Image {
   /// Over the caller's dense pixels, which must outlive every use.
   template <class T>
   static Image3D wrap(T* pixels, Index depth, Index height, Index width, Index channels = 1) {
-    return Image3D(Value::wrap(spec_of(dtype_of<T>(), {depth, height, width}, "ZYX", channels), pixels));
+    return Image3D(
+        Value::wrap(spec_of(dtype_of<T>(), {depth, height, width}, "ZYX", channels), pixels));
   }
 
   Index depth() const { return shape()[depth_axis()]; }

@@ -55,9 +55,12 @@ auto map_reduce(const Analyser& analyser, const Value& array, const std::vector<
 /// The same over all of an image whose pixels are of type T, with `map(const View<const T>&)`.
 /// Throws Error if they are of another.
 template <class T, class Map, class Reduce>
-auto map_reduce(const Analyser& analyser, const Image& image, const Map& map, const Reduce& reduce) {
+auto map_reduce(const Analyser& analyser, const Image& image, const Map& map,
+                const Reduce& reduce) {
   if (image.dtype() != dtype_of<T>()) fail("the image is ", image.dtype(), ", not ", dtype_of<T>());
-  const auto map_block = [&](const plugin::Block& block) { return map(View<const T>(block.data<const T>(), block.region)); };
+  const auto map_block = [&](const plugin::Block& block) {
+    return map(View<const T>(block.data<const T>(), block.region));
+  };
   Observer unwatched;
   return map_reduce(analyser, image, {}, map_block, reduce, unwatched);
 }

@@ -108,8 +108,9 @@ std::shared_ptr<Node> node_of(Fusion fusion, const Node& last) {
 
 void check_point_step(const Node& node) {
   const plenor_point& point = *node.pass.point;
-  bool fits = point.size >= offsetof(plenor_point, evaluate) + sizeof(point.evaluate) && point.expression != nullptr &&
-              point.operands != nullptr && node.outputs.size() == 1 &&
+  bool fits = point.size >= offsetof(plenor_point, evaluate) + sizeof(point.evaluate) &&
+              point.expression != nullptr && point.operands != nullptr &&
+              node.outputs.size() == 1 &&
               (point.working_dtype == PLENOR_FLOAT32 || point.working_dtype == PLENOR_FLOAT64);
   for (std::size_t i = 0; fits && i < node.inputs.size(); ++i) {
     const Shape axes = abi::copy(point.operands[i].axes);
