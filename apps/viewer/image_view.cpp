@@ -154,7 +154,7 @@ void ImageView::load_detail() {
 
 void ImageView::repaint_patches() {
   if (automatic_->isChecked()) {
-    const bool photograph = overview_.channels > 1 && array_->dtype() == DType::uint8;
+    const bool photograph = overview_.pixels.channels() > 1 && array_->dtype() == DType::uint8;
     const Contrast contrast = photograph ? Contrast{0, 255} : automatic_contrast(overview_);
     black_->setText(QString::number(contrast.black));
     white_->setText(QString::number(contrast.white));
@@ -165,7 +165,7 @@ void ImageView::repaint_patches() {
     if (patch->pixels.height() == 0) continue;
     layers.push_back({paint(*patch, contrast, colour_map_->currentText()), patch->area});
   }
-  colour_map_->setEnabled(overview_.channels == 1);
+  colour_map_->setEnabled(overview_.pixels.channels() == 1);
   canvas_->set_layers(std::move(layers));
 }
 

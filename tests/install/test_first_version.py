@@ -50,7 +50,7 @@ def test_an_old_format_source_and_cluster_work(plenor, tmp_path):
     assert (tmp_path / "out.six").read_bytes() == bytes([0, 0, 0, 255, 255, 255])
     assert "the old cluster is left" in done.stdout
     regions = {"roi_a": "0,0,8,8", "roi_b": "8,0,8,8", "z_a": 0, "z_b": 400, "z": "100"}
-    assert plenor.array("cpi.live", "old:", env=env, **regions).shape[-2:] == (8, 8)
+    assert plenor.array("cpi.live", "old:", device="host", env=env, **regions).shape[-2:] == (8, 8)
 
 
 def test_an_old_accelerator_gets_blocking_copies(plenor, tmp_path):
