@@ -1,6 +1,10 @@
-"""Streams large files through `plenor convert`, beside libvips and NumPy. Needs 4 GB of disk."""
+"""Streams large files through `plenor convert`, beside libvips, NumPy and zarr-python.
+
+Needs 4 GB of disk.
+"""
 
 import argparse
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -8,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+import zarr
 from harness import PROGRAM, print_machine, print_table, run
 
 TILE = 256
@@ -17,12 +22,19 @@ files = [np.memmap(name, "u1", "r").reshape(-1, 256, 64) for name in sys.argv[2:
 rows = np.concatenate([frames[:, 100:104] for frames in files])
 np.save(sys.argv[1], np.unpackbits(rows, axis=2, bitorder="little"))
 """
+ZARR_WRITE = """
+import sys, numcodecs, numpy as np, zarr
+zarr.create_array(sys.argv[2], data=np.load(sys.argv[1], mmap_mode="r"), chunks=(1, 512, 512),
+                  compressors=numcodecs.Blosc("zstd", 1, shuffle=1), zarr_format=2)
+"""
+ZARR_READ = "import sys, numpy, zarr; numpy.save(sys.argv[2], zarr.open_array(sys.argv[1])[:])"
 
 
 def best_of(repeat: int, command: Sequence[object], output: Path) -> tuple[float, float]:
     """Wall seconds and peak MiB. Each run writes a new file."""
     runs = []
     for _ in range(repeat):
+        shutil.rmtree(output, ignore_errors=True)
         output.unlink(missing_ok=True)
         runs.append(run(command)[1:])
     return min(runs)
@@ -70,6 +82,24 @@ def sensor_row(folder: Path, repeat: int) -> list[str]:
     return figures("4 rows of 51,200 sensor frames to npy", "NumPy", seconds, memory, *peer)
 
 
+def zarr_rows(folder: Path, repeat: int) -> Iterator[list[str]]:
+    """The peer writes only the full size, with the same chunks and codec."""
+    planes = np.random.default_rng(0).poisson(400, (8, 1024, 1024)).astype("u2")
+    stack = np.tile(planes, (32, 1, 1))
+    source, ours, theirs = (folder / name for name in ("stack.npy", "a.ome.zarr", "b.zarr"))
+    np.save(source, stack)
+    own = best_of(repeat, [PROGRAM, "convert", source, "-o", ours], ours)
+    peer = best_of(repeat, [sys.executable, "-c", ZARR_WRITE, source, theirs], theirs)
+    if not np.array_equal(zarr.open_array(ours / "0")[::37], stack[::37]):
+        sys.exit("zarr-python reads other values than plenor wrote")
+    yield figures("256 × 1024² uint16 npy to Zarr, plenor with levels", "zarr-python", *own, *peer)
+    peer = best_of(repeat, [sys.executable, "-c", ZARR_READ, theirs, source], source)
+    own = best_of(repeat, [PROGRAM, "convert", theirs, "-o", source], source)
+    if not np.array_equal(np.load(source, mmap_mode="r"), stack):
+        sys.exit("plenor reads other values than zarr-python wrote")
+    yield figures("The same, back to npy", "zarr-python", *own, *peer)
+
+
 def figures(
     name: str, peer: str, seconds: float, memory: float, peer_seconds: float, peer_memory: float
 ) -> list[str]:
@@ -87,6 +117,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         rows = list(tiff_rows(Path(name), options.side, options.repeat))
         rows.append(sensor_row(Path(name), options.repeat))
+        rows += zarr_rows(Path(name), options.repeat)
     print_table(["Job", "plenor", "Peer", "Speed-up"], rows)
 
 
