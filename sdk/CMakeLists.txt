@@ -6,10 +6,6 @@ target_include_directories(plenor_abi INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/abi/include>
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/math/include>)
 target_compile_features(plenor_abi INTERFACE cxx_std_17)
-if(WIN32)
-  # Elsewhere iconv is part of the C library.
-  target_link_libraries(plenor_abi INTERFACE -l:libiconv.a)
-endif()
 
 # plenor_add_library(NAME): the folder NAME as the shared library plenor::NAME.
 function(plenor_add_library name)

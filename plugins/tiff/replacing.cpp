@@ -11,7 +11,7 @@ namespace {
 /// The full-size pages of the file itself that a reading takes, or 0 if there is no such reading.
 std::size_t pages_taken(plugin::FileRequest request, const std::string& item, bool& stamped) try {
   request.item = item;
-  const Series series = find_series(request);
+  const Series series = find_series(std::move(request));
   stamped = series.stamped;
   if (series.spec.attributes.has("file_set")) return 0;
   std::set<std::pair<std::uint64_t, std::uint64_t>> distinct;

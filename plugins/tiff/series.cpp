@@ -303,8 +303,7 @@ Series collect(const plugin::FileRequest& request, const Contents& contents,
 
 }  // namespace
 
-Series find_series(const plugin::FileRequest& given) {
-  plugin::FileRequest request = given;
+Series find_series(plugin::FileRequest request) {
   Contents contents = scan(request.file());
   choose_series(request, contents);
   const Attributes imagej = parse_imagej(contents.description);

@@ -40,7 +40,7 @@ struct Series {
 };
 
 /// Fails, listing the choices, if the file holds several arrays and the request names none.
-Series find_series(const plugin::FileRequest& request);
+Series find_series(plugin::FileRequest request);
 
 /// Nothing if it is not one of MetaMorph's files.
 std::optional<Arrangement> arrange_metamorph(const plugin::File& file, const Contents& contents);

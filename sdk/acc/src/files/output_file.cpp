@@ -115,7 +115,7 @@ std::string file_of_output(const Registry& registry, const std::string& path) {
       }
     }
   }
-  const std::string bare = path.substr(0, path.find_last_not_of('/') + 1);
+  std::string bare = path.substr(0, path.find_last_not_of('/') + 1);
   for (const FormatEntry& format : registry.formats()) {
     if (has(format.descriptor.holds, "folder") &&
         has(format.descriptor.extensions, extension_of(bare)))

@@ -63,7 +63,10 @@ struct NumberedName {
                       std::string_view marks) const {
     const std::size_t first = at;
     for (const std::size_t length : lengths) {
-      if (at != first && marks.find(text[at++]) == std::string_view::npos) return 0;
+      if (at != first) {
+        if (marks.find(text[at]) == std::string_view::npos) return 0;
+        ++at;
+      }
       if (digits_at(at) != length) return 0;
       at += length;
     }

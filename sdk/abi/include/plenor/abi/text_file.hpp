@@ -1,32 +1,15 @@
 // Text files as people save them.
 #pragma once
 
-#include <iconv.h>
-
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <string>
 #include <string_view>
 
-#include "plenor/abi/error.hpp"
+#include "plenor/abi/encodings.hpp"
 
 namespace plenor {
-
-/// Text in one of iconv's encodings as UTF-8, or nothing if it is not valid in that encoding.
-inline std::optional<std::string> to_utf8(std::string bytes, const char* encoding) {
-  std::string text(3 * bytes.size(), '\0');
-  char* from = bytes.data();
-  char* to = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) fail("iconv cannot read ", encoding);
-  iconv(converter, &from, &unread, &to, &room);
-  iconv_close(converter);
-  text.resize(text.size() - room);
-  return unread == 0 ? std::optional(std::move(text)) : std::nullopt;
-}
 
 /// UTF-8, UTF-16 or Windows-1252 with any line ending, as UTF-8 with "\n" and no byte-order mark.
 /// Bytes that are none of these are left as they are.
