@@ -43,7 +43,7 @@ def rows_of(title: str, words: list[object], folder: Path) -> list[list[str]]:
     on_host = alone["wall"] - alone["build"]
     moved = max(use["uploaded"], use["downloaded"])
     rows = []
-    for copying, computing in ((3.0, 1.5), (1.5, 3.0), (3.0, 3.0)):
+    for copying, computing in ((5.0, 2.5), (2.5, 5.0), (5.0, 5.0)):
         timing = timing_of(words, int(moved / copying), int(1e6 * computing / launches))
         taken = timing["wall"] - timing["build"]
         seconds = [f"{each:.2f}" for each in (on_host, copying, computing, taken)]
@@ -55,11 +55,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         stack, frames, out = (folder / f"{stem}.npy" for stem in ("stack", "frames", "out"))
-        np.save(stack, np.ones((64, 2048, 2048), "u1"))
+        np.save(stack, np.ones((128, 2048, 2048), "u1"))
         np.save(frames, np.ones((131072, 32, 32), "u1"))
         optics = ["--z-a", 0, "--z-b", 400, "--z", "50:350:8", "--tile", "32,32,4096"]
         jobs: dict[str, list[object]] = {
-            "Gaussian, 64 × 2048², file to file": ["improc.gaussian", stack, "--sigma", 2],
+            "Gaussian, 128 × 2048², file to file": ["improc.gaussian", stack, "--sigma", 2],
             "CPI, 131,072 frames of 32² in one tile": ["cpi.reconstruct", frames, frames, *optics],
         }
         rows = [

@@ -63,8 +63,8 @@ def test_ten_times_the_tiles_add_no_buffers_and_no_blocking_calls(plenor, faults
         np.testing.assert_allclose(runs[-1].result, expected, atol=1e-3)
     short, long = runs
     assert long.launches == 10 * short.launches
-    # Timing decides how many of the four lanes are at work at once; each needs at most four.
-    assert max(short.buffers, long.buffers) <= 4 * 4 + 2
+    # Timing decides how many of the lanes are at work at once; each needs at most four.
+    assert max(short.buffers, long.buffers) <= (6 if faults else 4) * 4 + 2
     assert long.blocks == short.blocks <= 2
 
 

@@ -9,6 +9,8 @@ namespace plenor {
 namespace {
 
 constexpr double mebibyte = 1 << 20;
+/// Of one device.
+constexpr int most_lanes = 8;
 
 /// Finds a tile size by halving: first for speed, then for parallel work, then to fit.
 class Planner {
@@ -125,13 +127,14 @@ class Planner {
   int lanes_of(const Device& device) const {
     const int threads = context_.settings.threads;
     if (device.is_host()) return threads;
-    if (device.has_own_memory() && node_.pass.chunk_axis < 0) return std::clamp(threads / 2, 4, 8);
-    return node_.pullable ? std::clamp(threads / 2, 2, 8) : 2;
+    if (device.has_own_memory() && node_.pass.chunk_axis < 0)
+      return std::clamp(threads / 2, device.is_discrete() ? 6 : 4, most_lanes);
+    return node_.pullable ? std::clamp(threads / 2, 2, most_lanes) : 2;
   }
 
   std::vector<Device*> all_lanes() const {
     std::vector<Device*> lanes;
-    for (int round = 0; round < std::max(context_.settings.threads, 4); ++round) {
+    for (int round = 0; round < std::max(context_.settings.threads, most_lanes); ++round) {
       for (Device* device : devices_) {
         if (round < lanes_of(*device)) lanes.push_back(device);
       }
