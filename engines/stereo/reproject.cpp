@@ -228,7 +228,8 @@ plugin::Operation cloud() {
 }
 
 plugin::Operation depth() {
-  OperationDescriptor descriptor = common_descriptor("-o depth.tif");
+  OperationDescriptor descriptor = common_descriptor("--max-depth 20 -o depth.png");
+  descriptor.example.parameters.set("max_depth", 20.0);
   descriptor.name = "stereo.depth";
   descriptor.summary = "Turns disparities into distances along the left camera's axis";
   descriptor.details = "A PNG or PGM file takes the millimetres, and other formats the metres.";

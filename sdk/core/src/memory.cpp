@@ -13,6 +13,7 @@ namespace {
 
 /// Smaller blocks come from the heap, which reuses them well enough.
 constexpr std::size_t least_pooled = std::size_t{64} << 10U;
+constexpr std::size_t small_job_idle = std::size_t{32} << 20U;
 constexpr std::size_t most_idle = std::size_t{2} << 30U;
 
 struct Pages {
@@ -66,8 +67,10 @@ class MemoryBudget::Pool {
       pages = map_pages(bytes);
     }
     most_in_use_ = std::max(most_in_use_, in_use_ += pages.bytes);
-    // Idle pages may raise the resident size by a quarter, and never beyond the limit.
-    trim(std::min(most_in_use_ + most_in_use_ / 4 - in_use_, limit - counted));
+    // Idle pages may raise the resident size by a quarter, and never beyond the limit. A small job
+    // of many passes needs more than that, or it would fault all its pages in again at each call.
+    const std::size_t spare = std::max(most_in_use_ / 4, std::min(small_job_idle, limit / 32));
+    trim(std::min(most_in_use_ + spare - in_use_, limit - counted));
     return pages;
   }
 
