@@ -14,10 +14,10 @@ namespace plenor::stereo {
 /// Takes a picture's values to levels in 8 bits, with a mean of 128 and a deviation of 56. It is in
 /// integers, so that every device agrees. Kernels get it as an int4.
 struct Exposure {
-  std::int32_t middle;  ///< in sixteenths of a value
-  std::int32_t reach;   ///< from the middle, beyond which all levels are 0 or 255
-  std::int32_t gain;    ///< levels for 65536 values
-  std::int32_t unused = 0;
+  std::int32_t middle;     ///< in sixteenths of a value
+  std::int32_t reach;      ///< from the middle, beyond which all levels are 0 or 255
+  std::int32_t gain;       ///< levels for 65536 values
+  std::int32_t noise = 0;  ///< its deviation, in sixteenths of a level
 
   std::uint8_t operator()(int value) const {
     const int apart = std::min(std::max(value * 16 - middle, -reach), int{reach});

@@ -4,6 +4,7 @@
 
 #include "alignment.hpp"
 #include "calibration.hpp"
+#include "denoise.hpp"
 #include "disparity.hpp"
 #include "matching.hpp"
 #include "operations.hpp"
@@ -114,9 +115,10 @@ Value find_disparities(Job& job, const Value& left, const Pair& gray, const Sear
                        bool is_reversed) {
   const std::vector<Exposures> exposures =
       is_semi_global(job) ? measure_exposures(job, gray) : std::vector<Exposures>{};
+  const Pair views = is_raw(job) ? gray : denoised(job, gray, exposures);
   Value disparity = is_semi_global(job)
-                        ? match_semi_globally(job, gray.left, gray.right, search, exposures)
-                        : match_blocks(job, gray.left, gray.right, search);
+                        ? match_semi_globally(job, views.left, views.right, search, exposures)
+                        : match_blocks(job, views.left, views.right, search);
   if (!is_raw(job)) {
     const Index speckle_size = job.parameter("speckle_size").integer();
     if (speckle_size > 0) {

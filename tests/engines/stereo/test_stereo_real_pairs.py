@@ -28,6 +28,9 @@ def lowered(picture, drop):
 SPOILT = {
     "compressed": lambda left, right: (compressed(left), compressed(right)),
     "unequal": lambda left, right: (left, as_bytes(0.6 * right + 20)),
+    "noisy": lambda *views: [
+        as_bytes(np.random.default_rng(i).normal(view, 14)) for i, view in enumerate(views)
+    ],
     "dim": lambda left, right: (left // 4, right // 4),
     "askew": lambda left, right: (left, lowered(right, lambda x, y: 1 + 2 * x)),
 }
