@@ -1,13 +1,12 @@
-// A picture to zoom with the wheel and pan by dragging.
+// A picture to zoom with the wheel, and to pan or mark by dragging.
 #pragma once
 
-#include <QMouseEvent>
-#include <QPainter>
 #include <QWidget>
-#include <cmath>
 #include <functional>
 #include <optional>
 #include <vector>
+
+#include "patch.hpp"
 
 namespace plenor::viewer {
 
@@ -17,90 +16,64 @@ class Canvas : public QWidget {
   struct Layer {
     QImage image;
     QRect area;
+    bool may_blend = true;  ///< when it is drawn smaller than it is
   };
+  /// What dragging does.
+  enum class Tool { pan, line, rectangle };
 
   std::function<void(QPoint pixel)> on_hover;
   std::function<void()> on_view_change;
+  /// The first and the last pixel of a drag, while it goes on and when it is `done`.
+  std::function<void(QLine mark, bool done)> on_mark;
 
-  Canvas() {
-    setMouseTracking(true);
-    setMinimumSize(320, 240);
-    setSizePolicy(QSizePolicy::Expanding, QSizePolicy::Expanding);
-  }
+  Canvas();
 
   /// The first layer covers the plane, and the others are drawn over it.
-  void set_layers(std::vector<Layer> layers) {
-    layers_ = std::move(layers);
-    update();
-  }
+  void set_layers(std::vector<Layer> layers);
+  /// Gives the pixels their proportions, and the scale bar its unit.
+  void set_spacing(const Spacing& spacing);
+  /// Shown in the middle: why there is nothing to see.
+  void set_notice(const QString& notice);
+  /// Also removes the mark.
+  void set_tool(Tool tool);
+  Tool tool() const { return tool_; }
+  std::optional<QLine> mark() const { return mark_; }
 
   /// Keeps the plane filling the canvas until the user zooms or pans.
   void fit() { set_view(std::nullopt); }
-
-  void zoom_to(double scale, QPointF fixed) {
-    scale = std::clamp(scale, 1e-4, 256.0);
-    set_view(View{scale, fixed - to_plane(fixed) * scale});
-  }
-
-  QRect visible_area() const {
-    return QRectF(to_plane({0, 0}), to_plane(QPointF(width(), height()))).toAlignedRect() & plane();
-  }
+  void zoom_to(double scale, QPointF fixed);
+  QRect visible_area() const;
 
  protected:
-  void paintEvent(QPaintEvent* /*event*/) override {
-    QPainter painter(this);
-    painter.fillRect(rect(), QColor(48, 48, 52));
-    painter.translate(view().origin);
-    painter.scale(view().scale, view().scale);
-    painter.setClipRect(plane());
-    for (const auto& [image, area] : layers_) {
-      // Enlarged pixels stay squares, so that they can be told apart.
-      painter.setRenderHint(QPainter::SmoothPixmapTransform,
-                            view().scale * area.width() < image.width());
-      painter.drawImage(area, image);
-    }
-  }
-
-  void wheelEvent(QWheelEvent* event) override {
-    zoom_to(view().scale * std::pow(1.25, event->angleDelta().y() / 120.0), event->position());
-  }
-
-  void mousePressEvent(QMouseEvent* event) override { grabbed_ = event->position(); }
-  void mouseDoubleClickEvent(QMouseEvent* /*event*/) override { fit(); }
-
-  void mouseMoveEvent(QMouseEvent* event) override {
-    if (event->buttons() != Qt::NoButton) {
-      set_view(View{view().scale, view().origin + event->position() - grabbed_});
-      grabbed_ = event->position();
-    }
-    const QPointF at = to_plane(event->position());
-    on_hover(QPoint(static_cast<int>(std::floor(at.x())), static_cast<int>(std::floor(at.y()))));
-  }
+  void paintEvent(QPaintEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseReleaseEvent(QMouseEvent* event) override;
+  void mouseDoubleClickEvent(QMouseEvent* event) override;
 
  private:
   struct View {
-    double scale;
+    double scale;    ///< the width of a pixel
     QPointF origin;  ///< where the plane's corner is drawn
   };
 
   QRect plane() const { return layers_.empty() ? QRect(0, 0, 1, 1) : layers_.front().area; }
-
-  View view() const {
-    const QSizeF size = plane().size().expandedTo({1, 1});
-    const double scale = std::min(width() / size.width(), height() / size.height());
-    const QSizeF margin = (QSizeF(width(), height()) - size * scale) / 2;
-    return chosen_view_.value_or(View{scale, {margin.width(), margin.height()}});
-  }
-
-  void set_view(std::optional<View> view) {
-    chosen_view_ = view;
-    update();
-    on_view_change();
-  }
-
-  QPointF to_plane(QPointF point) const { return (point - view().origin) / view().scale; }
+  View view() const;
+  void set_view(std::optional<View> view);
+  /// From the plane's pixels to the widget's.
+  QTransform transform() const;
+  QPoint pixel_at(QPointF point) const;
+  QPoint nearest_pixel(QPointF point) const;
+  void paint_mark(QPainter& painter) const;
+  void paint_scale_bar(QPainter& painter);
 
   std::vector<Layer> layers_;
+  Spacing spacing_;
+  QString notice_;
+  Tool tool_ = Tool::pan;
+  std::optional<QLine> mark_;
+  bool is_marking_ = false;
   std::optional<View> chosen_view_;
   QPointF grabbed_;
 };

@@ -3,6 +3,7 @@
 #include <QAction>
 #include <QCheckBox>
 #include <QComboBox>
+#include <QEvent>
 #include <QFileDialog>
 #include <QFormLayout>
 #include <QLabel>
@@ -14,6 +15,7 @@
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
 #include "qt_helpers.hpp"
+#include "suitability.hpp"
 
 namespace plenor::viewer {
 namespace {
@@ -30,8 +32,9 @@ void add_row(QFormLayout& form, const std::string& name, const std::string& summ
 /// An input may have the name of a parameter, as CPI's `frames` do.
 std::string control_name(const std::string& input) { return "input " + input; }
 
-void add_input_row(QFormLayout& form, const Input& input, const char* hint, QWidget* control) {
-  add_row(form, input.name, input.summary + hint, control);
+void add_input_row(QFormLayout& form, const Input& input, const std::string& label,
+                   const char* hint, QWidget* control) {
+  add_row(form, label, input.summary + hint, control);
   control->setObjectName(qt(control_name(input.name)));
 }
 
@@ -83,13 +86,18 @@ OperationForm::OperationForm(const Registry& registry, const std::vector<Documen
   layout->addRow("Operation", operations_);
   layout->addRow(page_);
   layout->addRow("Device", device_);
-  connect(operations_, &QComboBox::currentTextChanged, this, [this] { rebuild(); });
+  connect(operations_, &QComboBox::currentTextChanged, this, [this] {
+    operation_chosen_ = true;
+    rebuild();
+  });
   rebuild();
 }
 
 void OperationForm::rebuild() {
   inputs_.clear();
   controls_.clear();
+  regions_.clear();
+  next_region_ = 0;
   first_input_chosen_ = false;
   if (operations_->count() == 0) return;
   const OperationDescriptor& operation =
@@ -101,8 +109,18 @@ void OperationForm::rebuild() {
   summary->setToolTip(tip(operation.details));
   form->addRow(summary);
 
-  for (const Input& input : operation.inputs) add_input(*form, input);
-  for (const Parameter& parameter : operation.parameters) add_parameter(*form, parameter);
+  for (const bool required : {true, false}) {
+    for (const Input& input : operation.inputs) {
+      const bool has_namesake =
+          std::any_of(operation.parameters.begin(), operation.parameters.end(),
+                      [&](const Parameter& other) { return other.name == input.name; });
+      if ((input.use != Input::Use::named) != required) continue;
+      add_input(*form, input, input.name + (has_namesake ? " (input)" : ""));
+    }
+    for (const Parameter& parameter : operation.parameters) {
+      if (parameter.required() == required) add_parameter(*form, parameter);
+    }
+  }
   for (const Output& output : operation.outputs) {
     const bool first = &output == &operation.outputs.front();
     auto* wanted = named(qt("output " + output.name), new QCheckBox(qt(output.name)));
@@ -114,20 +132,20 @@ void OperationForm::rebuild() {
     });
   }
   page_->setWidget(content);
-  refresh_inputs(current_);
+  offer_documents();
 }
 
-void OperationForm::add_input(QFormLayout& form, const Input& input) {
-  if (input.kind == Kind::stream) return add_stream(form, input);
+void OperationForm::add_input(QFormLayout& form, const Input& input, const std::string& label) {
+  if (input.kind == Kind::stream) return add_stream(form, input, label);
   const auto chosen_by_hand = [this, first = inputs_.empty()] { first_input_chosen_ |= first; };
   InputRow row{&input, nullptr, nullptr};
   if (input.use == Input::Use::repeated) {
-    add_input_row(form, input, " (select one or more)", row.several = new QListWidget);
+    add_input_row(form, input, label, " (select one or more)", row.several = new QListWidget);
     row.several->setSelectionMode(QAbstractItemView::MultiSelection);
     row.several->setMaximumHeight(90);
     connect(row.several, &QListWidget::itemClicked, this, chosen_by_hand);
   } else {
-    add_input_row(form, input, "", row.choice = new QComboBox);
+    add_input_row(form, input, label, "", row.choice = new QComboBox);
     row.choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     connect(row.choice, &QComboBox::activated, this, chosen_by_hand);
   }
@@ -142,12 +160,12 @@ void OperationForm::add_input(QFormLayout& form, const Input& input) {
   });
 }
 
-void OperationForm::add_stream(QFormLayout& form, const Input& input) {
+void OperationForm::add_stream(QFormLayout& form, const Input& input, const std::string& label) {
   auto* field = new QLineEdit;
   field->setPlaceholderText(input.use == Input::Use::required ? "a folder, or shm:NAME"
                                                               : "(optional)");
   add_chooser(field, true);
-  add_input_row(form, input, "", field);
+  add_input_row(form, input, label, "", field);
   controls_.emplace_back([this, field, &input](Call& call) {
     if (field->text().isEmpty()) return;
     call.arguments.push_back({input.name, stream_at(field->text().toStdString(), stream_options_)});
@@ -173,6 +191,10 @@ void OperationForm::add_parameter(QFormLayout& form, const Parameter& parameter)
   } else {
     QLineEdit* field = make_field(parameter);
     add_row(form, parameter.name, summary, field);
+    if (parameter.type == Parameter::Type::region) {
+      regions_.push_back(field);
+      field->installEventFilter(this);
+    }
     text = [field] { return field->text(); };
   }
   controls_.emplace_back([text, &parameter](Call& call) {
@@ -180,8 +202,58 @@ void OperationForm::add_parameter(QFormLayout& form, const Parameter& parameter)
   });
 }
 
+bool OperationForm::eventFilter(QObject* watched, QEvent* event) {
+  const auto region = std::find(regions_.begin(), regions_.end(), watched);
+  const bool is_picked =
+      event->type() == QEvent::MouseButtonPress || event->type() == QEvent::KeyPress;
+  if (is_picked && region != regions_.end()) next_region_ = region - regions_.begin();
+  return false;
+}
+
+QString OperationForm::take_region(QRect region) {
+  const QString text =
+      qt(concat(region.x(), ',', region.y(), ',', region.width(), ',', region.height()));
+  if (regions_.empty())
+    return "The region is " + text + ", but " + operations_->currentText() + " takes none.";
+  QLineEdit* field = regions_[next_region_];
+  field->setText(text);
+  page_->ensureWidgetVisible(field);
+  next_region_ = (next_region_ + 1) % regions_.size();
+  const auto flag = [](const QLineEdit* of) { return qt(flag_of(of->objectName().toStdString())); };
+  return flag(field) + " is " + text + '.' +
+         (regions_.size() > 1 ? " The next region goes to " + flag(regions_[next_region_]) + '.'
+                              : "");
+}
+
+/// An operation that the user chose stays chosen, and so does one that suits the value as well as
+/// any.
+void OperationForm::order_operations(const Spec& value) {
+  std::vector<std::pair<int, QString>> ranks;
+  for (const OperationEntry& entry : registry_.operations()) {
+    ranks.emplace_back(-suitability(entry.descriptor, value), qt(entry.descriptor.name));
+  }
+  std::sort(ranks.begin(), ranks.end());
+  const QString earlier = operations_->currentText();
+  const QSignalBlocker unheard(operations_);
+  operations_->clear();
+  for (std::size_t i = 0; i < ranks.size(); ++i) {
+    const auto& [rank, name] = ranks[i];
+    if (i > 0 && rank != ranks[i - 1].first) operations_->insertSeparator(operations_->count());
+    operations_->addItem(name);
+    if (name == earlier && (operation_chosen_ || rank == ranks[0].first))
+      operations_->setCurrentText(name);
+  }
+  if (operations_->currentText() != earlier) rebuild();
+}
+
 void OperationForm::refresh_inputs(int current) {
   current_ = current;
+  if (current >= 0) order_operations(documents_[current].value.spec());
+  offer_documents();
+}
+
+void OperationForm::offer_documents() {
+  const int current = current_;
   QStringList titles;
   for (const Document& document : documents_) titles << document.title;
   for (const InputRow& row : inputs_) {
@@ -210,7 +282,7 @@ void OperationForm::fill(const Request& request) {
   operations_->setCurrentText(qt(request.operation));
   current_ = -1;
   rebuild();
-  first_input_chosen_ = true;
+  first_input_chosen_ = operation_chosen_ = true;
   device_->setCurrentText(qt(request.device));
   stream_options_ = request.format_options;
   const auto set = [&](const std::string& name, const QString& text) {

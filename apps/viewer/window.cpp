@@ -42,6 +42,9 @@ Window::Window(const Registry& registry) : analyser_(registry) {
     }
     show_message(error.what(), Level::warning);
   };
+  image_->on_region = [this](QRect region) {
+    show_message(form_->take_region(region), Level::note);
+  };
   set_busy(false);
 }
 
@@ -221,6 +224,7 @@ void Window::save_current(const QString& path) {
 void Window::run_operation() {
   try {
     const Call call = form_->call();
+    form_->keep_operation();
     const QString title = qt(concat(call.operation, " #", ++runs_, ": "));
     if (takes_stream(analyser_.registry().operation(call.operation).descriptor)) {
       cancel_->setText("Stop");
@@ -280,7 +284,7 @@ void Window::show_current() {
   setWindowTitle(document.title + " - plenor");
   statusBar()->showMessage(qt(to_string(value.spec())));
   if (value.spec().kind == Kind::array) {
-    image_->show_array(value);
+    image_->show_array(value, documents_);
     views_->setCurrentWidget(image_);
   } else {
     model_->set(value);
