@@ -26,7 +26,7 @@ SMALLEST = 50
 def make_stack(path: Path, shape: tuple[int, int, int], seed: int = 0) -> np.ndarray:
     """Noisy balls that fill an eighth of the stack, most of them touching. Gives their centres."""
     random = np.random.default_rng(seed)
-    size = shape * SPACING
+    size = np.multiply(shape, SPACING)
     centres, radii = np.empty((0, 3)), np.empty(0)
     while len(radii) < size.prod() / 7000:
         radius = random.uniform(5, 7)
@@ -83,7 +83,8 @@ def score(labels: np.ndarray, centres: np.ndarray) -> tuple[int, str]:
     """How many objects there are, and how many nuclei have one to themselves."""
     found = labels[tuple(centres.T)]
     alone = (np.bincount(found)[found] == 1) & (found > 0)
-    return np.count_nonzero(np.bincount(labels.ravel())[1:]), f"{alone.sum()} of {len(centres)}"
+    objects = int(np.count_nonzero(np.bincount(labels.ravel())[1:]))
+    return objects, f"{alone.sum()} of {len(centres)}"
 
 
 def rows(folder: Path, shape: tuple[int, int, int], tools: list[str]) -> Iterator[list[object]]:

@@ -35,12 +35,24 @@ kernel void along_rows(global const T* restrict mask, global float* restrict out
   }
 }
 #else
-#define PARABOLA(apex, at) (in[(apex)*step] + weight * ((float)((at) - (apex)) * ((at) - (apex))))
+#define SQUARE(x) ((x) * (x))
+#define PARABOLA(apex) (in[(apex)*step] + weight * SQUARE((float)(i - (apex)) + beyond))
 #define STACK(place) stack[(place)*stack_step]
 
-// Of the pixels from `first` to `last`.
+// The envelope at `beyond` past pixel i. `place` moves along the stack as the position grows.
+INLINE float lowest(global const float* in, long step, float weight, global const int* stack,
+                    long stack_step, int top, int* place, int i, float beyond) {
+  float least = top < 0 ? INFINITY : PARABOLA(STACK(*place));
+  for (; *place < top && PARABOLA(STACK(*place + 1)) <= least; ++*place) {
+    least = PARABOLA(STACK(*place + 1));
+  }
+  return least;
+}
+
+// Of the pixels from `first` to `last`. With `halfway`, a pixel also counts the points between it
+// and its neighbours in the object.
 INLINE void envelope(global const float* restrict in, global float* restrict out, long step,
-                     int first, int last, float weight, global int* restrict stack,
+                     int first, int last, float weight, int halfway, global int* restrict stack,
                      long stack_step) {
   int top = -1;
   for (int q = first; q <= last; ++q) {
@@ -53,27 +65,29 @@ INLINE void envelope(global const float* restrict in, global float* restrict out
     }
     STACK(++top) = q;
   }
+  float before = 0;
   for (int i = first, place = 0; i <= last; ++i) {
-    float least = top < 0 ? INFINITY : PARABOLA(STACK(place), i);
-    for (; place < top && PARABOLA(STACK(place + 1), i) <= least; ++place) {
-      least = PARABOLA(STACK(place + 1), i);
-    }
-    out[i * step] = least;
+    const float least = lowest(in, step, weight, stack, stack_step, top, &place, i, 0);
+    const bool goes_on = halfway && i < last && in[i * step] != 0 && in[(i + 1) * step] != 0;
+    const float after =
+        goes_on ? lowest(in, step, weight, stack, stack_step, top, &place, i, 0.5f) : 0;
+    out[i * step] = max(least, max(before, after));
+    before = after;
   }
 }
 
 #if GPU
 kernel void along_lines(global const float* restrict in, global float* restrict out,
                         global int* restrict stacks, long outer, int length, long inner,
-                        float weight) {
+                        float weight, int halfway) {
   const long line = get_global_id(0), start = line / inner * length * inner + line % inner;
   if (line >= outer * inner) return;
-  envelope(in + start, out + start, inner, 0, length - 1, weight, stacks + start, inner);
+  envelope(in + start, out + start, inner, 0, length - 1, weight, halfway, stacks + start, inner);
 }
 #else
 kernel void along_lines(global const float* restrict in, global float* restrict out,
                         global int* restrict stacks, long outer, int length, long inner,
-                        float weight) {
+                        float weight, int halfway) {
   const long strips = (inner + STRIP - 1) / STRIP, item = get_global_id(0);
   const long left = item % strips * STRIP, right = min(left + STRIP, inner);
   in += item / strips * length * inner;
@@ -90,7 +104,8 @@ kernel void along_lines(global const float* restrict in, global float* restrict 
         if (row[i] == 0 || (k > 0 && row[i - inner] != 0)) continue;
         int last = k;
         while (last + 1 < length && in[last * inner + i] != 0) ++last;
-        envelope(in + i, out + i, inner, max(k - 1, 0), last, weight, stacks + item * length, 1);
+        envelope(in + i, out + i, inner, max(k - 1, 0), last, weight, halfway,
+                 stacks + item * length, 1);
       }
     }
   }

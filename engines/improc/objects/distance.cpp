@@ -78,8 +78,8 @@ class AlongRows final : public AlongAxis {
 /// Takes in one more axis, along which a step counts `weight` times a squared step along x.
 class AlongLines final : public AlongAxis {
  public:
-  AlongLines(const Spec& squares, int axis, double weight)
-      : AlongAxis(squares, axis), weight_(static_cast<float>(weight)) {
+  AlongLines(const Spec& squares, int axis, double weight, bool halfway)
+      : AlongAxis(squares, axis), weight_(static_cast<float>(weight)), halfway_(halfway) {
     layout_.cost = 10;
   }
 
@@ -118,7 +118,7 @@ class AlongLines final : public AlongAxis {
     const Buffer stacks = tile.scratch("stacks");
     work.launch("along_lines", items_for(lines, work.gpu()), work.group_size("along_lines", 64),
                 tile.input(), tile.output(), stacks, lines.outer, static_cast<int>(lines.length),
-                lines.inner, weight_);
+                lines.inner, weight_, int{halfway_});
   }
 
  private:
@@ -146,18 +146,28 @@ class AlongLines final : public AlongAxis {
       }
       stack[++top] = q;
     }
-    for (int i = 0, place = 0; i < count; ++i) {
+    int place = 0;
+    const auto lowest = [&](int i, float beyond) {
       const auto parabola = [&](int apex) {
-        const auto gap = static_cast<float>(i - apex);
+        const float gap = static_cast<float>(i - apex) + beyond;
         return in[apex * step] + weight * (gap * gap);
       };
       float least = top < 0 ? far : parabola(stack[place]);
       while (place < top && parabola(stack[place + 1]) <= least) least = parabola(stack[++place]);
-      out[i * step] = least;
+      return least;
+    };
+    float before = 0;
+    for (int i = 0; i < count; ++i) {
+      const float least = lowest(i, 0);
+      const bool goes_on =
+          halfway_ && i + 1 < count && in[i * step] != 0 && in[(i + 1) * step] != 0;
+      const float after = goes_on ? lowest(i, 0.5F) : 0;
+      out[i * step] = std::max({least, std::exchange(before, after), after});
     }
   }
 
   float weight_;
+  bool halfway_;
 };
 
 void plan_distance(Job& job) {
@@ -207,7 +217,8 @@ Xyz spacing_of(const Job& job, const Value& image, int z) {
   return spacing;
 }
 
-Value squared_distance(Job& job, const Value& mask, int z, const Xyz& spacing) {
+Value squared_distance(Job& job, const Value& mask, int z, const Xyz& spacing,
+                       bool between_planes) {
   const int y = row_axis(mask);
   constexpr Index longest = Index{1} << 30;
   if (std::max(mask.shape()[y], mask.spec().extent('Z')) > longest) {
@@ -219,7 +230,8 @@ Value squared_distance(Job& job, const Value& mask, int z, const Xyz& spacing) {
   if (mask.shape()[y] * mask.shape()[y + 1] > small_plane) squares = job.keep(squares);
   for (const auto& [axis, size] : {std::pair(y, spacing[1]), std::pair(z, spacing[2])}) {
     if (axis < 0) continue;
-    squares = job.add<AlongLines>({squares}, squares.spec(), axis, std::pow(size / spacing[0], 2));
+    squares = job.add<AlongLines>({squares}, squares.spec(), axis, std::pow(size / spacing[0], 2),
+                                  between_planes && axis == z);
   }
   return squares;
 }

@@ -104,8 +104,10 @@ Parameter spacing_parameter();
 Xyz spacing_of(const plugin::Job& job, const plugin::Value& image, int z);
 
 /// float32: the square of the exact distance to the nearest pixel that is 0 or NaN, in pixels of x.
+/// With `between_planes`, a voxel gets the greatest of its own and those halfway to its object's
+/// voxels in the planes beside it.
 plugin::Value squared_distance(plugin::Job& job, const plugin::Value& mask, int z,
-                               const Xyz& spacing);
+                               const Xyz& spacing, bool between_planes = false);
 
 /// Each pixel that has an arrow (see neighbours.hpp) takes the label that the arrows lead it to.
 /// `labels` is int32, and is positive wherever arrows end.

@@ -215,28 +215,48 @@ class FindingSaddles final : public NeighbourPass {
   }
 };
 
-/// By how much a peak must rise above a saddle to be an object of its own.
-struct Prominence {
-  double least;
-  double share;  ///< of its height
+/// The largest ball that fits into a basin.
+struct Peak {
+  Xyz centre{};
+  double radius = 0;
+};
 
-  bool sets_apart(double peak, double saddle) const {
-    return peak - saddle > std::max(least, share * peak);
+/// Tells a neck between two objects from the dips that sampling leaves along a ridge.
+struct NeckRule {
+  std::optional<double> prominence;
+  double pixel;  ///< its shortest side
+  bool thick;    ///< distances were also taken between the planes
+
+  bool parts(const Peak& high, const Peak& low, double saddle) const {
+    const double dip = low.radius - saddle;
+    if (prominence) return dip > *prominence;
+    if (dip <= low.radius / 20) return false;
+    // Between thick planes the peaks' places are too coarse to go by.
+    if (thick) return dip > pixel / 2;
+    // The dip, if the objects were just their two balls. No real one is deeper, and if it is far
+    // deeper than the one found, they are more likely the ends of a rod.
+    const double gap = std::hypot(high.centre[0] - low.centre[0], high.centre[1] - low.centre[1],
+                                  high.centre[2] - low.centre[2]);
+    const double to_neck =
+        (gap * gap + low.radius * low.radius - high.radius * high.radius) / (2 * gap);
+    const double inside = to_neck > 0 ? std::min(to_neck, low.radius) : 0;
+    const double deepest = low.radius - std::sqrt(low.radius * low.radius - inside * inside);
+    return deepest > pixel && dip > 0.6 * pixel && dip > std::min(pixel, deepest / 3);
   }
 };
 
 /// For each basin, counted from 1, the one with its object's highest peak. The saddles' heights are
 /// squares, in units of `pixel`.
-std::vector<Index> joined_basins(Index count, const Attributes& saddles, double pixel,
-                                 const Prominence& rule) {
-  std::vector<double> peaks(count + 1);
+std::vector<Index> joined_basins(std::vector<Peak> peaks, const Attributes& saddles, double pixel,
+                                 const NeckRule& rule) {
+  const Index count = static_cast<Index>(peaks.size()) - 1;
   std::vector<std::tuple<double, Index, Index>> passes;
   for (std::size_t row = 0; row < saddles.rows(); ++row) {
     const Index pair = saddles["pair"].integers()[row];
     const double height = std::sqrt(saddles["height"].reals()[row]) * pixel;
     const Index a = require_count(pair >> 32, count);
     const Index b = require_count(pair & 0xFFFFFFFF, count);
-    if (a == b) peaks[a] = std::max(peaks[a], height);
+    if (a == b) peaks[a].radius = std::max(peaks[a].radius, height);
     if (a != b) passes.emplace_back(-height, a, b);
   }
   std::sort(passes.begin(), passes.end());
@@ -250,11 +270,27 @@ std::vector<Index> joined_basins(Index count, const Attributes& saddles, double 
   for (const auto& [depth, a, b] : passes) {
     Index high = root_of(a);
     Index low = root_of(b);
-    if (std::pair(peaks[low], high) > std::pair(peaks[high], low)) std::swap(high, low);
-    if (!rule.sets_apart(peaks[low], -depth)) parents[low] = high;
+    if (std::pair(peaks[low].radius, high) > std::pair(peaks[high].radius, low))
+      std::swap(high, low);
+    if (std::isinf(depth) || !rule.parts(peaks[high], peaks[low], -depth)) parents[low] = high;
   }
   for (Index basin = 1; basin <= count; ++basin) parents[basin] = root_of(basin);
   return parents;
+}
+
+/// A blank one, and then one at each of the places in the array.
+std::vector<Peak> peaks_at(const std::vector<Index>& places, const Spec& image, int z,
+                           const Xyz& spacing) {
+  const Shape strides = image.shape.strides();
+  const std::array axes{image.axis('X'), image.axis('Y'), z};
+  std::vector<Peak> peaks(places.size() + 1);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    for (std::size_t k = 0; k < axes.size() && axes[k] >= 0; ++k) {
+      const Index position = places[i] / strides[axes[k]] % image.shape[axes[k]];
+      peaks[i + 1].centre[k] = static_cast<double>(position) * spacing[k];
+    }
+  }
+  return peaks;
 }
 
 /// Objects count from 1 in each group, in the order of their first peaks.
@@ -285,7 +321,10 @@ void plan_split(Job& job) {
   const Spec labels = labels_like(mask.spec(), z);
   job.promise("labels", labels);
 
-  const Value heights = squared_distance(job, mask, z, spacing);
+  const double pixel = *std::min_element(spacing.begin(), spacing.begin() + (z < 0 ? 2 : 3));
+  // Where planes are far apart, a slanting ridge would seem to dip between them.
+  const bool thick = z >= 0 && spacing[2] > 1.5 * pixel;
+  const Value heights = squared_distance(job, mask, z, spacing, thick);
   const Value arrows = job.keep(job.add<Ascending>({heights}, heights.spec(), z, spacing));
   std::vector<Index> peaks =
       job.read_content(job.add<ListingPeaks>({arrows}, arrows.shape()))["place"].integers();
@@ -298,10 +337,9 @@ void plan_split(Job& job) {
       job.read_content(job.add<FindingSaddles>({basins, heights}, labels, z));
 
   const Attributes& given = job.parameter("prominence");
-  const double pixel = *std::min_element(spacing.begin(), spacing.begin() + (z < 0 ? 2 : 3));
-  const Prominence rule =
-      given.is_none() ? Prominence{0.75 * pixel, 0.05} : Prominence{given.real(), 0};
-  const std::vector<Index> objects = joined_basins(count, saddles, spacing[0], rule);
+  const NeckRule rule{given.is_none() ? std::nullopt : std::optional(given.real()), pixel, thick};
+  const std::vector<Index> objects =
+      joined_basins(peaks_at(peaks, labels, z, spacing), saddles, spacing[0], rule);
   job.set_output("labels", numbered(labels, z, peaks, objects).apply(job, basins, labels));
 }
 
@@ -320,7 +358,7 @@ Operation splitting() {
       Parameter::real(
           "prominence",
           "By how much an object's inner radius must exceed that of a neck, in the unit "
-          "of the pixel size. By default 3/4 of a pixel, or a twentieth if that is more")
+          "of the pixel size. By default between half a pixel and one, or more for large objects")
           .at_least(0)
           .optional(),
       spacing_parameter(), volume_flag("Objects reach through the volume")};

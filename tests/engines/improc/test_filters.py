@@ -5,7 +5,6 @@ Set PLENOR_EVERY_TYPE=1 to run them all everywhere.
 """
 
 import os
-
 import subprocess
 
 import cv2

@@ -16,7 +16,7 @@ def smooth(shape, seed=0, sigma=2):
 
 
 def touching_balls(shape, spacing, count, radii, seed):
-    """Clumps in which centres are 0.7 to 0.95 of the radii's sum apart. Gives the mask and centres."""
+    """A mask of clumps, in which centres are 0.7 to 0.95 of two radii apart, and the centres."""
     random = np.random.default_rng(seed)
     size = np.multiply(shape, spacing)
     balls = []
@@ -132,6 +132,18 @@ def test_long_objects_stay_whole_and_each_plane_counts_from_one(plenor):
         planes += [np.hypot(np.maximum(abs(along) - 25, 0), across) < 6]
     mask = np.array([*planes, np.ones_like(x)], "u1")
     assert_same(plenor.array("improc.split", mask, *HOST), mask.astype("i4"))
+
+
+def test_most_slanting_rods_stay_whole_where_planes_are_far_apart(plenor, device):
+    z, y, x = np.ogrid[-36:37:4, -10:11, -36:37]
+    rods = []
+    for angle in np.linspace(0.05, 1.5, 12):
+        along, across = x * np.cos(angle) + z * np.sin(angle), z * np.cos(angle) - x * np.sin(angle)
+        rods += [(along / 30) ** 2 + (across**2 + (y + 0.3) ** 2) / 7**2 < 1]
+    mask = np.array(rods, "u1")
+    found = plenor.array("improc.split", mask, "--3d", *device, spacing="1,1,4")
+    assert np.count_nonzero(found.max(axis=(1, 2, 3)) == 1) >= 10
+    assert_same(found, plenor.array("improc.split", mask, "--3d", *HOST, spacing="1,1,4", tile=16))
 
 
 def test_holes_are_filled_as_in_scipy(plenor, device):
