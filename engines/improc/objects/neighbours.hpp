@@ -83,11 +83,11 @@ class NeighbourPass : public plugin::Pass {
 
  protected:
   /// For a pass that is repeated until nothing crosses a seam: large tiles, none of them thin.
-  Shape large_tile() const {
-    constexpr Index pixels = Index{1} << 24;
+  Shape large_tile(Index pixels = Index{1} << 24, Index side_in_volume = 1024,
+                   Index side_in_plane = 4096) const {
     Shape tile = Shape::filled(layout_.domain.rank(), 1);
     for (int axis = y_; axis < tile.rank(); ++axis) {
-      tile[axis] = std::min<Index>(layout_.domain[axis], z_ < 0 ? 4096 : 1024);
+      tile[axis] = std::min<Index>(layout_.domain[axis], z_ < 0 ? side_in_plane : side_in_volume);
     }
     if (planes_axis() >= 0) tile[planes_axis()] = std::max<Index>(pixels / tile.volume(), 1);
     return tile;

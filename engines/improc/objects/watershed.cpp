@@ -112,12 +112,12 @@ class Basin {
     cells_ = tile.download<Cell<Real>>(cells, static_cast<Index>(cells_.size()));
   }
 
-  /// To the neighbour that was wet first, if any was before the pixel itself.
+  /// From a wet pixel to the neighbour that was wet first, if any was before the pixel itself.
   std::uint8_t arrow_at(const Offset& at) const {
     const Cell<Real>* here = &cells_[place(at)];
     const Cell<Real>* first = here;
     int arrow = 0;
-    for (std::size_t side = 0; side < steps_.size() && here->steps != dry; ++side) {
+    for (std::size_t side = 0; side < steps_.size(); ++side) {
       if (!here[steps_[side]].is_before(*first)) continue;
       first = here + steps_[side];
       arrow = sides[side];
@@ -160,7 +160,11 @@ class Flooding final : public NeighbourPass {
                        {Spec::array(DType::int64, {1}), Combine::add}};
   }
 
-  Shape preferred_tile(const Device& /*device*/) const override { return large_tile(); }
+  /// A queue is far quicker on cells that stay in the caches.
+  Shape preferred_tile(const Device& device) const override {
+    if (!is_host(device) && wants_gpu_kernels(device)) return large_tile();
+    return large_tile(Index{1} << 20, 128, 1024);
+  }
 
   void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
     NeighbourPass::footprint(region, device, footprint);
@@ -191,7 +195,7 @@ class Flooding final : public NeighbourPass {
     const auto old_steps = tile.download<std::uint32_t>(tile.input(2), given);
     const Index count = tile.region().volume();
     std::vector<Real> levels(count);
-    std::vector<std::uint32_t> steps(count);
+    std::vector<std::uint32_t> steps(count, dry);
     std::vector<std::uint8_t> arrows(count);
     std::int64_t changed = 0;
     const auto cell_at = [&](Index i) {
@@ -202,18 +206,29 @@ class Flooding final : public NeighbourPass {
       Basin<Real> basin(grid);
       Grid block = grid;
       for (std::size_t i = 0; i < 3; ++i) block.size[i] = grid.high[i] - grid.low[i];
-      block.for_each([&](const Offset& in_block) {
-        const Offset at = moved(in_block, grid.low);
-        basin[at] = cell_at(grid.in(at));
-        if (!grid.has_output(at)) basin[at].height = Cell<Real>().height;
+      block.for_each_row([&](const Offset& in_block) {
+        const Offset first = moved(in_block, grid.low);
+        const bool is_margin = !grid.has_output({0, first[1], first[2]});
+        Cell<Real>* cells = &basin[first];
+        for (Index x = 0, i = grid.in(first); x < block.size[0]; ++x, i += grid.strides[0]) {
+          if (std::isnan(heights[i])) continue;
+          cells[x] = cell_at(i);
+          const Index column = first[0] + x;
+          if (is_margin || column < 0 || column == grid.size[0])
+            cells[x].height = Cell<Real>().height;
+        }
       });
       by_sweeps ? basin.sweep(tile) : basin.flood(tile);
-      grid.for_each([&](const Offset& at) {
-        const Cell<Real>& cell = basin[at];
-        levels[grid.out(at)] = cell.level;
-        steps[grid.out(at)] = cell.steps;
-        arrows[grid.out(at)] = basin.arrow_at(at);
-        if (basin.is_at_seam(at) && cell.is_before(cell_at(grid.in(at)))) changed = 1;
+      grid.for_each_row([&](Offset at) {
+        const Cell<Real>* cell = &basin[at];
+        for (Index i = grid.out(at); at[0] < grid.size[0];
+             ++at[0], ++cell, i += grid.out_strides[0]) {
+          if (cell->steps == dry) continue;
+          levels[i] = cell->level;
+          steps[i] = cell->steps;
+          arrows[i] = basin.arrow_at(at);
+          if (basin.is_at_seam(at) && cell->is_before(cell_at(grid.in(at)))) changed = 1;
+        }
       });
     });
     tile.upload(tile.output(0), levels.data(), count);
