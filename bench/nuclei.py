@@ -75,7 +75,7 @@ def with_clesperanto(raw: np.ndarray) -> np.ndarray:
     cle.select_device(harness.usable_devices()[0]["name"])
     image = cle.push(raw)
     labels = cle.voronoi_otsu_labeling(image, spot_sigma=4, outline_sigma=1)
-    cle.statistics_of_labelled_pixels(image, labels)
+    cle.labels_statistics(image, labels)
     return np.asarray(cle.pull(labels))
 
 
@@ -106,7 +106,9 @@ def rows(folder: Path, shape: tuple[int, int, int], tools: list[str]) -> Iterato
             name = " ".join(["plenor", *ways[tool]])
             yield [name, f"{runs[1].wall:.2f}", f"{runs[1].memory:.0f}", *score(labels, centres)]
         else:
-            peers[tool](tifffile.imread(stack)[:16, :64, :64].copy())
+            # pyclesperanto builds its kernels for each size of image.
+            raw = tifffile.imread(stack)
+            peers[tool](raw if tool == "pyclesperanto" else raw[:16, :64, :64])
             start = time.perf_counter()
             labels = peers[tool](tifffile.imread(stack))
             tifffile.imwrite(folder / "peer.tif", labels)
