@@ -7,6 +7,7 @@
 #include "common/bytes.hpp"
 #include "common/stamp.hpp"
 #include "datasets.hpp"
+#include "heaps.hpp"
 
 namespace plenor::hdf5 {
 namespace {
@@ -47,6 +48,7 @@ Attributes read_attribute(hid_t attribute) {
   const Handle space = H5Aget_space(attribute);
   const Index count = H5Sget_simple_extent_npoints(space);
   if (count < 1 || count > longest_attribute) return {};
+  require_sound_heaps(attribute);
   const auto shaped = [&](const auto& values) {
     return H5Sget_simple_extent_ndims(space) == 0 ? Attributes(values[0]) : Attributes(values);
   };

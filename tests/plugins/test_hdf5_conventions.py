@@ -95,6 +95,18 @@ def test_a_file_that_is_written_for_readers_gives_what_is_there(plenor):
         assert_same(read(plenor, "a.h5"), STACK)
 
 
+@pytest.mark.parametrize("user_block", [0, 512])
+def test_a_damaged_heap_of_texts_is_refused(plenor, user_block):
+    path = plenor.folder / "a.h5"
+    with h5py.File(path, "w", userblock_size=user_block) as file:
+        file.create_dataset("a", data=STACK).attrs["who"] = "us"
+    assert plenor.json("info", "a.h5")["attributes"] == {"who": "us"}
+    content = bytearray(path.read_bytes())
+    content[content.index(b"GCOL") + 24] = 200
+    path.write_bytes(content)
+    assert "heap" in failure(plenor, "a.h5")
+
+
 def test_what_another_program_edits_wins_over_the_stamp(plenor):
     with h5py.File(write(plenor, STACK, "a.h5"), "r+") as file:
         file["data"].attrs.update(element_size_um=[2, 0.5, 0.5], who="Zoë")
