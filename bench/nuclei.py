@@ -75,7 +75,7 @@ def with_clesperanto(raw: np.ndarray) -> np.ndarray:
     cle.select_device(harness.usable_devices()[0]["name"])
     image = cle.push(raw)
     labels = cle.voronoi_otsu_labeling(image, spot_sigma=4, outline_sigma=1)
-    cle.labels_statistics(image, labels)
+    cle.labels_statistics(label=labels, intensity=image)
     return np.asarray(cle.pull(labels))
 
 

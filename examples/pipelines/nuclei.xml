@@ -6,11 +6,11 @@
   <variable name="smallest" default="50" summary="The least volume to keep, in voxels"/>
 
   <read name="raw" file="${input}"/>
-  <step name="smooth" operation="improc.gaussian" from="raw" 3d="true"
+  <step name="smooth" operation="improc.gaussian" from="raw" _3d="true"
         sigma="${sigma}" sigma-z="${sigma_z}"/>
-  <step name="mask" operation="improc.threshold" from="smooth" 3d="true" level="${level}"/>
+  <step name="mask" operation="improc.threshold" from="smooth" _3d="true" level="${level}"/>
   <step name="solid" operation="improc.fill" from="mask"/>
-  <step name="parts" operation="improc.split" from="solid" 3d="true"/>
+  <step name="parts" operation="improc.split" from="solid" _3d="true"/>
   <step name="nuclei" operation="improc.select" from="parts" min-area="${smallest}"/>
   <step name="table" operation="improc.measure" from="nuclei raw"/>
 

@@ -19,11 +19,11 @@ INLINE uchar16 ascend_16(const Grid* grid, global const float* heights,
         vload16(0, heights + ALONG(grid->strides, ARROW_X(arrow), ARROW_Y(arrow), ARROW_Z(arrow)));
     const float16 slope = there == here ? (float16)(arrow > ARROW_TO_ITSELF ? 0 : -1)
                                         : (there - here) * inverse_lengths->of[arrow];
-    const int16 steeper = there >= here & slope > steepest;
+    const int16 steeper = (there >= here) & (slope > steepest);
     best = steeper ? (int16)arrow : best;
     steepest = steeper ? slope : steepest;
   }
-  return convert_uchar16(best & here > 0);
+  return convert_uchar16(best & (here > 0));
 }
 
 // Points to the neighbour up the steepest slope. On a level, later pixels count as higher.

@@ -83,7 +83,10 @@ Operation gaussian() {
   descriptor.example =
       filter_example("cells.tif --sigma 2 -o smooth.tif", Attributes::group({{"sigma", 2.0}}));
   descriptor.agreement = agrees_but_for_rounding;
-  descriptor.trials = {filter_trial("doubles", DType::float64, {{"sigma", 0.7}})};
+  descriptor.trials = {
+      filter_trial("doubles", DType::float64, {{"sigma", 0.7}}),
+      {"alpha",
+       {Spec::array(DType::uint8, {9, 14, 4}, "YXC", Attributes::group({{"alpha", true}}))}}};
   return {descriptor, plan_gaussian};
 }
 

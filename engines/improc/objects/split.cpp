@@ -364,7 +364,7 @@ Operation splitting() {
       spacing_parameter(), volume_flag("Objects reach through the volume")};
   about.example = {"mask.tif --3d -o labels.tif", {Spec::array(DType::uint8, {37, 53})}};
   about.trials = {{"a volume",
-                   {Spec::array(DType::uint8, {19, 18, 21})},
+                   {Spec::array(DType::uint8, {7, 9, 21})},
                    Attributes::group({{"3d", true}, {"spacing", "1,1,2"}}),
                    0.98}};
   return {about, plan_split};

@@ -318,9 +318,10 @@ Operation watershed() {
   about.outputs = {{"labels", "int32: the label of each pixel's seed"}};
   about.parameters = {Parameter::flag("invert", "Flood from the high values, as for a distance"),
                       volume_flag("Flood across planes too")};
-  const std::vector<Spec> inputs(2, Spec::array(DType::uint8, {37, 83}));
+  const std::vector<Spec> inputs(2, Spec::array(DType::uint8, {21, 43}));
   about.example = {"distance.tif peaks.tif --invert --mask mask.tif -o labels.tif", inputs};
-  about.trials = {{"few seeds", inputs, {}, 0.002}};
+  about.trials = {
+      {"far from a seed", std::vector(2, Spec::array(DType::uint8, {3, 400})), {}, 0.004}};
   return {about, plan_watershed};
 }
 
