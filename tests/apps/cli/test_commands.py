@@ -102,6 +102,7 @@ def test_all_spreads_tiles_over_two_devices(plenor, tmp_path):
 def test_timing_is_the_last_line(plenor, image, device, repeat):
     done = plenor("improc.add", image, "-o", "a.npy", *device, value=1, timing=True, repeat=repeat)
     timing = json.loads(done.stderr.splitlines()[-1])
+    assert len(timing.pop("device_use", [])) == (0 if "host" in device else 1)
     assert list(timing) == ["wall", "cpu", "read", "build", "compute", "write", "devices"]
     assert 0 < timing["compute"] < timing["wall"]
     assert (timing["devices"] == ["host"]) == ("host" in device)
