@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -270,3 +271,17 @@ def test_ranks_that_see_different_files_under_one_name_stop(plenor, other):
     assert done.returncode == 2
     assert "rank 1" in done.stderr and "the same files" in done.stderr
     assert not (plenor.folder / "0/out.npy").exists()
+
+
+def test_a_checkpoint_covers_a_model_that_is_found_by_its_short_name(plenor, monkeypatch):
+    np.save(plenor.folder / "in.npy", np.random.default_rng(0).integers(0, 255, (200, 40), "u1"))
+    stock = Path("/usr/share/opencv4/haarcascades")
+    model = plenor.folder / "haarcascade_mine.xml"
+    model.write_bytes((stock / "haarcascade_lefteye_2splits.xml").read_bytes())
+    monkeypatch.setenv("PLENOR_CASCADE_PATH", str(plenor.folder))
+    words = ["cascade.detect", "in.npy", "--cascade", "mine", "--tile", "2", "--device", "host"]
+    break_off(plenor, words, 2500)
+    model.write_bytes((stock / "haarcascade_righteye_2splits.xml").read_bytes())
+    assert "It needs the files" in plenor.fails(2, *words, checkpoint="job")
+    model.write_bytes((stock / "haarcascade_lefteye_2splits.xml").read_bytes())
+    assert "resuming" in plenor(*words, checkpoint="job").stderr
