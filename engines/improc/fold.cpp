@@ -329,6 +329,7 @@ Value as_side_view(Job& job, Value flat) {
     if (old.has("z")) turned.set("y", old["z"]);
     if (!old.is_none()) side.attributes.set(name, turned);
   }
+  if (!side.attributes["pixel_size"].has("y")) side.attributes.erase("pixel_size");
   for (const char* of_planes : {"files", "gaps"}) side.attributes.erase(of_planes);
   return job.relabel(flat, side);
 }

@@ -13,6 +13,11 @@ namespace plenor::improc {
 /// `gain` is the sum of the weights' magnitudes.
 DType real_type_for(DType input, DType output, double gain = 1);
 
+/// `real`, or float64 if a sum has so many terms that float32 would drift.
+constexpr DType real_type_for_terms(DType real, Index terms) {
+  return terms > 512 ? DType::float64 : real;
+}
+
 /// The types that a kernel reads, computes in and writes.
 struct KernelTypes {
   DType input;

@@ -94,11 +94,9 @@ class ResizePass : public Pass {
   }
 
  private:
-  /// A float32 sum of many terms drifts.
   DType working_type(DType input) const {
-    constexpr Index few_terms = 128;
     const Index terms = resamplings_[0].taps() + resamplings_[1].taps() * resamplings_[2].taps();
-    return terms > few_terms ? DType::float64 : real_type_for(input, output_.dtype);
+    return real_type_for_terms(real_type_for(input, output_.dtype), terms);
   }
 
   static Index cpu_items(const Device& device) { return 2 * Index{device.compute_units}; }

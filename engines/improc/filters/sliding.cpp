@@ -44,9 +44,14 @@ void fold_windows(T*& values, T*& spare, Index count, Index window, Index step, 
   std::swap(values, spare);
 }
 
+DType real_type_of_mean(DType input, DType output, const Halo& halo) {
+  return real_type_for_terms(real_type_for(input, output),
+                             halo.x.size() + halo.y.size() + halo.z.size());
+}
+
 KernelTypes types_for(Fold fold, DType input, DType output, const Halo& halo) {
   if (fold != Fold::mean) return KernelTypes::keys(input);
-  const DType real = real_type_for(input, output);
+  const DType real = real_type_of_mean(input, output, halo);
   const bool sums_fit = input == DType::uint8 && real == DType::float32 && halo.volume() <= 257;
   return {input, sums_fit ? DType::uint16 : real, output};
 }
@@ -59,7 +64,7 @@ class SlidingPass : public StencilPass {
         fold_(fold),
         boxes_(std::move(boxes)),
         types_(types_for(fold, image.dtype(), output, around.halo)),
-        real_(real_type_for(image.dtype(), output)) {
+        real_(real_type_of_mean(image.dtype(), output, around.halo)) {
     layout_.has_device_map = true;
     layout_.extension = types_.extension();
     layout_.cost = 0;

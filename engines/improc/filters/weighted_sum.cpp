@@ -35,7 +35,10 @@ class WeightedSumPass : public StencilPass {
       : StencilPass(image, around, output),
         weights_(std::move(weights)),
         separable_(separable),
-        types_{image.dtype(), real_type_for(image.dtype(), output, gain), output} {
+        types_{image.dtype(),
+               real_type_for_terms(real_type_for(image.dtype(), output, gain),
+                                   static_cast<Index>(weights_.size())),
+               output} {
     layout_.has_device_map = true;
     layout_.extension = types_.extension();
     layout_.cost = 1 + static_cast<double>(weights_.size()) / 2;

@@ -90,6 +90,11 @@ def test_the_mean_of_a_huge_area_does_not_drift(plenor, device):
         assert plenor.array("improc.resize", shape, *device, size=1, method="area") == 65533
     wide = plenor.array("improc.box", image[:, :9000], *device, size="8191x3")
     assert (wide == 65533).all()
+    square = plenor.array("improc.box", np.full((4, 9), 65533, "u2"), *device, size=2001)
+    assert (square == 65533).all()
+    kernel = saved(plenor, "kernel", 1 + np.random.default_rng(0).random((151, 151)) / 1000)
+    blurred = plenor.array("improc.convolve", image[:, :5], "--normalize", *device, kernel=kernel)
+    assert (blurred == 65533).all()
 
 
 @pytest.mark.parametrize("flags", ["", "-DPLENOR_EXACT_DIVISION=0"], ids=["offered", "not offered"])
