@@ -81,6 +81,31 @@ Value with_saturation(Job& job, const Value& gamma, const Summary& summary,
       });
 }
 
+/// Linearising is curved, so the shot noise of a Γ of n frames lowers it by var(A) var(B) / (n
+/// dark³) for each pair of samples. Adds `weight` times that.
+void add_curvature(double weight, const Summary& summary, OuterProducts& products) {
+  const auto factors = [](std::vector<double> means, double samples) {
+    for (double& mean : means)
+      mean = mean < samples ? mean / samples / std::pow(1 - mean / samples, 2) : 0;
+    return means;
+  };
+  products.add(weight / static_cast<double>(summary.frames - summary.blocks),
+               factors(summary.a.mean, summary.samples('a')),
+               factors(summary.b.mean, summary.samples('b')));
+}
+
+/// What linearised stacks lack of the whole's. They cannot go back to Γ, so they merge as
+/// covariances of photon numbers, and each part's bias is exchanged for the smaller one of all the
+/// frames.
+OuterProducts linearised_rest(const std::vector<Summary>& parts, const Union& all) {
+  std::vector<Summary> photons(parts.size());
+  std::transform(parts.begin(), parts.end(), photons.begin(), std::mem_fn(&Summary::in_photons));
+  OuterProducts rest = Union(photons).rest;
+  for (std::size_t i = 0; i < parts.size(); ++i) add_curvature(all.shares[i], parts[i], rest);
+  add_curvature(-1, all.whole, rest);
+  return rest;
+}
+
 Value in_form_of(Job& job, const Result& result, const OuterProducts& products) {
   if (result.refocusing) return result.refocusing->of(job, products);
   const Shape shape = result.summary.gamma_shape();
@@ -158,19 +183,14 @@ Result merged(Job& job, const std::vector<Result>& parts) {
   const Union all(summaries);
   Result result{values.front(), all.whole, parts.front().refocusing,
                 standard_error(job, values, all.shares)};
-  // Linearising is undone for a Γ. A stack cannot go back, so its parts merge as covariances of
-  // photon numbers, which is the same but for a small part of the noise.
-  const bool relinearises = all.whole.is_linearised() && !result.refocusing;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    if (relinearises) {
-      values[i] = with_saturation(job, values[i], summaries[i], saturated);
-    } else {
-      summaries[i] = summaries[i].in_photons();
-    }
+  const bool is_linearised = all.whole.is_linearised();
+  const bool relinearises = is_linearised && !result.refocusing;
+  for (std::size_t i = 0; relinearises && i < parts.size(); ++i) {
+    values[i] = with_saturation(job, values[i], summaries[i], saturated);
   }
   result.values = weighted_sum(job, values, all.shares);
-  result.values =
-      plus_products(job, result, all.whole.is_linearised() ? Union(summaries).rest : all.rest);
+  result.values = plus_products(
+      job, result, is_linearised && !relinearises ? linearised_rest(summaries, all) : all.rest);
   if (relinearises) result.values = with_saturation(job, result.values, all.whole, linearised);
   return result;
 }

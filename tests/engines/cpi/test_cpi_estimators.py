@@ -120,14 +120,16 @@ def test_parts_merge_to_the_result_of_one_run(plenor, operation, flags, toleranc
     assert_close(plenor.array("cpi.merge", "0.h5", "1.h5"), plenor.array(*call, **flags), tolerance)
 
 
-def test_linearised_stacks_merge_to_within_a_small_part_of_their_noise(plenor):
-    a, b = np.split(random_frames(8000, 6, 16, 0.3), 2, axis=2)
+def test_short_linearised_stacks_merge_without_bias_and_well_within_their_noise(plenor):
+    a, b = np.random.default_rng(0).random((2, 4096, 16, 16)) < 0.4
     call = ["cpi.reconstruct", *save(plenor, a, b), "--linearise", "--device", "host"]
-    plenor(*call, "-o", "0.h5", frames="0:3000", **FOCUS)
-    plenor(*call, "-o", "1.h5", frames="3000:5000", **FOCUS)
-    whole = plenor.array(*call, "-o", "error=error.npy", **FOCUS)
-    noise = np.load(plenor.folder / "error.npy").mean()
-    assert abs(plenor.array("cpi.merge", "0.h5", "1.h5") - whole).mean() < 0.1 * noise
+    parts = [f"{first}.h5" for first in range(0, 4096, 512)]
+    for number, name in enumerate(parts):
+        plenor(*call, "-o", name, frames=f"{512 * number}:512", **FOCUS)
+    whole = plenor.array(*call, **FOCUS)  # of independent pixels, so it is all noise
+    difference = plenor.array("cpi.merge", *parts, device="host") - whole
+    assert abs(difference.mean()) < 0.05 * whole.std()
+    assert difference.std() < 0.15 * whole.std()
 
 
 def test_a_cameras_offset_comes_off_the_means_and_g2(plenor):
