@@ -15,9 +15,9 @@ def photograph(width: int, height: int, offset: float, seed: int) -> tuple[np.nd
     cells = random.normal(size=(64, 64, 64)).astype(np.float32)
     y, x = np.indices((height, width), np.float32)
     rays = np.dstack([x - (width - 1) / 2, y - (height - 1) / 2, np.full_like(x, width)]) / width
-    origin = np.float32([offset, 0, 0])
+    origin = np.array([offset, 0, 0], np.float32)
 
-    wall = np.float32([random.uniform(-0.3, 0.3), random.uniform(-0.5, -0.1), -1])
+    wall = np.array([random.uniform(-0.3, 0.3), random.uniform(-0.5, -0.1), -1], np.float32)
     depth = (-WALL_DISTANCE - origin @ wall) / (rays @ wall)
     normals = np.broadcast_to(wall / np.linalg.norm(wall), rays.shape).copy()
     tints = np.broadcast_to(random.uniform(0.6, 0.9, 3), rays.shape).copy()

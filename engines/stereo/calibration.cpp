@@ -26,6 +26,7 @@ std::vector<Parameter> Calibration::parameters() {
       Parameter::real("alpha",
                       "Zooms views that are made from R and T: 0 shows only valid pixels, 1 all")
           .between(0, 1)
+          .or_words({"none"})
           .optional(),
       Parameter::choice("lens", "The model of four distortion coefficients, if --calib names none",
                         {"pinhole", "fisheye"})
@@ -58,7 +59,7 @@ std::optional<Calibration> Calibration::read(const Job& job, const Value& subjec
   }
   const Window window(subject.spec());
   calibration.size_ = {{static_cast<double>(window.columns), static_cast<double>(window.rows)}};
-  calibration.alpha_is_given_ = given.has("alpha");
+  calibration.alpha_is_given_ = given["alpha"].is_number();
   const Attributes recorded = recorded_choices(subject.spec());
   for (const char* name : {"alpha", "lens", "cameras"}) {
     const Attributes& choice = given.has(name) ? given[name] : recorded[name];
@@ -263,7 +264,8 @@ Rig Calibration::rig() const {
   const Matrix3 between =
       rotation({"R (the rotation between the cameras)", {"r", "rotation", "rot"}});
   const std::vector<double> t = numbers(translation_field(), {3});
-  const auto alpha = choices_.has("alpha") ? std::optional(choices_["alpha"].real()) : std::nullopt;
+  const auto alpha =
+      choices_["alpha"].is_number() ? std::optional(choices_["alpha"].real()) : std::nullopt;
   return about(files_, [&] {
     return rectified_rig(lenses, between, {{t[0], t[1], t[2]}}, size_, alpha);
   });

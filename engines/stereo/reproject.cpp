@@ -40,7 +40,7 @@ Views views_from_flags(const Attributes& given, const Window& size,
 }
 
 /// A map that records its views is taken in no others.
-Views views_for(Job& job, const Value& map) {
+Views views_for(const Job& job, const Value& map) {
   const Attributes& given = job.parameters();
   for (const char* flag : geometry_flags) {
     if (given.has(flag) && given.has("calib")) refuse("give --calib or --", flag, ", not both");
@@ -61,9 +61,9 @@ Views views_for(Job& job, const Value& map) {
     require_same_views(map, *recorded, views,
                        calibration ? "--calib and its options" : "the flags");
   } else if (calibration && !was_rectified_here && calibration->assumes_zoom()) {
-    job.warn(concat(map.origin("the map"),
-                    " does not record its views, so they are taken to be made "
-                    "without --alpha. TIFF and HDF5 keep that record"));
+    refuse(map.origin("the map"),
+           " does not record its views, and those of --calib depend on --alpha. Give the one that "
+           "it was matched with, or --alpha none. A map in TIFF or HDF5 keeps that record");
   }
   if (given.has("baseline_unit")) views.unit = given["baseline_unit"].text();
   return views;

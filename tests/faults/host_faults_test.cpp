@@ -136,7 +136,7 @@ std::vector<std::string> results_in_this_locale() {
     if (name != "a.h5") results.push_back(read_file_bytes(folder / name, 1 << 20));
   }
   const std::string rig =
-      folder.write("a.yml", "Q: [1,0,0,-1.5, 0,1,0,-2.5, 0,0,0,1000.5, 0,0,0.25,0]");
+      folder.write("a.yml", "Q: [1,0,0,-1.5, 0,1,0,-2.5, 0,0,0,1000.5, 0,0,2.25,0]");
   const Value disparity = random_array(Spec::array(DType::float32, {3, 4}));
   results.push_back(bytes_of(
       host.run({"stereo.depth", {{"disparity", disparity}}, Attributes::group({{"calib", rig}})})));

@@ -230,7 +230,11 @@ def test_depth_is_taken_in_the_views_that_were_matched(plenor, tmp_path):
     message = plenor.fails(1, "stereo.depth", "d.tif", "-o", "z.npy", select="x=9:99")
     assert "cropping" in message
     plenor("convert", "d.tif", "-o", "d.npy")
-    assert "--alpha" in plenor("stereo.depth", "d.npy", "-o", "z.npy", calib="rig.yml").stderr
+    assert "--alpha none" in plenor.fails(
+        2, "stereo.depth", "d.npy", "-o", "z.npy", calib="rig.yml"
+    )
+    found = plenor.array("stereo.depth", "d.npy", **rig)
+    np.testing.assert_allclose(found, expected[..., 2], rtol=1e-4)
 
 
 def test_a_rig_whose_second_camera_is_on_the_left_is_matched(plenor, tmp_path):

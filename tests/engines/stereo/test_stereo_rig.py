@@ -137,7 +137,7 @@ def test_a_wall_seen_by_a_raw_rig_comes_out_at_its_distance(plenor, tmp_path):
     left = photograph("1", np.eye(3), np.zeros(3), 1.1)
     right = photograph("2", *POSE.values(), 1.1)
     disparity = plenor.array("stereo.match", left, right, calib=calib, disparities=32)
-    points = plenor.array("stereo.cloud", disparity, calib=calib)
+    points = plenor.array("stereo.cloud", disparity, calib=calib, alpha="none")
     distances = (points @ views_of()["R1"])[20:-20, 40:-20, 2]
     assert np.mean(abs(distances - 1.1)) < 0.01
 
@@ -148,7 +148,9 @@ def test_a_cloud_takes_the_views_that_matching_takes(plenor, tmp_path, name):
     zoomed = {key: views_of(alpha=1)[key] for key in ("P1", "P2")}
     fields = {**LENSES, **zoomed, "R": POSE["R"], name: POSE["T"]}
     disparity = np.full(SIZE[::-1], 20, np.float32)
-    found = plenor.array("stereo.cloud", disparity, calib=write_opencv(tmp_path / "a.yml", fields))
+    found = plenor.array(
+        "stereo.cloud", disparity, calib=write_opencv(tmp_path / "a.yml", fields), alpha="none"
+    )
     expected = cv2.reprojectImageTo3D(disparity, views_of()["Q"])
     np.testing.assert_allclose(found, expected, atol=1e-3)
 
@@ -188,7 +190,9 @@ def test_points_are_opencvs_from_q_or_from_the_rig(plenor, device, tmp_path):
     expected = cv2.reprojectImageTo3D(disparity, views["Q"])
     for fields in ({"Q": views["Q"]}, {"P1": views["P1"], "P2": views["P2"]}, {**LENSES, **POSE}):
         calib = write_opencv(tmp_path / "q.xml", fields)
-        found = plenor.array("stereo.cloud", disparity, *device, calib=calib, tile="50,70")
+        found = plenor.array(
+            "stereo.cloud", disparity, *device, calib=calib, alpha="none", tile="50,70"
+        )
         np.testing.assert_allclose(found, expected, rtol=1e-5, atol=1e-5)
 
 
