@@ -1,9 +1,7 @@
 #include "commands.hpp"
 
 namespace plenor::opencl {
-namespace {
 
-/// CL_COMPLETE, a failure below that, or above it a command that has not ended.
 cl_int state_of(const cl::Event& event, bool waits) {
   try {
     const cl_int state = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
@@ -16,8 +14,6 @@ cl_int state_of(const cl::Event& event, bool waits) {
     return state < 0 ? state : error.err();
   }
 }
-
-}  // namespace
 
 std::pair<cl_ulong, cl_ulong> times_of(const cl::Event& event) {
   try {

@@ -43,6 +43,8 @@ class Commands {
   plenor_watcher* watcher_ = nullptr;
 };
 
+/// CL_COMPLETE, a failure below that, or above it a command that has not ended.
+cl_int state_of(const cl::Event& event, bool waits);
 /// When a command started and ended, in nanoseconds; zeros if the driver keeps no time.
 std::pair<cl_ulong, cl_ulong> times_of(const cl::Event& event);
 

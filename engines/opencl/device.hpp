@@ -1,9 +1,11 @@
 // A started device, and building kernels for it.
 #pragma once
 
+#include <array>
 #include <list>
+#include <map>
 #include <mutex>
-#include <set>
+#include <tuple>
 
 #include "kernel_cache.hpp"
 
@@ -31,9 +33,14 @@ class Device {
   /// Whether a buffer over host memory is that very memory, so that it needs no mapping.
   const bool in_place;
 
-  /// Held during a kernel's first launch, for which `launched` is the record.
-  std::mutex first_launch_mutex;
-  std::set<std::string> launched;
+  /// Of one kernel with one size of group, on a device that builds at launch.
+  struct Launches {
+    std::size_t widest = 0;
+    std::map<const void*, cl::Event> last_by_queue;
+  };
+  /// Held while such a device is given a launch, and until one that builds has ended.
+  std::mutex launch_mutex;
+  std::map<std::tuple<void*, std::string, std::array<std::size_t, 3>>, Launches> launches;
 
  private:
   cl::Program compile(const char* source, const std::string& options) const;

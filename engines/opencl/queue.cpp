@@ -221,7 +221,7 @@ Queue::Kernel& Queue::find_kernel(void* program, const char* name) {
            const bool any_group =
                kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device) == 0 &&
                kernel.getWorkGroupInfo<CL_KERNEL_COMPILE_WORK_GROUP_SIZE>(device)[0] == 0;
-           return Kernel{kernel, doing, limit, any_group, {}};
+           return Kernel{kernel, doing, limit, any_group};
          });
 }
 
@@ -263,16 +263,23 @@ double Queue::launch(const plenor_launch& launch) {
                                   {group[0], group[1], group[2]}, after, done);
     });
   };
-  const bool wide = is_wide_grid(*std::max_element(items.begin(), items.end()));
-  std::unique_lock first(device_.first_launch_mutex, std::defer_lock);
-  if (device_.quirks.builds_at_launch && kernel.launched.emplace(group, wide).second) first.lock();
-  if (!first || !device_.launched
-                     .insert(concat(reinterpret_cast<std::uintptr_t>(launch.program), ' ',
-                                    launch.kernel, ' ', join(group, " "), wide))
-                     .second) {
+  if (!device_.quirks.builds_at_launch) {
     start();
     return 0;
   }
+  const std::lock_guard lock(device_.launch_mutex);
+  Device::Launches& earlier = device_.launches[{launch.program, launch.kernel, group}];
+  const std::size_t width = *std::max_element(items.begin(), items.end());
+  if (width <= earlier.widest) {
+    start();
+    earlier.last_by_queue[this] = commands_->mark().last;
+    return 0;
+  }
+  // Their own queues will hear if they fail.
+  for (const auto& [queue, last] : earlier.last_by_queue) {
+    if (last() != nullptr) state_of(last, true);
+  }
+  earlier.last_by_queue.clear();
 
   // The build shows as the time that the launch takes beyond running.
   wait();
@@ -280,6 +287,7 @@ double Queue::launch(const plenor_launch& launch) {
   start();
   const cl::Event done = commands_->mark().last;
   wait();
+  earlier.widest = width;
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - before;
   const auto [began, ended] = times_of(done);
   // A driver that keeps no time must not have all its work counted as building.

@@ -57,7 +57,6 @@ class Queue {
     std::size_t group_limit;
     /// It has no local memory of its own and demands no group size.
     bool takes_any_group;
-    std::set<std::pair<Sizes, bool>> launched;
   };
 
   /// Calls `command(events to wait for, its own event)`.

@@ -10,7 +10,8 @@ Quirks Quirks::of(const Description& device) {
   // Mesa's llvmpipe has a work-item in each lane of the processor's vectors.
   quirks.works_like_a_gpu = is_cpu && device.name.rfind("llvmpipe", 0) == 0;
   quirks.takes_turns = device.vendor == "Oclgrind";
-  // PoCL does. To wait for a first launch costs another CPU driver nothing, but would stall a GPU.
+  // PoCL does, and 3.1 aborts if two such builds are in use at once, as it confuses their counts.
+  // To wait for such a launch costs another CPU driver nothing, but would stall a GPU.
   quirks.builds_at_launch = is_cpu;
   quirks.gains_from_cache = is_cpu && device.platform.rfind("Intel(R) OpenCL", 0) == 0;
   return quirks;
@@ -18,9 +19,6 @@ Quirks Quirks::of(const Description& device) {
 
 // Without -w, some drivers print a count of warnings on the user's terminal.
 std::string usual_build_options() { return "-cl-std=CL1.2 -w "; }
-
-// PoCL's limit for its small grids.
-bool is_wide_grid(std::size_t items) { return items >= 65535; }
 
 // On Intel's CPU runtime, commands that copy to or from such a buffer gave garbage and damaged the
 // heap. Drivers may copy memory that is not aligned to their liking, so the trial's is not.

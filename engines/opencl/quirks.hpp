@@ -13,7 +13,8 @@ struct Quirks {
   bool works_like_a_gpu;
   /// Calls from several threads must not overlap.
   bool takes_turns;
-  /// It finishes building a kernel at its first launch with each size of group.
+  /// It finishes building a kernel at a launch with a new size of group, or a wider grid than any
+  /// before. Such a launch must not overlap another of that kernel.
   bool builds_at_launch;
   /// It keeps no built kernels of its own, and loads ours quickly.
   bool gains_from_cache;
@@ -21,8 +22,6 @@ struct Quirks {
 
 /// For every build.
 std::string usual_build_options();
-/// Whether a launch of so many items along one side gets another build than a narrow one.
-bool is_wide_grid(std::size_t items);
 /// Whether a buffer over host memory is that very memory, so that the host may copy for itself.
 bool works_in_place(const cl::Context& context, const cl::Device& device);
 
