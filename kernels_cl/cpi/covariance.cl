@@ -72,7 +72,7 @@ INLINE void record_narrow(Word count, long at, int a, int b, Tally tally, global
   if (!WINDOWS && tally.finishes) {
     count = finished(count, sums[a], load_lanes(sums + tally.padded_a + b), tally);
   }
-  if (!tally.adds && lanes >= LANES) {
+  if (lanes >= LANES && !tally.adds) {
     store_once(count, to);
   } else {
     store_some(count, to, lanes);
