@@ -230,7 +230,10 @@ std::vector<Numbers> split_series(const Contents& contents) {
   for (std::size_t number = 0; number < contents.pages.size(); ++number) {
     const Page& page = contents.pages[number];
     if (page.preview) continue;
-    if (all.empty() || page.described_pages > 0 || left == 0) {
+    // Some writers put the series' description on each of its pages.
+    const bool repeats = !all.empty() && page.described_pages > 1 &&
+                         page.described_pages == contents.pages[all.back().front()].described_pages;
+    if (all.empty() || (page.described_pages > 0 && !repeats) || left == 0) {
       all.emplace_back();
       left = page.described_pages > 1 ? page.described_pages : INT64_MAX;
     }

@@ -147,12 +147,17 @@ class Refocuser {
   void run_gpu_kernels() {
     const GpuBatch batch(refocusing_, region_, tile_.device());
     const Index side = gpu_side();
-    const Index group = std::min(side, static_cast<Index>(tile_.device().largest_group));
     const Index together = sizes::refocus_planes(tile_);
-    Defines defines;
-    defines("GPU", true)("WINDOWS", box_.windows != nullptr)("SLABS", GpuBatch::bundle);
-    const Program program = tile_.build(
-        kernels::refocus_gpu, defines("GROUP", group)("SAMPLES", side)("PLANES", together));
+    const auto build = [&](Index items) {
+      Defines defines;
+      defines("GPU", true)("WINDOWS", box_.windows != nullptr)("SLABS", GpuBatch::bundle);
+      return tile_.build(kernels::refocus_gpu,
+                         defines("GROUP", items)("SAMPLES", side)("PLANES", together));
+    };
+    // A kernel's own limit shows only once it is built.
+    Index group = std::min(side, static_cast<Index>(tile_.device().largest_group));
+    group = std::min(group, build(group).group_limit("reduce_x"));
+    const Program program = build(group);
     const Buffer sums = tile_.allocate<float>(batch.sums);
     for_each_batch(batch.slabs, batch.planes, [&](const BatchArgument& part) {
       const Items items(divide_up(part.planes, together) * round_up(box_.a.columns, group),

@@ -20,9 +20,12 @@ def test_every_operation_works_on_inputs_beyond_the_devices_largest_buffer(pleno
     mebibytes = int(os.environ.get("PLENOR_TEST_DEVICE_MEBIBYTES", "2"))
     # A cascade's largest window is the whole image, and triangles' tiles need more than 2 MiB.
     engines = ["improc", "stereo", "cpi", *(["triangles"] if mebibytes >= 64 else [])]
+    names = [one["name"] for one in plenor.json("list")["operations"]]
+    # The table of a plane's maxima must fit, and in noise every ninth pixel is one.
+    names = [name for name in names if name.split(".")[0] in engines and name != "improc.maxima"]
     machine = Machine(plenor, f"kind=gpu memory={mebibytes << 20}")
     large = (mebibytes << 20) * 5 // 16
-    report = machine.selftest(*engines, kernels="gpu", large=large, patience=900)[1]
+    report = machine.selftest(*names, kernels="gpu", large=large, patience=900)[1]
     # An example whose attributes describe its shape cannot grow.
     require_passed(report, may_skip=("cpi.merge", "cpi.depth", "cpi.views"))
 
