@@ -66,7 +66,7 @@ INLINE long place_of(int a, int b, Tally tally, global const uint* sums) {
 INLINE void record_narrow(Word count, long at, int a, int b, Tally tally, global const uint* sums,
                           global uint* tile) {
   global uint* to = tile + at;
-  const int lanes = WINDOWS ? LANES : tally.pixels_b - b;
+  const int lanes = max(tally.pixels_b - b, WINDOWS ? LANES : 0);
   count <<= tally.shift;
   if (tally.adds) count += load_some(to, lanes);
   if (!WINDOWS && tally.finishes) {

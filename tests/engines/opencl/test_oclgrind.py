@@ -16,9 +16,17 @@ OCLGRIND = ["oclgrind", "--data-races", "--max-wgsize", "16", "--build-options",
 # Its own threads race for a table of atomic operations.
 OCLGRIND += ["--num-threads", "1"]
 # These take long. Their kernels run in other operations, in the other variant, or on tiny inputs.
+MADE_OF_OTHERS = (
+    "cpi.live",
+    "cpi.merge",
+    "improc.split",
+    "improc.open",
+    "improc.close",
+    "improc.tophat",
+)
 LEFT_OUT = {
-    "cpu": ("cpi.live", "triangles.fit"),
-    "gpu": ("cpi.live", "triangles.fit", "cpi.depth", "cpi.views", "stereo.match"),
+    "cpu": (*MADE_OF_OTHERS, "triangles.fit"),
+    "gpu": (*MADE_OF_OTHERS, "triangles.fit", "cpi.depth", "cpi.views", "stereo.match"),
 }
 TINY = [
     "triangles.fit tiny.npy --count 2 --effort 1 --iterations 1 --polish 1",
