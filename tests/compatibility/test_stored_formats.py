@@ -118,3 +118,9 @@ def test_a_later_version_is_refused_or_left_out_and_says_so(plenor, name):
     done = plenor.attempt(*command.split())
     assert done.returncode == status and "plenor reads version 1" in done.stderr + done.stdout
     assert path.read_bytes() == later
+
+
+def test_a_disparity_map_gives_depth_by_the_views_that_it_records(plenor):
+    """A wall 5 pixels apart, for a focal length of 100 pixels and a baseline of 0.1 m."""
+    depth = plenor.array("stereo.depth", KEPT.with_name("stereo_views1") / "disparity.tif")
+    assert np.nanmedian(depth) == pytest.approx(2, rel=0.01)
