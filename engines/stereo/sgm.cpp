@@ -19,8 +19,8 @@ constexpr int side_run_up = 64;
 constexpr Index narrowest_tile = 128;
 
 /// The work-items of a GPU that share out the candidates of one path.
-const plugin::KernelSize row_items{"stereo.sgm.row_items", 256, {32, 64, 128, 256}};
-const plugin::KernelSize column_items{"stereo.sgm.column_items", 64, {32, 64, 128, 256}};
+plugin::KernelSize row_items() { return {"stereo.sgm.row_items", 256, {32, 64, 128, 256}}; }
+plugin::KernelSize column_items() { return {"stereo.sgm.column_items", 64, {32, 64, 128, 256}}; }
 
 /// Takes the two pictures and, if it is guided, the winners of the half-size pair.
 class SgmPass : public MatchPass {
@@ -191,8 +191,8 @@ class SgmPass : public MatchPass {
     const auto team = [&](const plugin::KernelSize& size, const char* kernel) {
       return std::min({size.on(tile), round_up(search.count, 32), program.group_limit(kernel)});
     };
-    const Index row_team = team(row_items, "sgm_rows");
-    const Index column_team = team(column_items, "sgm_columns");
+    const Index row_team = team(row_items(), "sgm_rows");
+    const Index column_team = team(column_items(), "sgm_columns");
     const plugin::Items columns(width * column_team, divide_up(search.rows, band_rows));
     const plugin::Local memory{static_cast<std::size_t>(path_memory())};
     for (Index frame = 0; frame < frames_in(tile.region()); ++frame) {

@@ -12,7 +12,7 @@ from faulty_machine import require_passed
 
 # Oclgrind 21.10 computes some optimised kernels wrongly, and cannot run some inlined functions.
 OPTIONS = "-cl-opt-disable -Dalways_inline=unused"
-OCLGRIND = ["oclgrind", "--data-races", "--max-wgsize", "16", "--build-options", OPTIONS]
+OCLGRIND = ["oclgrind", "--data-races", "--build-options", OPTIONS]
 # Its own threads race for a table of atomic operations.
 OCLGRIND += ["--num-threads", "1"]
 # These take long. Their kernels run in other operations, in the other variant, or on tiny inputs.
@@ -24,11 +24,16 @@ MADE_OF_OTHERS = (
     "improc.close",
     "improc.tophat",
 )
+SLOW_CPI = ("cpi.correlate", "cpi.refocus", "cpi.reconstruct", "cpi.depth", "cpi.views")
+RECONSTRUCT = "cpi.reconstruct bits.npy --z-a 0 --z-b 100 --z 20,70"
 LEFT_OUT = {
     "cpu": (*MADE_OF_OTHERS, "triangles.fit"),
-    "gpu": (*MADE_OF_OTHERS, "triangles.fit", "cpi.depth", "cpi.views", "stereo.match"),
+    "gpu": (*MADE_OF_OTHERS, "triangles.fit", *SLOW_CPI, "stereo.match"),
 }
 TINY = [
+    f"{RECONSTRUCT} --method events --bin-b 2",
+    f"{RECONSTRUCT} --method dense --aperture 2.5 --detrend 8",
+    f"{RECONSTRUCT} --method integers",
     "triangles.fit tiny.npy --count 2 --effort 1 --iterations 1 --polish 1",
     "stereo.match tiny.npy tiny.npy --disparities 4",
     "stereo.match tiny.npy tiny.npy --disparities 4 --method sad --block 3",
@@ -37,9 +42,13 @@ TINY = [
 pytestmark = pytest.mark.parametrize("kernels", ["cpu", "gpu"])
 
 
-def grind(plenor, *words, **flags):
-    command = [*OCLGRIND, *plenor.command(*words, **flags)]
+def grind(plenor, *words, group=16, **flags):
+    command = [*OCLGRIND, "--max-wgsize", str(group), *plenor.command(*words, **flags)]
     return subprocess.run(command, cwd=plenor.folder, capture_output=True, text=True)
+
+
+def write_bits(plenor):
+    np.save(plenor.folder / "bits.npy", np.random.default_rng(0).random((50, 4, 14)) < 0.3)
 
 
 def test_no_kernel_has_a_race_or_a_bad_access(plenor, kernels):
@@ -54,6 +63,20 @@ def test_no_kernel_has_a_race_or_a_bad_access(plenor, kernels):
 @pytest.mark.parametrize("call", TINY)
 def test_nor_have_the_slow_ones_on_a_tiny_input(plenor, kernels, call):
     np.save(plenor.folder / "tiny.npy", np.random.default_rng(0).integers(0, 256, (9, 19, 3), "u1"))
+    write_bits(plenor)
     done = grind(plenor, *call.split(), "-o", "out.npy", device="opencl", kernels=kernels)
     assert done.returncode == 0, done.stderr
     assert "Kernel:" not in done.stderr
+
+
+def test_the_stand_in_for_tensor_cores_counts_as_the_host_does(plenor, kernels):
+    write_bits(plenor)
+    call = ["cpi.correlate", "bits.npy", *(["--aperture", "2.5"] if kernels == "cpu" else [])]
+    flags = {"device": "opencl", "kernels": kernels, "method": "tensor", "timing": True}
+    done = grind(plenor, *call, "-o", "out.npy", group=32, **flags)
+    assert done.returncode == 0, done.stderr
+    assert "Kernel:" not in done.stderr
+    # One is the trial's.
+    [use] = json.loads(done.stderr.splitlines()[-1])["device_use"]
+    assert use["kernels"]["correlate_tensor"]["launches"] > 1
+    assert np.array_equal(np.load(plenor.folder / "out.npy"), plenor.array(*call, device="host"))

@@ -155,6 +155,8 @@ static Relay relay = {.description = {.size = sizeof(plenor_device),
                                       .local_memory = 32 << 10,
                                       .largest_group = 256}};
 
+/* Later headers have more entries. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 static const plenor_accelerator family = {
     sizeof family, &relay, "relay", list,     build, open_queue,  close_queue, allocate,
     release,       expose, upload,  download, clear, group_limit, launch,      wait_for};

@@ -18,7 +18,7 @@ static int32_t probe_file(void* self, const char* path, const uint8_t* head, siz
 static plenor_status read_all(void* self, const plenor_region* region, void* data,
                               plenor_error* error) {
   (void)region, (void)error;
-  rewind(self);
+  if (fseek(self, 0, SEEK_SET) != 0) return PLENOR_FAILED;
   return fread(data, 6, 1, self) == 1 ? PLENOR_OK : PLENOR_FAILED;
 }
 
