@@ -135,9 +135,7 @@ Operation reconstruct() {
       {Spec::array(DType::bit, {700, 7, 18}, "TYX")},
       Attributes::group({{"z_a", 0.0}, {"z_b", 100.0}, {"z", "-50:150:5"}, {"batches", 2}})};
   for (const char* method : {"dense", "integers"}) {
-    Trial trial{concat("all estimators, ", method),
-                {Spec::array(DType::bit, {50, 4, 12}, "TYX")},
-                about.example.parameters,
+    Trial trial{concat("all estimators, ", method), about.example.inputs, about.example.parameters,
                 0.3};
     trial.parameters.set("aperture", 2.5)
         .set("detrend", 4)
