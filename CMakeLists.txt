@@ -3,8 +3,10 @@ project(plenor VERSION 0.1.0 LANGUAGES C CXX)
 
 option(PLENOR_TESTS "Build the tests" OFF)
 option(PLENOR_WERROR "Treat warnings as errors" OFF)
+option(PLENOR_UNITY "Compile each folder as one file, which halves a full build" ON)
 
 include(cmake/Settings.cmake)
+include(cmake/Sources.cmake)
 include(cmake/Plugins.cmake)
 
 if(SKBUILD)

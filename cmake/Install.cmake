@@ -11,7 +11,7 @@ install(TARGETS plenor_abi plenor_math plenor_core plenor_acc plenor_c plenor_cl
 if(TARGET plenor_viewer)
   install(TARGETS plenor_viewer)
 endif()
-foreach(part abi math core acc)
+foreach(part abi plugin math core acc)
   install(DIRECTORY sdk/${part}/include/ TYPE INCLUDE)
 endforeach()
 

@@ -9,18 +9,6 @@ function(plenor_add_folders)
   endforeach()
 endfunction()
 
-# The sources below a folder. Of its posix/ and windows/, only this system's counts.
-function(plenor_find_sources result folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.cpp ${folder}/*.c)
-  if(WIN32)
-    list(FILTER sources EXCLUDE REGEX "^posix/")
-  else()
-    list(FILTER sources EXCLUDE REGEX "^windows/")
-  endif()
-  list(TRANSFORM sources PREPEND ${folder}/)
-  set(${result} ${sources} PARENT_SCOPE)
-endfunction()
-
 add_custom_target(plugins)
 
 # plenor_add_plugin(NAME [FOLDER folder] [LIBRARIES library...])
@@ -33,8 +21,9 @@ function(plenor_add_plugin name)
   set(target plenor_${name})
   plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
   add_library(${target} MODULE ${sources})
+  plenor_join_folders(${target})
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE plenor::abi ${PLUGIN_LIBRARIES})
+  target_link_libraries(${target} PRIVATE plenor::abi plenor_internal ${PLUGIN_LIBRARIES})
   set_target_properties(${target} PROPERTIES
     PREFIX "${PLENOR_PLUGIN_PREFIX}"
     OUTPUT_NAME ${name}

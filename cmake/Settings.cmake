@@ -31,7 +31,8 @@ endif()
 
 if(CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   # Fused multiply-adds would make results depend on the processor.
-  add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off)
+  add_compile_options(-Wall -Wextra -Wpedantic -ffp-contract=off
+    $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
   if(PLENOR_WERROR)
     add_compile_options(-Werror)
   endif()

@@ -1,9 +1,17 @@
+# In each part, include/ is installed. internal/ is shared by plenor's own programs and plugins.
+add_library(plenor_internal INTERFACE)
+target_include_directories(plenor_internal INTERFACE plugin/internal math/internal)
+add_library(plenor_host_internal INTERFACE)
+target_include_directories(plenor_host_internal INTERFACE core/internal acc/internal)
+target_link_libraries(plenor_host_internal INTERFACE plenor_internal)
+
 # All that a plugin may see: headers only.
 add_library(plenor_abi INTERFACE)
 add_library(plenor::abi ALIAS plenor_abi)
 set_target_properties(plenor_abi PROPERTIES EXPORT_NAME abi)
 target_include_directories(plenor_abi INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/abi/include>
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/plugin/include>
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/math/include>)
 target_compile_features(plenor_abi INTERFACE cxx_std_17)
 
@@ -11,8 +19,10 @@ target_compile_features(plenor_abi INTERFACE cxx_std_17)
 function(plenor_add_library name)
   plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR}/${name}/src)
   add_library(plenor_${name} SHARED ${sources})
+  plenor_join_folders(plenor_${name})
   add_library(plenor::${name} ALIAS plenor_${name})
   target_include_directories(plenor_${name} PRIVATE ${name}/src)
+  target_link_libraries(plenor_${name} PRIVATE $<BUILD_INTERFACE:plenor_host_internal>)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/include)
     target_include_directories(plenor_${name}
       PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${name}/include>)
@@ -33,6 +43,7 @@ function(plenor_add_library name)
 endfunction()
 
 find_package(Boost 1.70 REQUIRED CONFIG)
+find_package(pugixml REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 plenor_add_library(math)
@@ -40,28 +51,22 @@ plenor_add_library(math)
 plenor_add_library(core)
 target_link_libraries(plenor_core
   PUBLIC plenor::abi Threads::Threads
-  PRIVATE Boost::headers ${CMAKE_DL_LIBS})
+  PRIVATE Boost::headers pugixml::pugixml ${CMAKE_DL_LIBS})
 target_include_directories(plenor_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(plenor_core PRIVATE BOOST_DLL_USE_STD_FS PLENOR_VERSION="${PROJECT_VERSION}")
 if(WIN32)
   target_link_libraries(plenor_core PRIVATE shlwapi)
-else()
-  find_package(pugixml REQUIRED)
-  target_link_libraries(plenor_core PRIVATE pugixml::pugixml)
 endif()
 
 plenor_add_library(acc)
-# The sanitiser presets optimise, for the sake of the maps. Here that would only slow their build.
-target_compile_options(plenor_acc PRIVATE $<$<CONFIG:Debug>:-O0>)
-# These run once, if at all, and take twice as long to optimise fully.
-file(GLOB cold_sources CONFIGURE_DEPENDS acc/src/checks/*.cpp acc/src/loading/kernel_files/*.cpp)
-set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# The time goes in the engines' maps, so optimising this further would only slow the build.
+target_compile_options(plenor_acc PRIVATE $<$<CONFIG:Release>:-O2> $<$<CONFIG:Debug>:-O0>)
 target_link_libraries(plenor_acc PUBLIC plenor::core plenor::math)
 
 # The program in which drivers are tried. It lies among the plugins; on Windows, beside the SDK.
 add_executable(plenor_helper acc/helper/main.cpp)
 target_include_directories(plenor_helper PRIVATE acc/src)
-target_link_libraries(plenor_helper PRIVATE plenor::acc)
+target_link_libraries(plenor_helper PRIVATE plenor::acc plenor_host_internal)
 set_target_properties(plenor_helper PROPERTIES OUTPUT_NAME plenor-helper INSTALL_RPATH $ORIGIN/..)
 if(WIN32)
   install(TARGETS plenor_helper)

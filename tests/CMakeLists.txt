@@ -8,7 +8,7 @@ include(GoogleTest)
 
 add_library(plenor_test_support STATIC support/harness.cpp)
 target_include_directories(plenor_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(plenor_test_support PUBLIC plenor::acc GTest::gtest_main)
+target_link_libraries(plenor_test_support PUBLIC plenor::acc plenor_host_internal GTest::gtest_main)
 # Tests spend their time in the libraries; optimising them would only slow the build.
 target_compile_options(plenor_test_support PUBLIC $<IF:$<CONFIG:Release>,-O1,-O0>)
 
@@ -26,6 +26,8 @@ foreach(source ${sources})
   target_sources(${target} PRIVATE ${source})
 endforeach()
 
+plenor_join_folders(test_sdk_acc)
+plenor_join_folders(test_sdk_core)
 target_link_libraries(test_sdk_c PRIVATE plenor::c)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)

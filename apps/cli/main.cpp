@@ -1,7 +1,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/terminal.hpp"

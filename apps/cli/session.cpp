@@ -1,17 +1,15 @@
 #include "session.hpp"
 
+#include "output/printing.hpp"
 #include "plenor/acc/calls.hpp"
 #include "plenor/acc/checkpoint.hpp"
 #include "plenor/acc/profile.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/system.hpp"
 #include "plenor/core/xml.hpp"
-#include "printing.hpp"
 
 namespace plenor::cli {
 namespace {
-
-using Type = Parameter::Type;
 
 std::vector<Parameter> all_parameters(const Registry& registry, std::vector<Parameter> own) {
   for (const auto& more : {common_options(), format_options(registry)}) {
@@ -30,23 +28,25 @@ Attributes without(Attributes given, const std::vector<Parameter>& own) {
 
 std::vector<Parameter> common_options() {
   return {
-      Parameter::of(Type::text, "device",
+      Parameter::of(Parameter::Type::text, "device",
                     "auto, host, opencl, all, indices like 1,2, or part of a device's name. Only "
                     "auto falls back to the host")
           .by_default("auto"),
       Parameter::integer("threads", "Host threads; one per core by default")
           .between(1, 4096)
           .optional(),
-      Parameter::of(Type::text, "memory",
+      Parameter::of(Parameter::Type::text, "memory",
                     "The budget for working memory, like 512M; half the machine's by default")
           .optional(),
-      Parameter::of(Type::path, "params", "An XML file of parameters; flags win").optional(),
-      Parameter::of(Type::text, "select", "A part of each input, like c=1,z=10:20").optional(),
-      Parameter::of(Type::text, "axes", "The axes of each input, like ZYX").optional(),
-      Parameter::of(Type::path, "checkpoint",
+      Parameter::of(Parameter::Type::path, "params", "An XML file of parameters; flags win")
+          .optional(),
+      Parameter::of(Parameter::Type::text, "select", "A part of each input, like c=1,z=10:20")
+          .optional(),
+      Parameter::of(Parameter::Type::text, "axes", "The axes of each input, like ZYX").optional(),
+      Parameter::of(Parameter::Type::path, "checkpoint",
                     "A file from which the same command resumes if it is killed")
           .optional(),
-      Parameter::of(Type::text, "cluster",
+      Parameter::of(Parameter::Type::text, "cluster",
                     "auto shares the job among the processes that mpirun or srun started; off runs "
                     "each on its own; any other word names a cluster plugin")
           .by_default("auto"),
@@ -63,7 +63,7 @@ std::vector<Parameter> common_options() {
       Parameter::flag("quiet", "Show no progress bar"),
       Parameter::flag("json", "Print results as JSON"),
       Parameter::choice("kernels", "The variant of the kernels to run", {"auto", "cpu", "gpu"}),
-      Parameter::of(Type::integers, "tile", "Force the size of tiles, like 64,512")
+      Parameter::of(Parameter::Type::integers, "tile", "Force the size of tiles, like 64,512")
           .at_least(1)
           .optional(),
   };

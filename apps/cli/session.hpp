@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "arguments.hpp"
-#include "console.hpp"
+#include "output/console.hpp"
 #include "plenor/acc/analyser.hpp"
 #include "plenor/acc/cluster.hpp"
 

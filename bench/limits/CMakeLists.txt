@@ -1,6 +1,6 @@
 add_executable(plenor_limits main.cpp)
 set_target_properties(plenor_limits PROPERTIES OUTPUT_NAME plenor-limits)
-target_link_libraries(plenor_limits PRIVATE plenor::acc)
+target_link_libraries(plenor_limits PRIVATE plenor::acc plenor_host_internal)
 
 file(READ limits.cl source)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS limits.cl)

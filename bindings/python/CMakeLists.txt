@@ -26,7 +26,8 @@ endif()
 set(root ${PROJECT_BINARY_DIR}/python)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(plenor_python NB_DOMAIN plenor NB_SUPPRESS_WARNINGS ${sources})
-target_link_libraries(plenor_python PRIVATE plenor::acc)
+plenor_join_folders(plenor_python)
+target_link_libraries(plenor_python PRIVATE plenor::acc plenor_host_internal)
 set_target_properties(plenor_python PROPERTIES
   OUTPUT_NAME _native
   LIBRARY_OUTPUT_DIRECTORY ${root}/plenor

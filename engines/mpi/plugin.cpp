@@ -9,37 +9,37 @@ World& world(void* self) { return *static_cast<World*>(self); }
 
 /// MPI counts bytes in an int. `start` takes an offset, a count and the request to fill.
 template <class Start>
-void in_pieces(void* self, std::uint64_t bytes, const plenor_patience* patience,
+void in_pieces(void* self, std::uint64_t bytes, const plenor_patience* timeout,
                const Start& start) {
   constexpr std::uint64_t largest = 1 << 30;
   for (std::uint64_t done = 0; done < bytes; done += largest) {
     const std::uint64_t count = std::min(largest, bytes - done);
     world(self).transfer(
         [&](MPI_Request* request) { return start(done, static_cast<int>(count), request); }, count,
-        *patience);
+        *timeout);
   }
 }
 
 void join(void* self, plenor_membership* membership) { world(self).join(*membership); }
 
 void send(void* self, std::int32_t rank, std::int32_t channel, const void* data,
-          std::uint64_t bytes, const plenor_patience* patience) {
-  in_pieces(self, bytes, patience, [&](std::uint64_t offset, int count, MPI_Request* request) {
+          std::uint64_t bytes, const plenor_patience* timeout) {
+  in_pieces(self, bytes, timeout, [&](std::uint64_t offset, int count, MPI_Request* request) {
     return MPI_Isend(static_cast<const char*>(data) + offset, count, MPI_BYTE, rank, channel,
                      MPI_COMM_WORLD, request);
   });
 }
 
 void receive(void* self, std::int32_t rank, std::int32_t channel, void* data, std::uint64_t bytes,
-             const plenor_patience* patience) {
-  in_pieces(self, bytes, patience, [&](std::uint64_t offset, int count, MPI_Request* request) {
+             const plenor_patience* timeout) {
+  in_pieces(self, bytes, timeout, [&](std::uint64_t offset, int count, MPI_Request* request) {
     return MPI_Irecv(static_cast<char*>(data) + offset, count, MPI_BYTE, rank, channel,
                      MPI_COMM_WORLD, request);
   });
 }
 
-void broadcast(void* self, void* data, std::uint64_t bytes, const plenor_patience* patience) {
-  in_pieces(self, bytes, patience, [&](std::uint64_t offset, int count, MPI_Request* request) {
+void broadcast(void* self, void* data, std::uint64_t bytes, const plenor_patience* timeout) {
+  in_pieces(self, bytes, timeout, [&](std::uint64_t offset, int count, MPI_Request* request) {
     return MPI_Ibcast(static_cast<char*>(data) + offset, count, MPI_BYTE, 0, MPI_COMM_WORLD,
                       request);
   });
@@ -49,7 +49,7 @@ void raise_alarm(void* self, plenor_status status, const char* message) {
   world(self).raise_alarm(status, message);
 }
 
-void leave(void* self, const plenor_patience* patience) { world(self).leave(*patience); }
+void leave(void* self, const plenor_patience* timeout) { world(self).leave(*timeout); }
 
 void abort_job(void* self, std::int32_t exit_status) { world(self).abort(exit_status); }
 

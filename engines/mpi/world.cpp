@@ -49,7 +49,7 @@ void World::join(plenor_membership& membership) {
 }
 
 void World::transfer(const std::function<int(MPI_Request*)>& start, std::size_t bytes,
-                     const plenor_patience& patience) {
+                     const plenor_patience& timeout) {
   std::unique_lock lock(mutex_);
   if (failure_) throw Error(*failure_);
   MPI_Request request = MPI_REQUEST_NULL;
@@ -60,7 +60,7 @@ void World::transfer(const std::function<int(MPI_Request*)>& start, std::size_t 
   last_activity_ = Clock::now();
   started_.notify_one();
   while (!waiter.woken.wait_for(lock, 100ms, [&] { return waiter.done || failure_; })) {
-    if (patience.has_run_out(&patience) != 0) break_down({Status::cancelled, "interrupted"});
+    if (timeout.has_run_out(&timeout) != 0) break_down({Status::cancelled, "interrupted"});
   }
   if (!waiter.done) throw Error(*failure_);
 }
@@ -125,8 +125,8 @@ void World::raise_alarm(plenor_status status, const std::string& message) {
   MPI_Send(alarm.data(), alarm.size(), MPI_CHAR, 0, alarm_tag, MPI_COMM_WORLD);
 }
 
-void World::leave(const plenor_patience& patience) {
-  transfer([](MPI_Request* request) { return MPI_Ibarrier(MPI_COMM_WORLD, request); }, 0, patience);
+void World::leave(const plenor_patience& timeout) {
+  transfer([](MPI_Request* request) { return MPI_Ibarrier(MPI_COMM_WORLD, request); }, 0, timeout);
   {
     const std::lock_guard lock(mutex_);
     leaving_ = true;

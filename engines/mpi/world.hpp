@@ -23,9 +23,9 @@ class World {
 
   /// `start` begins a transfer of so many bytes, and returns MPI's status.
   void transfer(const std::function<int(MPI_Request*)>& start, std::size_t bytes,
-                const plenor_patience& patience);
+                const plenor_patience& timeout);
   void raise_alarm(plenor_status status, const std::string& message);
-  void leave(const plenor_patience& patience);
+  void leave(const plenor_patience& timeout);
   void abort(int exit_status);
 
  private:

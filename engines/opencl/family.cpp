@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "plenor/abi/patience.hpp"
+#include "plenor/abi/timeout.hpp"
 
 namespace plenor::opencl {
 namespace {
@@ -19,7 +19,7 @@ Device* start_within(double seconds, Task task) {
   std::packaged_task<Device*()> packaged(std::move(task));
   std::future<Device*> result = packaged.get_future();
   std::thread(std::move(packaged)).detach();
-  for (Patience patience(seconds); !patience.has_run_out();) {
+  for (Timeout timeout(seconds); !timeout.has_run_out();) {
     if (result.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) {
       return result.get();
     }

@@ -3,7 +3,7 @@
 namespace plenor::opencl {
 namespace {
 
-constexpr const char* shelf = "kernels";
+constexpr const char* section = "kernels";
 
 }  // namespace
 
@@ -29,12 +29,12 @@ std::string KernelCache::key(const char* source, const std::string& options) con
 }
 
 std::string KernelCache::find(const char* source, const std::string& options) const {
-  return system_.read_cache(shelf, key(source, options));
+  return system_.read_cache(section, key(source, options));
 }
 
 void KernelCache::keep(const char* source, const std::string& options,
                        const std::string& binary) const {
-  if (!binary.empty()) system_.write_cache(shelf, key(source, options), binary);
+  if (!binary.empty()) system_.write_cache(section, key(source, options), binary);
 }
 
 }  // namespace plenor::opencl

@@ -166,10 +166,10 @@ struct Engine {
                                  abi::guarded<poll>,
                                  release_fence,
                                  watch};
-  plenor_errand errand{sizeof(plenor_errand), &family, abi::guarded<run_probe>};
+  plenor_isolated_task task{sizeof(plenor_isolated_task), &family, abi::guarded<run_probe>};
   plenor_absence absence{sizeof(plenor_absence), &family, has_no_driver};
   std::array<plenor_interface, 3> interfaces{{{PLENOR_ACCELERATOR_INTERFACE, 1, &accelerator},
-                                              {probe_errand, 1, &errand},
+                                              {probe_task, 1, &task},
                                               {PLENOR_ABSENCE_INTERFACE, 1, &absence}}};
   plenor_plugin plugin{sizeof(plenor_plugin), PLENOR_ABI_VERSION, sizeof(plenor_host), "opencl",
                        interfaces.data(),     interfaces.size()};

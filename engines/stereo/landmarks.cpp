@@ -27,7 +27,7 @@ constexpr Index most_bands = 8, cells = 14, most_frames = 4;
 
 /// A band of one view: `strip_rows` times `factor` rows.
 template <class Pixel>
-struct Band {
+struct Rows {
   const Pixel* pixels;
   Index width;
   Index factor;
@@ -48,7 +48,7 @@ void add_groups(const std::int32_t* columns, Index count, std::int32_t* __restri
 class Strip {
  public:
   template <class Pixel>
-  Strip(const Band<Pixel>& band, int shift)
+  Strip(const Rows<Pixel>& band, int shift)
       : width_(band.width / band.factor), columns_((2 * most_drop + 1) * width_) {
     const Index width = width_;
     std::vector<std::int32_t> sums(strip_rows * width);
@@ -167,7 +167,7 @@ float inner_product(const Patch& a, const Patch& b) {
 
 /// Bilinear, from the window's top left corner, less its mean. Nothing if it leaves the band.
 template <class Pixel>
-bool sample(const Band<Pixel>& band, double x, double y, Patch& patch) {
+bool sample(const Rows<Pixel>& band, double x, double y, Patch& patch) {
   if (!(x >= 0 && y >= 0 && x < static_cast<double>(band.width - window) &&
         y < static_cast<double>(strip_rows * band.factor - window))) {
     return false;
@@ -196,8 +196,8 @@ bool sample(const Band<Pixel>& band, double x, double y, Patch& patch) {
 
 /// Lucas and Kanade's steps, from the right window's `guess`, with a free gain and offset.
 template <class Pixel>
-std::optional<Vector2> follow(const Band<Pixel>& left, const Vector2& corner,
-                              const Band<Pixel>& right, Vector2 guess) {
+std::optional<Vector2> follow(const Rows<Pixel>& left, const Vector2& corner,
+                              const Rows<Pixel>& right, Vector2 guess) {
   Patch own;
   std::array<Patch, 2> slopes;
   Patch other;
@@ -240,7 +240,7 @@ std::optional<Vector2> follow(const Band<Pixel>& left, const Vector2& corner,
 
 /// Fills `cells` landmarks, with rows that count from the band's first. NaN marks none.
 template <class Pixel>
-PLENOR_ALSO_FOR_AVX2 void survey(const Band<Pixel>& left, const Band<Pixel>& right, int shift,
+PLENOR_ALSO_FOR_AVX2 void survey(const Rows<Pixel>& left, const Rows<Pixel>& right, int shift,
                                  Landmark* landmarks) {
   const Strip left_strip(left, shift);
   const Strip right_strip(right, shift);

@@ -89,7 +89,7 @@ void warn_if_sparse(Job& job, const std::vector<std::int32_t>& known, const Sear
 }
 
 /// The vertical offset, if the pair has enough landmarks to tell and anything depends on them.
-std::optional<VerticalOffset> survey(Job& job, const GrayPair& gray) {
+std::optional<VerticalOffset> measure_offset(Job& job, const GrayPair& gray) {
   const bool has_range =
       job.parameters().has("min_disparity") && job.parameters().has("disparities");
   if (is_raw(job) || (has_range && job.parameter("align").text() == "off")) return std::nullopt;
@@ -154,7 +154,7 @@ std::optional<Views> put_in_views(Job& job, Pair& pair,
   return views;
 }
 
-void plan(Job& job) {
+void plan_match(Job& job) {
   Pair pair = read_pair(job);
   const std::optional<Calibration> calibration = Calibration::read(job, pair.left, false);
   const std::optional<Views> views = put_in_views(job, pair, calibration);
@@ -162,7 +162,7 @@ void plan(Job& job) {
   if (is_semi_global(job) || !is_raw(job)) {
     gray.views = {job.keep(gray.views.left), job.keep(gray.views.right)};
   }
-  const std::optional<VerticalOffset> offset = survey(job, gray);
+  const std::optional<VerticalOffset> offset = measure_offset(job, gray);
   const Range range = range_for(job, calibration ? calibration->disparities() : 0, views,
                                 offset ? offset->support : std::vector<Landmark>{});
   Search search = search_for(job, pair.left.spec(), range.first, range.count);
@@ -284,7 +284,7 @@ plugin::Operation match() {
            {{"method", "sad"}, {"block", 5}, {"disparities", 12}, {"speckle_size", 0}})}};
   // Semi-global paths are cut short in tiles that are narrower than the picture.
   descriptor.agreement = {Agreement::Rule::share, 0.02};
-  return {descriptor, plan};
+  return {descriptor, plan_match};
 }
 
 }  // namespace plenor::stereo

@@ -145,7 +145,7 @@ class RemapPass : public plugin::Pass {
   Tracer tracer_;
 };
 
-void plan(Job& job) {
+void plan_rectify(Job& job) {
   Pair pair = read_pair(job);
   const std::optional<Calibration> calibration = Calibration::read(job, pair.left, false);
   if (calibration) {
@@ -206,7 +206,7 @@ plugin::Operation rectify() {
   descriptor.trials = {{"calibrated", descriptor.example.inputs,
                         Attributes::group({{"side_by_side", true}, {"calib", rig}})}};
   descriptor.agreement = {Agreement::Rule::relative, 1e-6};
-  return {descriptor, plan};
+  return {descriptor, plan_rectify};
 }
 
 }  // namespace plenor::stereo

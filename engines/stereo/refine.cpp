@@ -9,14 +9,14 @@
 namespace plenor::stereo {
 namespace {
 
-constexpr int reach = 2;
-using Neighbours = std::array<std::array<std::uint32_t, 2 * reach + 1>, 2 * reach + 1>;
+constexpr int cost_reach = 2;
+using CostPatch = std::array<std::array<std::uint32_t, 2 * cost_reach + 1>, 2 * cost_reach + 1>;
 
 std::uint32_t median(std::uint32_t a, std::uint32_t b, std::uint32_t c) {
   return std::max(std::min(a, b), std::min(std::max(a, b), c));
 }
 
-std::uint32_t median_of_nine(const Neighbours& around) {
+std::uint32_t median_of_nine(const CostPatch& around) {
   std::uint32_t highest_low = 0;
   std::uint32_t lowest_high = ~highest_low;
   std::array<std::uint32_t, 3> middles{};
@@ -29,7 +29,7 @@ std::uint32_t median_of_nine(const Neighbours& around) {
   return median(highest_low, median(middles[0], middles[1], middles[2]), lowest_high);
 }
 
-float refined(const Neighbours& around, const Search& search) {
+float refined(const CostPatch& around, const Search& search) {
   const std::uint32_t chosen = median_of_nine(around) >> 16U;
   const int index = static_cast<int>(chosen) - 1;
   if (index < 0) return unknown;
@@ -67,7 +67,7 @@ class RefinePass : public plugin::Pass {
   }
   void footprint(const Region& region, const Device& /*device*/,
                  Footprint& footprint) const override {
-    footprint.reads(0, with_halo(region, output_, reach, reach));
+    footprint.reads(0, with_halo(region, output_, cost_reach, cost_reach));
   }
 
   void map_host(Tile& tile) const override {
@@ -98,15 +98,15 @@ class RefinePass : public plugin::Pass {
 
  private:
   /// Rows repeat beyond the picture; beyond its sides a pixel stands in for its neighbour.
-  static Neighbours neighbours(const std::uint32_t* winners, const Window& block, Index frame,
-                               Index y, Index x) {
-    Neighbours around{};
-    for (Index dy = -reach; dy <= reach; ++dy) {
+  static CostPatch neighbours(const std::uint32_t* winners, const Window& block, Index frame,
+                              Index y, Index x) {
+    CostPatch around{};
+    for (Index dy = -cost_reach; dy <= cost_reach; ++dy) {
       const Index row = std::clamp(y + dy, block.top, block.top + block.rows - 1);
       const std::uint32_t* centre = winners + block.at(frame, row, x);
-      for (Index dx = -reach; dx <= reach; ++dx) {
+      for (Index dx = -cost_reach; dx <= cost_reach; ++dx) {
         const bool inside = block.contains(row, x + dx);
-        around[dy + reach][dx + reach] = centre[inside ? dx : 0];
+        around[dy + cost_reach][dx + cost_reach] = centre[inside ? dx : 0];
       }
     }
     return around;

@@ -86,7 +86,7 @@ Attributes table_of(const std::vector<double>& totals, const std::vector<double>
        {"pixels", std::vector(thresholds.size(), static_cast<std::int64_t>(totals[scored]))}});
 }
 
-void plan(Job& job) {
+void plan_score(Job& job) {
   Value map = read_disparity(job, "disparity", "scale");
   Value truth = read_disparity(job, "truth", "truth_scale");
   const std::string truth_name = job.input("truth").origin("the truth");
@@ -140,7 +140,7 @@ plugin::Operation score() {
   descriptor.example = {
       "disparity.tif truth.pfm --fill", {map, map}, Attributes::group({{"fill", true}})};
   descriptor.agreement = {Agreement::Rule::relative, 1e-4};
-  return {descriptor, plan};
+  return {descriptor, plan_score};
 }
 
 }  // namespace plenor::stereo

@@ -6,13 +6,13 @@ namespace {
 constexpr int record_version = 1;
 
 /// The focal length, the principal point and the disparity of infinity, all in pixels.
-std::array<double, 4> in_pixels(const Views& views) {
+std::array<double, 4> pixel_values(const Views& views) {
   const Matrix4& q = views.q;
   return {views.focal(), -q[0][3] / q[0][0], -q[1][3] / q[1][1], views.horizon()};
 }
 
 std::string described(const Views& views) {
-  const std::array<double, 4> pixels = in_pixels(views);
+  const std::array<double, 4> pixels = pixel_values(views);
   const auto shown = [&](std::size_t i) { return std::round(pixels[i] * 100) / 100 + 0.0; };
   return concat("focal ", shown(0), ", cx ", shown(1), ", cy ", shown(2), ", doffs ", 0 - shown(3));
 }
@@ -20,8 +20,8 @@ std::string described(const Views& views) {
 }  // namespace
 
 bool Views::match(const Views& other) const {
-  const std::array<double, 4> ours = in_pixels(*this);
-  const std::array<double, 4> theirs = in_pixels(other);
+  const std::array<double, 4> ours = pixel_values(*this);
+  const std::array<double, 4> theirs = pixel_values(other);
   return std::equal(ours.begin(), ours.end(), theirs.begin(),
                     [](double a, double b) { return std::abs(a - b) <= 0.05; });
 }

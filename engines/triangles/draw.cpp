@@ -5,7 +5,7 @@
 namespace plenor::triangles {
 namespace {
 
-void plan(plugin::Job& job) {
+void plan_draw(plugin::Job& job) {
   Drawing drawing = load_drawing(job, job.input("drawing"));
   if (const Attributes& count = job.parameter("count"); !count.is_none()) {
     drawing.triangles.resize(std::min<std::size_t>(drawing.triangles.size(), count.integer()));
@@ -28,7 +28,7 @@ plugin::Operation draw() {
   Presenter::describe(descriptor);
   const Drawing sample{45, 37, {20, 40, 60}, {{{-3, 2, 50, 11.5, 20, 33}, {255, 128, 0}, 200}}};
   descriptor.example = {"triangles.json -o poster.png --scale 8", {Spec::tree(to_tree(sample))}};
-  return {descriptor, plan};
+  return {descriptor, plan_draw};
 }
 
 }  // namespace plenor::triangles

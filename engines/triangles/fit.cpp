@@ -134,7 +134,7 @@ void announce(Job& job, const FitSettings& settings, const Fit& fit, double deci
   }
 }
 
-void plan(Job& job) {
+void plan_fit(Job& job) {
   const Value image = job.input("image");
   const PictureAxes axes = PictureAxes::of(image);
   const FitSettings settings = settings_of(job);
@@ -245,7 +245,7 @@ plugin::Operation fit() {
                         {Spec::array(DType::uint8, {37, 45, 3})},
                         Attributes::group({{"count", 8}, {"effort", 1}})};
   descriptor.agreement = {Agreement::Rule::score, 0.02};
-  return {descriptor, plan};
+  return {descriptor, plan_fit};
 }
 
 }  // namespace plenor::triangles

@@ -12,7 +12,7 @@ using plugin::Tile;
 
 // As in the kernels.
 constexpr Index pack = 16;
-constexpr Index most_workers = 256;
+constexpr Index most_work_items = 256;
 constexpr Index most_in_row = 64;
 using Cell = std::array<float, 16>;
 using Pixel = std::array<float, 8>;
@@ -118,7 +118,7 @@ class DeviceSearch {
   }
 
   Index pack_group(const char* kernel) const {
-    return gpu_ ? std::min(program_.group_limit(kernel), most_workers) / pack * pack : 1;
+    return gpu_ ? std::min(program_.group_limit(kernel), most_work_items) / pack * pack : 1;
   }
   Index row_group(const char* kernel) const {
     return std::min(program_.group_limit(kernel), most_in_row);

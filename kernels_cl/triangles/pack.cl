@@ -5,12 +5,12 @@
 
 #define PACK 16
 
-// A group stands in rows of PACK / LANES work-items. A column of them is a crew, and has the same
-// candidates.
+// A group stands in rows of PACK / LANES work-items. A column of them is a subgroup, and has the
+// same candidates.
 #define ABREAST (PACK / LANES)
-#define CREW (WORKERS / ABREAST)
-#define CREW_NUMBER (WORKER % ABREAST)
-#define PLACE_IN_CREW (WORKER / ABREAST)
+#define SUBGROUP (WORK_ITEMS / ABREAST)
+#define SUBGROUP_NUMBER (WORK_ITEM % ABREAST)
+#define PLACE_IN_SUBGROUP (WORK_ITEM / ABREAST)
 
 // Colours run from -0.5 to 0.5, which keeps their sums small. As `Facet` in search.hpp.
 typedef struct {

@@ -11,8 +11,8 @@ typedef uint16 bits;
 #define as_bits as_uint16
 
 #define LANES 16
-#define WORKER 0
-#define WORKERS 1
+#define WORK_ITEM 0
+#define WORK_ITEMS 1
 #define CANDIDATE ((int16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15))
 #define SHARED
 #include "triangles/pack.cl"

@@ -1,4 +1,4 @@
-// A pack on a GPU: a `real` is a scalar, and each candidate has a crew of up to 16 work-items,
+// A pack on a GPU: a `real` is a scalar, and each candidate has a subgroup of up to 16 work-items,
 // which share out its rows. They draw the same random numbers, so only sums and leaders are
 // exchanged.
 
@@ -12,16 +12,16 @@ typedef uint bits;
 #define as_bits as_uint
 
 #define LANES 1
-#define WORKER ((int)get_local_id(0))
-#define WORKERS ((int)get_local_size(0))
-#define MOST_WORKERS 256
-#define CANDIDATE CREW_NUMBER
+#define WORK_ITEM ((int)get_local_id(0))
+#define WORK_ITEMS ((int)get_local_size(0))
+#define MOST_WORK_ITEMS 256
+#define CANDIDATE SUBGROUP_NUMBER
 #define SHARED local
 #include "triangles/pack.cl"
 
 // Where the work-items of a group exchange values. They all call each function that takes it.
 typedef struct {
-  float parts[MOMENTS][MOST_WORKERS];
+  float parts[MOMENTS][MOST_WORK_ITEMS];
   float sums[MOMENTS][PACK];
   float keys[PACK];
   Facet candidates[PACK];
@@ -61,17 +61,17 @@ INLINE void add_up_crews(float16 own, local Board* board) {
   const float mine[MOMENTS] = {own.s0, own.s1, own.s2, own.s3, own.s4,
                                own.s5, own.s6, own.s7, own.s8};
 #pragma unroll
-  for (int m = 0; m < MOMENTS; ++m) board->parts[m][WORKER] = mine[m];
+  for (int m = 0; m < MOMENTS; ++m) board->parts[m][WORK_ITEM] = mine[m];
   barrier(CLK_LOCAL_MEM_FENCE);
-  for (int m = PLACE_IN_CREW; m < MOMENTS; m += CREW) {
+  for (int m = PLACE_IN_SUBGROUP; m < MOMENTS; m += SUBGROUP) {
     float sum = 0;
-    for (int worker = CANDIDATE; worker < WORKERS; worker += PACK) sum += board->parts[m][worker];
+    for (int item = CANDIDATE; item < WORK_ITEMS; item += PACK) sum += board->parts[m][item];
     board->sums[m][CANDIDATE] = sum;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// Gives each candidate the sum over its crew.
+// Gives each candidate the sum over its subgroup.
 INLINE void finish_tally(const Tally* tally, local Board* board, real* moments) {
   add_up_crews(tally->sum, board);
 #pragma unroll
@@ -91,7 +91,7 @@ INLINE void share_sum(float16 own, local Board* board, real* moments) {
 // The candidate with the highest key becomes the leader, if that key is above `bar`.
 // Returns the new bar.
 INLINE float elect(const Pack* pack, real key, float bar, Facet* leader, local Board* board) {
-  if (PLACE_IN_CREW == 0) {
+  if (PLACE_IN_SUBGROUP == 0) {
     local Facet* own = board->candidates + CANDIDATE;
     for (int i = 0; i < 6; ++i) own->corner[i] = pack->corner[i];
     for (int c = 0; c < 3; ++c) own->colour[c] = pack->colour[c];

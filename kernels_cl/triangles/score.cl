@@ -88,8 +88,8 @@ INLINE void add_edge(Tally* tally, Table table, real xa, real ya, real xb, real 
   const real slope = (xb - xa) / (ya == yb ? (real)1 : yb - ya);
   const real side = (yb - ya) * area > 0 ? (real)1 : (real)-1;
   const int rows = longest(to_whole(bottom) - to_whole(top)) + 1;
-  real row = to_real(to_whole(top) + PLACE_IN_CREW);
-  for (int i = PLACE_IN_CREW; i < rows; i += CREW, row += (float)CREW) {
+  real row = to_real(to_whole(top) + PLACE_IN_SUBGROUP);
+  for (int i = PLACE_IN_SUBGROUP; i < rows; i += SUBGROUP, row += (float)SUBGROUP) {
     const real from = within(row, top, bottom), to = LESSER(row + 1, bottom);
     const real x = within(xa + (0.5f * (from + to) - ya) * slope, 0.0f, (float)table.width);
     const whole column = to_whole(LESSER(x, (real)(table.width - 1)));
@@ -126,11 +126,11 @@ INLINE void score(Pack* pack, Table table, Rules rules, SHARED Board* board) {
 // on those under it: see `appraise` in canvas.hpp.
 INLINE void appraise(Facet* facet, Table table, Rules rules, SHARED Board* board) {
   float16 in_picture = 0, on_its_own = 0;
-  for (int row = PLACE_IN_CREW; row < table.height; row += CREW) {
+  for (int row = PLACE_IN_SUBGROUP; row < table.height; row += SUBGROUP) {
     if (!touches_row(facet, table.y + row)) continue;
     Span span;
     find_span(facet, table.y + row, table.x, table.x + table.width, &span);
-    for (int x = span.begin + CREW_NUMBER; x < span.end; x += ABREAST) {
+    for (int x = span.begin + SUBGROUP_NUMBER; x < span.end; x += ABREAST) {
       global const float16* cell = table.cells + row * (table.width + 1) + x - table.x;
       const float covered = coverage(&span, x);
       const float squared = covered * (1 + rules.softness * (covered - 1));

@@ -135,7 +135,7 @@ kernel void fly_swarms(global float16* cells, global const float* row_errors, Ru
   const int packs = (swarm.particles + PACK - 1) / PACK;
   for (int turn = -swarm.sowings * packs; turn < swarm.iterations * packs; ++turn) {
     const int number = (turn + swarm.sowings * packs) % packs;
-    SHARED Particles* kept = flock + number * ABREAST + CREW_NUMBER;
+    SHARED Particles* kept = flock + number * ABREAST + SUBGROUP_NUMBER;
     Particles particles;
     Pack pack;
     if (turn < 0) {
@@ -150,7 +150,7 @@ kernel void fly_swarms(global float16* cells, global const float* row_errors, Ru
     }
     keep_inside(&pack, bounds);
     score(&pack, table, rules, &board);
-    if (PLACE_IN_CREW == 0 && turn >= 0) {
+    if (PLACE_IN_SUBGROUP == 0 && turn >= 0) {
       remember(&particles, &pack);
       *kept = particles;
     }
@@ -158,7 +158,7 @@ kernel void fly_swarms(global float16* cells, global const float* row_errors, Ru
     bar = elect(&pack, key, bar, &leader, &board);
   }
   appraise(&leader, table, rules, &board);
-  if (WORKER == 0) found[get_group_id(0)] = leader;
+  if (WORK_ITEM == 0) found[get_group_id(0)] = leader;
 }
 
 INLINE int best_of(global const Facet* found, int finds) {
@@ -202,7 +202,7 @@ INLINE void anneal(global const Facet* facets, int number, Window window, global
     appraise(&rival, table, rules, board);
     if (turn == 0 || rival.gain + 8 * temperature > chosen.gain) chosen = rival;
   }
-  if (WORKER == 0) refitted[number] = chosen;
+  if (WORK_ITEM == 0) refitted[number] = chosen;
 }
 
 // Paints those from `begin` to `end` of all `count` triangles. For a sweep, the finished canvas is

@@ -25,8 +25,8 @@ INLINE void tabulate(global float16* cells, global const Pixel* pixels, int step
                      global const float4* target, global const float4* goal, float own_weight,
                      local Stage* stage) {
   float running = 0;
-  for (int first = 0; first < width; first += WORKERS) {
-    const int x = first + WORKER;
+  for (int first = 0; first < width; first += WORK_ITEMS) {
+    const int x = first + WORK_ITEM;
     float4 under = 0, lack = 0;
     float16 own = 0;
     if (x < width) {
@@ -40,15 +40,15 @@ INLINE void tabulate(global float16* cells, global const Pixel* pixels, int step
     float sums[RUNNING_SUMS] = {own.s0, own.s1, own.s2, own.s3, own.s4,
                                 own.s5, own.s6, own.s7, own.s8, own.s9};
 #pragma unroll
-    for (int m = 0; m < RUNNING_SUMS; ++m) stage->terms[m][WORKER] = sums[m];
+    for (int m = 0; m < RUNNING_SUMS; ++m) stage->terms[m][WORK_ITEM] = sums[m];
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (WORKER < RUNNING_SUMS) {
-      local float* terms = stage->terms[WORKER];
-      for (int i = 0; i < WORKERS; ++i) terms[i] = running += terms[i];
+    if (WORK_ITEM < RUNNING_SUMS) {
+      local float* terms = stage->terms[WORK_ITEM];
+      for (int i = 0; i < WORK_ITEMS; ++i) terms[i] = running += terms[i];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
-    for (int m = 0; m < RUNNING_SUMS; ++m) sums[m] = stage->terms[m][WORKER];
+    for (int m = 0; m < RUNNING_SUMS; ++m) sums[m] = stage->terms[m][WORK_ITEM];
     if (x == 0) cells[0] = 0;
     if (x < width) {
       cells[x + 1] = (float16)((float4)(sums[0], sums[1], sums[2], sums[3]),
@@ -70,7 +70,7 @@ kernel void place_best(global const Facet* found, int finds, global Facet* facet
     const Facet best = found[best_of(found, finds)];
     if (get_global_id(0) == 0) facets[number] = best;
     if (!touches_row(&best, y)) width = 0;
-    for (int x = WORKER; x < width; x += WORKERS) {
+    for (int x = WORK_ITEM; x < width; x += WORK_ITEMS) {
       apply(PAINT, best, pixels + first + x, 1, y, x, x + 1);
     }
   }
@@ -81,7 +81,7 @@ kernel void place_best(global const Facet* found, int finds, global Facet* facet
 // One group sums the rows' errors from the top down, so that swarms can pick a row by bisection.
 kernel void sum_row_errors(global const float16* cells, Rules rules, global float* row_errors) {
   local float shared[MOST_IN_ROW];
-  for (int y = WORKER; y < rules.height; y += WORKERS) {
+  for (int y = WORK_ITEM; y < rules.height; y += WORK_ITEMS) {
     row_errors[y] = error_before(cells, y * (rules.width + 1) + rules.width);
   }
   scan_row_float(row_errors, rules.height, 1, shared);
@@ -98,7 +98,7 @@ kernel void tabulate_windows(global const Facet* facets, global const Window* wi
   const int y = window.y + row, start = y * rules.width + window.x;
   global float16* row_cells = cells + window.first_cell + row * (window.width + 1);
   global Pixel* copy = (global Pixel*)(row_cells + 1);
-  for (int x = WORKER; x < width; x += WORKERS) {
+  for (int x = WORK_ITEM; x < width; x += WORK_ITEMS) {
     copy_under(facets, first, number, pixels + y * rules.width, y, window.x + x, window.x + x + 1,
                copy + 2 * x);
   }

@@ -1,7 +1,8 @@
 # Every build replays the seeds and the findings. The asan preset also builds the fuzzer.
 
 add_library(plenor_fuzz_targets OBJECT parsers.cpp target.cpp fuzzer.cpp)
-target_link_libraries(plenor_fuzz_targets PUBLIC plenor::acc)
+plenor_join_folders(plenor_fuzz_targets)
+target_link_libraries(plenor_fuzz_targets PUBLIC plenor::acc plenor_host_internal)
 # The time goes in the parsers; optimising these would only slow the build.
 target_compile_options(plenor_fuzz_targets PUBLIC -O0)
 

@@ -8,7 +8,7 @@ from conftest import PROGRAM, ROOT
 
 HERE = Path(__file__).parent
 BUILD = PROGRAM.parents[1]
-HEADERS = ["-I", ROOT / "sdk/abi/include", "-I", ROOT / "sdk/math/include"]
+HEADERS = [f"-I{ROOT}/sdk/{part}/include" for part in ("abi", "plugin", "math")]
 IMAGE = np.random.default_rng(0).integers(0, 256, (23, 31), "u1")
 
 

@@ -74,7 +74,7 @@ class CorrelatePass : public Pass {
 
 // The mean images are in Γ's attributes, which a file needs first. A small Γ is held until they are
 // known. For a large one, which streams, it costs little to read the frames once more.
-void plan(Job& job) {
+void plan_correlate(Job& job) {
   constexpr Index most_held = Index{1} << 25;
   const Acquisition acquisition = read_acquisition(job);
   promise_outputs(job, "gamma", acquisition,
@@ -113,7 +113,7 @@ Operation correlate() {
                    {Spec::array(DType::bit, {700, 9, 22}, "TYX")},
                    Attributes::group({{"batches", 2}})};
   about.trials = correlation_trials(about.example.parameters);
-  return {about, plan};
+  return {about, plan_correlate};
 }
 
 }  // namespace plenor::cpi

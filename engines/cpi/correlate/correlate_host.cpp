@@ -15,7 +15,7 @@ namespace {
 
 using namespace plugin;
 using Word = std::uint64_t;
-using Digit = std::int16_t;
+using WideDigit = std::int16_t;
 
 /// Beyond this many pairs of planes, bytes are faster.
 constexpr int most_plane_pairs = 6;
@@ -71,13 +71,13 @@ class HostHistories {
   }
 
   /// Eight planes from `first` on, as [pixel][frame].
-  void write_digits(int first, Digit* digits) const {
+  void write_digits(int first, WideDigit* digits) const {
     for (Index i = 0; i < pixels_ * words_; ++i, digits += 64) {
       std::fill_n(digits, 64, 0);
       for (int p = first; p < std::min(first + 8, plane_count()); ++p) {
         for (Word bits = plane(p)[i]; bits != 0; bits &= bits - 1) {
-          Digit& digit = digits[__builtin_ctzll(bits)];
-          digit = static_cast<Digit>(digit | 1 << (p - first));
+          WideDigit& digit = digits[__builtin_ctzll(bits)];
+          digit = static_cast<WideDigit>(digit | 1 << (p - first));
         }
       }
     }
@@ -115,7 +115,7 @@ WITH_POPCOUNT std::uint64_t dot(const Word* a, const Word* b, Index words) {
   return count;
 }
 
-std::uint64_t dot(const Digit* a, const Digit* b, Index frames) {
+std::uint64_t dot(const WideDigit* a, const WideDigit* b, Index frames) {
   constexpr Index most_in_31_bits = 32768;
   std::uint64_t sum = 0;
   for (Index first = 0; first < frames; first += most_in_31_bits) {
@@ -160,14 +160,14 @@ void add_chunk(Tile& tile, const Box& box, const HostHistories& a, const HostHis
     }
   };
   const Index frames = a.words() * 64;
-  const Buffer digits_a = by_bytes ? tile.allocate<Digit>(a.pixels() * frames) : Buffer();
-  const Buffer digits_b = by_bytes ? tile.allocate<Digit>(b.pixels() * frames) : Buffer();
+  const Buffer digits_a = by_bytes ? tile.allocate<WideDigit>(a.pixels() * frames) : Buffer();
+  const Buffer digits_b = by_bytes ? tile.allocate<WideDigit>(b.pixels() * frames) : Buffer();
   for (int i = 0; i < a.plane_count(); i += step) {
-    if (by_bytes) a.write_digits(i, digits_a.data<Digit>());
+    if (by_bytes) a.write_digits(i, digits_a.data<WideDigit>());
     for (int j = 0; j < b.plane_count(); j += step) {
       if (by_bytes) {
-        b.write_digits(j, digits_b.data<Digit>());
-        multiply(digits_a.data<Digit>(), digits_b.data<Digit>(), frames, i + j);
+        b.write_digits(j, digits_b.data<WideDigit>());
+        multiply(digits_a.data<WideDigit>(), digits_b.data<WideDigit>(), frames, i + j);
       } else {
         multiply(a.plane(i), b.plane(j), a.words(), i + j);
       }
@@ -209,7 +209,7 @@ void declare_host_scratch(const Correlation& correlation, const Box& box, Index 
   const bool by_bytes = most_planes(acquisition.a) * most_planes(acquisition.b) > most_plane_pairs;
   for (const auto& [sensor, band] : {std::pair(&acquisition.a, box.a), {&acquisition.b, box.b}}) {
     footprint.allocates<Word>(most_planes(*sensor) * band.pixels() * words_for(frames));
-    if (by_bytes) footprint.allocates<Digit>(band.pixels() * words_for(frames) * 64);
+    if (by_bytes) footprint.allocates<WideDigit>(band.pixels() * words_for(frames) * 64);
   }
 }
 

@@ -85,7 +85,7 @@ std::string overlap(const Result& one, const Result& other) {
   return are_files && is_lit && are_equal ? "the same frames" : "";
 }
 
-void plan(Job& job) {
+void plan_merge(Job& job) {
   std::vector<Result> parts;
   std::vector<std::string> names;
   double frames = 0;
@@ -143,7 +143,7 @@ Operation merge() {
   about.example = {"monday.h5 tuesday.h5 -o both.h5",
                    {example_part(300, 0.1), example_part(500, 0.05)}};
   about.agreement = {Agreement::Rule::relative, 1e-5};
-  return {about, plan};
+  return {about, plan_merge};
 }
 
 }  // namespace plenor::cpi

@@ -81,7 +81,7 @@ Priors priors_for(bool equal_magnifications) {
 
 /// One step of Gauss and Newton on both axes. Returns the largest change, in standard errors.
 double improve(Fit& fit, std::array<RayModel, 2>& models, const Priors& priors) {
-  Symmetric firmness(8);
+  Symmetric hessian(8);
   std::vector<double> pull(8);
   fit.cost = 0;
   for (const std::size_t axis : {0, 1}) {
@@ -94,13 +94,13 @@ double improve(Fit& fit, std::array<RayModel, 2>& models, const Priors& priors) 
       const double tie = 1 / (priors[p].difference * priors[p].difference);
       fit.cost += gap * gap + split * split / 2;
       pull[4 * axis + p] = evidence.pull[p] - gap / priors[p].spread - split / priors[p].difference;
-      std::copy_n(evidence.firmness[p].begin(), 4, firmness[4 * axis + p] + 4 * axis);
-      firmness[4 * axis + p][4 * axis + p] += 1 / (priors[p].spread * priors[p].spread) + tie;
-      firmness[p][4 + p] = -tie;
+      std::copy_n(evidence.hessian[p].begin(), 4, hessian[4 * axis + p] + 4 * axis);
+      hessian[4 * axis + p][4 * axis + p] += 1 / (priors[p].spread * priors[p].spread) + tie;
+      hessian[p][4 + p] = -tie;
     }
   }
-  firmness.invert();
-  fit.covariance = firmness;
+  hessian.invert();
+  fit.covariance = hessian;
   const std::vector<double> step = fit.covariance * pull;
   double excess = 1;
   double change = 0;
@@ -161,7 +161,7 @@ double discord(const Fit& fit) {
     const Evidence& evidence = fit.evidence[axis];
     Symmetric own(2);  // of the slope and the offset
     for (const std::size_t p : {0, 1}) {
-      std::copy_n(evidence.firmness[p].begin(), 2, own[p]);
+      std::copy_n(evidence.hessian[p].begin(), 2, own[p]);
       own[p][p] += 1e-6;
     }
     own.invert();

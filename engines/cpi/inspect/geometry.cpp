@@ -7,7 +7,6 @@ namespace {
 
 using namespace plugin;
 
-constexpr double pi = 3.141592653589793;
 constexpr Index least_frames = 64;
 
 /// As cpi.reconstruct would have it with the parameter file and the mask.
@@ -57,7 +56,7 @@ void undo(const Rotation& rotation, const std::array<double, 2>& axis_a, Correct
   for (const std::size_t i : {0, 1}) {
     on_b[i] = correction.axis[i] + correction.magnification * (rotation.pivot[i] - axis_a[i]);
   }
-  const double angle = -rotation.degrees.value * pi / 180;
+  const double angle = -rotation.degrees.value * M_PI / 180;
   correction.axis[0] += on_b[0] * (std::cos(angle) - 1) - on_b[1] * std::sin(angle);
   correction.axis[1] += on_b[0] * std::sin(angle) + on_b[1] * (std::cos(angle) - 1);
   correction.rotation += correction.handedness() * -rotation.degrees.value;
@@ -76,7 +75,7 @@ void follow_rotation(Job& job, Findings& findings) {
                          rest.degrees.error};
     const double size = std::abs(rest.degrees.value);
     const bool matters = round == 0
-                             ? size > 4 * rest.degrees.error && size * pi / 180 * half_side > 1
+                             ? size > 4 * rest.degrees.error && size * M_PI / 180 * half_side > 1
                              : size > rest.degrees.error;
     if (!matters) return;
     undo(rest, axis_offset(job, 'a', 1), correction);
@@ -101,7 +100,7 @@ std::optional<double> resolution_limit(const Job& job, const Findings& findings)
   }
   const Aperture& aperture = findings.aperture.aperture;
   if (aperture.is_open() || findings.speckle.width == 0) return std::nullopt;
-  return std::sqrt(worst * pi * aperture.radius * findings.speckle.width /
+  return std::sqrt(worst * M_PI * aperture.radius * findings.speckle.width /
                    std::abs(given["mag_a"].real()));
 }
 

@@ -143,14 +143,14 @@ Evidence RayModel::fit(const BandFit& aperture) {
     residuals[i] = residual * std::sqrt(weight);
     evidence.pull = evidence.pull + rows[i].log_slopes * (weight * (residual * scene - doubt));
     for (std::size_t p = 0; p < 4; ++p) {
-      evidence.firmness[p] = evidence.firmness[p] + change * (weight * change[p]);
+      evidence.hessian[p] = evidence.hessian[p] + change * (weight * change[p]);
       for (const Tap& tap : taps) shared[p][tap.unknown] += weight * change[p] * tap.weight;
     }
   }
   // What a change of the scene could do as well says nothing about the aperture.
   for (std::size_t p = 0; p < 4; ++p) {
     const std::vector<double> answer = covariance * shared[p];
-    for (std::size_t q = 0; q < 4; ++q) evidence.firmness[p][q] -= dot(answer, shared[q]);
+    for (std::size_t q = 0; q < 4; ++q) evidence.hessian[p][q] -= dot(answer, shared[q]);
   }
   const double squares = dot(residuals, residuals);
   evidence.cost = scene_cost + squares + static_cast<double>(count) / area_ * std::log(misfit_);

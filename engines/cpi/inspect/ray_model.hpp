@@ -32,9 +32,9 @@ struct BandFit {
 
 /// How well an aperture explains the cells.
 struct Evidence {
-  double cost = 0;     ///< −2 ln(likelihood), up to a constant of the cells
-  Vector4 pull{};      ///< −½ of the cost's gradient in BandFit::numbers
-  Matrix4 firmness{};  ///< ½ of its second derivatives, by Gauss and Newton
+  double cost = 0;    ///< −2 ln(likelihood), up to a constant of the cells
+  Vector4 pull{};     ///< −½ of the cost's gradient in BandFit::numbers
+  Matrix4 hessian{};  ///< ½ of its second derivatives, by Gauss and Newton
   /// The sums over all cells of the fitted flicker, and of the fitted scene.
   double flicker = 0;
   double scene = 0;

@@ -194,7 +194,7 @@ std::array<Brightness, 2> brightness_of(Job& job, const Survey& survey, Index mo
   std::array<Brightness, 2> found;
   const Index step = divide_up(survey.frames(), most_entries);
   for (const std::size_t s : {0, 1}) {
-    std::vector<Moments> entries(divide_up(survey.frames(), step));
+    std::vector<plenor::Moments> entries(divide_up(survey.frames(), step));
     double jumps = 0;
     double last = 0;
     for (Index frame = 0; frame < survey.frames();) {
@@ -205,8 +205,8 @@ std::array<Brightness, 2> brightness_of(Job& job, const Survey& survey, Index mo
         last = total;
       }
     }
-    Moments all;
-    for (const Moments& entry : entries) {
+    plenor::Moments all;
+    for (const plenor::Moments& entry : entries) {
       all.merge(entry);
       found[s].means.push_back(entry.mean());
       found[s].lows.push_back(entry.min);

@@ -80,7 +80,7 @@ class ReconstructPass : public Pass {
   Index run_;
 };
 
-void plan(Job& job) {
+void plan_reconstruct(Job& job) {
   const Acquisition acquisition = read_acquisition(job);
   Refocusing refocusing =
       Refocusing::read(job, acquisition.gamma_shape(), acquisition.a.bin, acquisition.b.bin);
@@ -144,7 +144,7 @@ Operation reconstruct() {
     about.trials.push_back(trial);
   }
   about.agreement = {Agreement::Rule::relative, 1e-5};
-  return {about, plan};
+  return {about, plan_reconstruct};
 }
 
 }  // namespace plenor::cpi

@@ -14,7 +14,7 @@ Index binning(const Job& job, const Value& gamma, const char* name) {
   return recorded_binning(gamma, name).value_or(1);
 }
 
-void plan(Job& job) {
+void plan_refocus(Job& job) {
   const Value gamma = job.input("gamma");
   check_gamma(gamma);
   const std::array bins{binning(job, gamma, "bin_a"), binning(job, gamma, "bin_b")};
@@ -66,7 +66,7 @@ Operation refocus() {
   about.trials = {{"an aperture", about.example.inputs, about.example.parameters}};
   about.trials[0].parameters.set("aperture", 5.5);
   about.agreement = {Agreement::Rule::relative, 1e-5};
-  return {about, plan};
+  return {about, plan_refocus};
 }
 
 }  // namespace plenor::cpi

@@ -7,8 +7,6 @@ namespace {
 
 using namespace plugin;
 
-constexpr Index side = sensor_side;
-
 /// The letters C, P and I side by side, a layer for each.
 std::vector<float> three_letters() {
   constexpr Index height = 32;
@@ -38,9 +36,9 @@ std::vector<float> read_layers(Job& job, const Value& scene) {
   const Shape& shape = scene.shape();
   const int rank = shape.rank();
   if (rank < 2 || rank > 3 || scene.spec().axis('C') >= 0 || shape.volume() == 0 ||
-      std::max(shape[rank - 2], shape[rank - 1]) > side) {
+      std::max(shape[rank - 2], shape[rank - 1]) > sensor_side) {
     fail(scene.origin("the scene"), ": a scene is one grey image or a stack of them, of at most ",
-         side, " x ", side, " pixels, but this is a ", scene.spec());
+         sensor_side, " x ", sensor_side, " pixels, but this is a ", scene.spec());
   }
   const std::vector<double> values = visit_dtype(scene.dtype(), [&](auto zero) {
     const auto stored = job.read<decltype(zero)>(scene);
@@ -52,12 +50,13 @@ std::vector<float> read_layers(Job& job, const Value& scene) {
     fail(scene.origin("the scene"), ": brightness must be finite, not negative, and not all 0");
   }
   const Shape size{rank == 3 ? shape[0] : 1, shape[rank - 2], shape[rank - 1]};
-  std::vector<float> layers(size[0] * side * side);
+  std::vector<float> layers(size[0] * sensor_side * sensor_side);
   const double* value = values.data();
-  for_each_position(
-      {{0, (side - size[1]) / 2, (side - size[2]) / 2}, size}, 3, [&](const Shape& at) {
-        layers[(at[0] * side + at[1]) * side + at[2]] = static_cast<float>(*value++ / brightest);
-      });
+  for_each_position({{0, (sensor_side - size[1]) / 2, (sensor_side - size[2]) / 2}, size}, 3,
+                    [&](const Shape& at) {
+                      layers[(at[0] * sensor_side + at[1]) * sensor_side + at[2]] =
+                          static_cast<float>(*value++ / brightest);
+                    });
   return layers;
 }
 
@@ -67,7 +66,7 @@ Scene read_scene(Job& job) {
   Scene scene;
   scene.brightness =
       job.has_input("scene") ? read_layers(job, job.input("scene")) : three_letters();
-  const std::size_t layers = scene.brightness.size() / (side * side);
+  const std::size_t layers = scene.brightness.size() / (sensor_side * sensor_side);
   if (job.parameter("depths").is_none()) {
     const double z_a = job.parameter("z_a").real();
     const double step = (job.parameter("z_b").real() - z_a) / static_cast<double>(layers + 1);

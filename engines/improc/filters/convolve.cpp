@@ -166,7 +166,7 @@ bool averages(const Kernel& kernel) {
          std::accumulate(all.begin(), all.end(), 0.0) < 1 + 1e-5;
 }
 
-void plan(Job& job) {
+void plan_convolve(Job& job) {
   const Value image = intensity_input(job);
   is_3d(job);
   Kernel kernel = kernel_of(job);
@@ -211,7 +211,7 @@ Operation convolve() {
       filter_example("photo.png --weights \"0,1,0;1,-4,1;0,1,0\" --dtype float32 -o laplacian.tif",
                      Attributes::group({{"weights", "0,1,0;1,-4,1;0,1,0"}, {"dtype", "float32"}}));
   descriptor.agreement = agrees_but_for_rounding;
-  return {descriptor, plan};
+  return {descriptor, plan_convolve};
 }
 
 }  // namespace plenor::improc

@@ -11,7 +11,7 @@ namespace {
 
 using namespace plugin;
 
-constexpr double largest_window = 1023;
+constexpr double largest_median = 1023;
 
 /// The CPU kernels, each of which is the fastest for some windows and types. A GPU has the first
 /// two, and sorts squares in place of the others.
@@ -134,7 +134,7 @@ class MedianPass : public StencilPass {
   KernelTypes types_;
 };
 
-void plan(Job& job) {
+void plan_median(Job& job) {
   const Value image = image_input(job);
   job.set_output("result", job.add<MedianPass>({image}, image, window_of(job)));
 }
@@ -146,14 +146,14 @@ Operation median() {
       "median", "Removes specks with the median of a window",
       "The border repeats the edge pixel by default, as in OpenCV's medianBlur. Of an even number "
       "of pixels it takes the upper middle one. A NaN ranks above every number.",
-      window_parameters(largest_window), border_parameter(Border::replicate));
+      window_parameters(largest_median), border_parameter(Border::replicate));
   descriptor.example =
       filter_example("noisy.tif --size 5 -o clean.tif", Attributes::group({{"size", "5"}}));
   descriptor.trials = {filter_trial("3 x 3 floats", DType::float32, {{"size", "3"}}),
                        filter_trial("selection", DType::uint16, {{"size", "7x3"}}),
                        filter_trial("histograms", DType::uint8, {{"size", "19"}}, {9, 23}),
                        filter_trial("ranks", DType::float32, {{"size", "9"}}, {9, 23})};
-  return {descriptor, plan};
+  return {descriptor, plan_median};
 }
 
 }  // namespace plenor::improc

@@ -242,7 +242,7 @@ PerAxis<Index> extents_of(const Value& image, const ImageAxes& axes) {
   return extents;
 }
 
-void plan(Job& job) {
+void plan_resize(Job& job) {
   using Method = Resampling::Method;
   const Value image = image_input(job);
   const bool across_planes = is_3d(job, "size_z");
@@ -300,7 +300,7 @@ Operation resize() {
   descriptor.agreement = agrees_but_for_rounding;
   descriptor.trials = {filter_trial("cubic, in colour", DType::uint8,
                                     {{"scale", 1.5}, {"method", "cubic"}}, {9, 14, 3})};
-  return {descriptor, plan};
+  return {descriptor, plan_resize};
 }
 
 }  // namespace plenor::improc

@@ -18,7 +18,7 @@ using namespace plugin;
 enum class Gradient { x, y, z, magnitude };
 
 /// Integers widen, so that no gradient of theirs is rounded or clipped.
-KernelTypes types_for(DType input, Gradient gradient) {
+KernelTypes gradient_types(DType input, Gradient gradient) {
   const int bytes = traits(input).bytes;
   if (bytes == 8) return {input, DType::float64, DType::float64};
   if (gradient == Gradient::magnitude || input == DType::float32) {
@@ -67,9 +67,9 @@ void gradient_row(const Rows<Work>& rows, Gradient axis, Index width, Work* resu
 class SobelPass : public StencilPass {
  public:
   SobelPass(const Value& image, const Neighbourhood& around, Gradient gradient)
-      : StencilPass(image, around, types_for(image.dtype(), gradient).output),
+      : StencilPass(image, around, gradient_types(image.dtype(), gradient).output),
         gradient_(gradient),
-        types_(types_for(image.dtype(), gradient)) {
+        types_(gradient_types(image.dtype(), gradient)) {
     layout_.has_device_map = true;
     layout_.extension = types_.extension();
     layout_.cost = static_cast<double>(traits(types_.work).bytes * halo().z.size()) /
@@ -155,7 +155,7 @@ class SobelPass : public StencilPass {
   KernelTypes types_;
 };
 
-void plan(Job& job) {
+void plan_sobel(Job& job) {
   const Value image = intensity_input(job);
   const std::string& axis = job.parameter("axis").text();
   const bool across_planes = is_3d(job);
@@ -179,7 +179,7 @@ Operation sobel() {
   descriptor.agreement = agrees_but_for_rounding;
   descriptor.trials = {filter_trial("magnitude in 3D", DType::float32,
                                     {{"axis", "magnitude"}, {"3d", true}}, {3, 9, 21})};
-  return {descriptor, plan};
+  return {descriptor, plan_sobel};
 }
 
 }  // namespace plenor::improc

@@ -223,13 +223,13 @@ struct Peak {
 
 /// Tells a neck between two objects from the dips that sampling leaves along a ridge.
 struct NeckRule {
-  std::optional<double> prominence;
-  double pixel;  ///< its shortest side
-  bool thick;    ///< distances were also taken between the planes
+  double prominence;  ///< NaN unless it is given
+  double pixel;       ///< its shortest side
+  bool thick;         ///< distances were also taken between the planes
 
   bool parts(const Peak& high, const Peak& low, double saddle) const {
     const double dip = low.radius - saddle;
-    if (prominence) return dip > *prominence;
+    if (!std::isnan(prominence)) return dip > prominence;
     if (dip <= low.radius / 20) return false;
     // Between thick planes the peaks' places are too coarse to go by.
     if (thick) return dip > pixel / 2;
@@ -337,7 +337,7 @@ void plan_split(Job& job) {
       job.read_content(job.add<FindingSaddles>({basins, heights}, labels, z));
 
   const Attributes& given = job.parameter("prominence");
-  const NeckRule rule{given.is_none() ? std::nullopt : std::optional(given.real()), pixel, thick};
+  const NeckRule rule{given.is_none() ? NAN : given.real(), pixel, thick};
   const std::vector<Index> objects =
       joined_basins(peaks_at(peaks, labels, z, spacing), saddles, spacing[0], rule);
   job.set_output("labels", numbered(labels, z, peaks, objects).apply(job, basins, labels));

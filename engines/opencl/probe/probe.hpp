@@ -1,11 +1,11 @@
-// Trying drivers, which may crash or hang. The host's helper program runs this as an errand.
+// Trying drivers, which may crash or hang. The host's helper program runs this as an isolated task.
 #pragma once
 
 #include "probe/drivers.hpp"
 
 namespace plenor::opencl {
 
-inline constexpr const char* probe_errand = "opencl.probe";
+inline constexpr const char* probe_task = "opencl.probe";
 
 /// What a probe saw.
 struct Findings {

@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* shelf = "drivers";
+constexpr const char* section = "drivers";
 constexpr double usual_seconds = 15;
 /// Building and running a kernel may take this many times as long as starting.
 constexpr double trial_factor = 3;
@@ -110,7 +110,7 @@ Verdicts::Outcome Verdicts::ask(const std::vector<Driver>& drivers, const std::s
     return Outcome{{}, printable(error.what()).substr(0, 500)};
   };
   try {
-    return {Findings::from_text(system_.run_errand(probe_errand, whole, seconds)), ""};
+    return {Findings::from_text(system_.run_isolated(probe_task, whole, seconds)), ""};
   } catch (const Error& error) {
     if (error.status() != Status::failed) return failure(error);
     if (!vendors.path().empty()) throw;
@@ -160,7 +160,7 @@ std::string Verdicts::key(const std::string& request, const std::vector<Driver>&
 // An entry's lines: when it was made, the time limit, its libraries' stamps, and the findings.
 
 std::optional<Findings> Verdicts::recall(const std::string& key) const {
-  const std::string entry = system_.read_cache(shelf, key);
+  const std::string entry = system_.read_cache(section, key);
   const std::vector<std::string_view> lines = split(entry, "\n");
   if (lines.size() < 3) return std::nullopt;
   Findings findings = Findings::from_text(entry);
@@ -174,7 +174,7 @@ std::optional<Findings> Verdicts::recall(const std::string& key) const {
 
 void Verdicts::remember(const std::string& key, const Findings& findings) const {
   system_.write_cache(
-      shelf, key,
+      section, key,
       concat(now(), '\n', seconds_, '\n', stamps(findings.libraries), '\n', findings.text()));
 }
 
@@ -209,7 +209,7 @@ std::string Verdicts::clash(const std::vector<const Verdict*>& others, const Ver
 }
 
 void Verdicts::forget(const Driver& driver) const {
-  system_.write_cache(shelf, key(listing_request(), {driver}), "");
+  system_.write_cache(section, key(listing_request(), {driver}), "");
 }
 
 }  // namespace plenor::opencl

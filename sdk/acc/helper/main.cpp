@@ -1,4 +1,4 @@
-// plenor-helper PLUGIN ERRAND REQUEST: runs a plugin's errand apart from the host program, which
+// plenor-helper PLUGIN TASK REQUEST: runs a plugin's task apart from the host program, which
 // a crash or hang here cannot harm. plenor-helper --load PLUGIN... only loads plugins. The SDK
 // starts it; users need not.
 #include <cstdio>
@@ -23,23 +23,23 @@ const plenor_plugin* start(const std::string& library) {
   return plugin;
 }
 
-const plenor_errand& find_errand(const std::string& library, const std::string& name) {
+const plenor_isolated_task& find_task(const std::string& library, const std::string& name) {
   const plenor_plugin* plugin = start(library);
   for (std::size_t i = 0; i < plugin->interface_count; ++i) {
     const plenor_interface& offer = plugin->interfaces[i];
     if (offer.name == name && offer.version == 1) {
-      return *static_cast<const plenor_errand*>(offer.functions);
+      return *static_cast<const plenor_isolated_task*>(offer.functions);
     }
   }
-  fail("it has no errand ", name);
+  fail("it has no task ", name);
 }
 
 /// In one piece, and on lines of its own, whatever a driver's threads print meanwhile.
 void print(std::string_view text, std::string_view last_mark) {
-  std::string lines = concat('\n', text.empty() ? "" : errand_marks::line);
+  std::string lines = concat('\n', text.empty() ? "" : helper_marks::line);
   for (const char letter : text) {
     lines += letter;
-    if (letter == '\n') lines += errand_marks::line;
+    if (letter == '\n') lines += helper_marks::line;
   }
   lines += concat('\n', last_mark, '\n');
   std::fwrite(lines.data(), 1, lines.size(), stdout);
@@ -48,14 +48,14 @@ void print(std::string_view text, std::string_view last_mark) {
 
 void run(const std::string& library, const std::string& name, const char* request) {
   end_with_parent();
-  const plenor_errand& errand = find_errand(library, name);
-  print("", errand_marks::started);
+  const plenor_isolated_task& task = find_task(library, name);
+  print("", helper_marks::started);
   abi::ReceiverSlot answer;
   abi::ErrorSlot error;
-  if (errand.run(errand.self, request, &answer, &error) == PLENOR_OK) {
-    print(answer.bytes(), errand_marks::done);
+  if (task.run(task.self, request, &answer, &error) == PLENOR_OK) {
+    print(answer.bytes(), helper_marks::done);
   } else {
-    print(error.message(), errand_marks::failed);
+    print(error.message(), helper_marks::failed);
   }
 }
 
@@ -63,12 +63,12 @@ void run(const std::string& library, const std::string& name, const char* reques
 void load_all(const std::vector<std::string>& libraries) {
   end_with_parent();
   for (const std::string& library : libraries) {
-    print("", errand_marks::started);
+    print("", helper_marks::started);
     abi::ErrorSlot ignored;
     abi::guard(&ignored,
                [&] { Registry(std::vector<std::string>()).add(*start(library), library); });
   }
-  print("", errand_marks::done);
+  print("", helper_marks::done);
 }
 
 }  // namespace

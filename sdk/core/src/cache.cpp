@@ -33,21 +33,21 @@ std::string heading(std::string_view key, std::string_view content) {
                 Checksum().add_text(key).add_text(content).text(), '\n');
 }
 
-fs::path shelf_folder(const std::string& shelf) {
+fs::path section_folder(const std::string& section) {
   const std::string folder = cache_folder();
   if (folder.empty()) fail("there is no cache folder");
-  if (shelf.empty() || shelf.find_first_of("/\\:.") != std::string::npos) fail("not a shelf");
-  return fs::u8path(folder) / fs::u8path(shelf);
+  if (section.empty() || section.find_first_of("/\\:.") != std::string::npos) fail("not a section");
+  return fs::u8path(folder) / fs::u8path(section);
 }
 
-fs::path entry_file(const std::string& shelf, std::string_view key) {
-  return shelf_folder(shelf) / Checksum().add_text(key).text();
+fs::path entry_file(const std::string& section, std::string_view key) {
+  return section_folder(section) / Checksum().add_text(key).text();
 }
 
-void drop_oldest(const fs::path& shelf) {
+void drop_oldest(const fs::path& section) {
   std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> entries;
   std::error_code fault;
-  for (const fs::directory_entry& entry : fs::directory_iterator(shelf)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(section)) {
     const std::uintmax_t bytes = entry.file_size(fault);
     if (!fault) entries.emplace_back(entry.last_write_time(fault), bytes, entry.path());
   }
@@ -77,9 +77,9 @@ std::string cache_folder() {
   return platform::private_temporary_folder().u8string();
 }
 
-std::optional<std::string> read_cache(const std::string& shelf, std::string_view key) {
+std::optional<std::string> read_cache(const std::string& section, std::string_view key) {
   try {
-    const fs::path path = entry_file(shelf, key);
+    const fs::path path = entry_file(section, key);
     if (!fs::is_regular_file(path)) return std::nullopt;
     const File file(path.u8string(), File::Mode::read);
     std::string entry(std::min<std::uint64_t>(file.size(), most_bytes), '\0');
@@ -93,10 +93,10 @@ std::optional<std::string> read_cache(const std::string& shelf, std::string_view
   }
 }
 
-void write_cache(const std::string& shelf, std::string_view key, std::string_view content) {
+void write_cache(const std::string& section, std::string_view key, std::string_view content) {
   fs::path draft;
   try {
-    const fs::path path = entry_file(shelf, key);
+    const fs::path path = entry_file(section, key);
     fs::create_directory(path.parent_path());
     std::random_device random;
     draft = path.parent_path() / concat("draft-", random(), random());
@@ -110,9 +110,9 @@ void write_cache(const std::string& shelf, std::string_view key, std::string_vie
   }
 }
 
-void clear_cache(const std::string& shelf) {
+void clear_cache(const std::string& section) {
   try {
-    fs::remove_all(shelf_folder(shelf));
+    fs::remove_all(section_folder(section));
   } catch (const std::exception&) {
     // What cannot be removed is checked when it is read.
   }

@@ -7,8 +7,6 @@
 namespace plenor {
 namespace {
 
-using Type = Parameter::Type;
-
 constexpr std::int64_t longest_range = 1'000'000;
 
 /// Insertions, deletions, changes and swaps of neighbours.
@@ -79,24 +77,24 @@ bool parse_flag(const std::string& text) {
   refuse('\'', text, "' is neither true nor false");
 }
 
-Attributes parse(Type type, const std::string& text) {
+Attributes parse(Parameter::Type type, const std::string& text) {
   std::vector<std::int64_t> numbers;
   switch (type) {
-    case Type::flag: return parse_flag(text);
-    case Type::integer: return parse_integer(text);
-    case Type::real: return parse_real(text);
-    case Type::integers: return parse_integers(text, ",");
-    case Type::reals: return parse_reals(text);
-    case Type::region:
+    case Parameter::Type::flag: return parse_flag(text);
+    case Parameter::Type::integer: return parse_integer(text);
+    case Parameter::Type::real: return parse_real(text);
+    case Parameter::Type::integers: return parse_integers(text, ",");
+    case Parameter::Type::reals: return parse_reals(text);
+    case Parameter::Type::region:
       numbers = parse_integers(text, ",");
       if (numbers.size() != 4) refuse('\'', text, "' is not a region x,y,width,height");
       if (numbers[2] < 1 || numbers[3] < 1) refuse("the region ", text, " has no width or height");
       return numbers;
-    case Type::size:
+    case Parameter::Type::size:
       numbers = parse_integers(text, "xX,");
       if (numbers.size() > 2) refuse('\'', text, "' is not a size like 30 or 640x480");
       return std::vector{numbers.front(), numbers.back()};
-    case Type::spans:
+    case Parameter::Type::spans:
       numbers = parse_integers(text, ":,");
       if (numbers.size() % 2 != 0) refuse('\'', text, "' is not first:count");
       return numbers;
@@ -105,10 +103,11 @@ Attributes parse(Type type, const std::string& text) {
 }
 
 void check_range(const Parameter& parameter, const Attributes& value) {
-  if (value.is_text() || parameter.type == Type::flag) return;
+  if (value.is_text() || parameter.type == Parameter::Type::flag) return;
   for (const double number : value.numbers()) {
     // Beyond this a sum of two, such as a region's end, could overflow.
-    if (!value.is_number() && parameter.type != Type::reals && std::abs(number) > 0x1p53) {
+    if (!value.is_number() && parameter.type != Parameter::Type::reals &&
+        std::abs(number) > 0x1p53) {
       refuse(number, " is too large");
     }
     if (parameter.minimum.is_number()) {
@@ -170,14 +169,14 @@ Attributes check_parameter(const Parameter& parameter, const Attributes& value) 
   try {
     if (value.is_group() || value.type() == Attributes::Type::list)
       refuse("expected a plain value");
-    if (parameter.type == Type::choice) {
+    if (parameter.type == Parameter::Type::choice) {
       refuse('\'', text, "' is none of ", join(words, ", "), suggestion(text, words));
     }
     Attributes typed = parse(parameter.type, text);
     check_range(parameter, typed);
     return typed;
   } catch (const Error& error) {
-    const bool has_words = parameter.type != Type::choice && !words.empty();
+    const bool has_words = parameter.type != Parameter::Type::choice && !words.empty();
     refuse(flag_of(parameter.name), ": ", error.what(),
            has_words ? concat(" (it also takes ", join(words, ", "), ')') : "");
   }
@@ -235,7 +234,7 @@ std::string rules_of(const Parameter& parameter) {
   }
   if (parameter.maximum.is_number()) rules.push_back(concat("at most ", parameter.maximum));
   if (parameter.required()) rules.emplace_back("required");
-  if (!parameter.default_value.is_none() && parameter.type != Type::flag) {
+  if (!parameter.default_value.is_none() && parameter.type != Parameter::Type::flag) {
     rules.push_back(concat("default ", parameter.default_value));
   }
   return join(rules, "; ");

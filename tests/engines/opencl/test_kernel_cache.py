@@ -73,7 +73,7 @@ def test_eight_processes_share_one_cold_cache(machine):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(run, range(8))) == 8 * [("", ["faulty device"])]
-    assert [len(list(shelf.iterdir())) for shelf in machine.cache.iterdir()] == [1, 1, 1]
+    assert [len(list(section.iterdir())) for section in machine.cache.iterdir()] == [1, 1, 1]
     probes = machine.probes()
     assert not compiles(machine)
     assert machine.probes() == probes

@@ -15,7 +15,7 @@ std::string bytes_in(const std::string& path) {
 }
 
 /// A pipeline with every way of combining: placed, added, reduced and appended results.
-class Job {
+class Resumable {
  public:
   struct Results {
     Pixels spread, sums, largest;
@@ -28,7 +28,7 @@ class Job {
     }
   };
 
-  Job() { settings.tile = {4, 16}; }
+  Resumable() { settings.tile = {4, 16}; }
 
   /// Is cancelled once `tiles` are done. An empty path means no checkpoint.
   Results run(const std::string& path, int tiles = -1) const {
@@ -71,8 +71,8 @@ class Checkpoints : public testing::Test {
 
   Folder folder;
   std::string path = folder / "job.checkpoint";
-  Job job;
-  Job::Results unbroken = job.run("");
+  Resumable job;
+  Resumable::Results unbroken = job.run("");
 };
 
 TEST_F(Checkpoints, AJobResumesAfterAnyTileAndDoesOnlyTheRest) {
@@ -80,7 +80,7 @@ TEST_F(Checkpoints, AJobResumesAfterAnyTileAndDoesOnlyTheRest) {
     SCOPED_TRACE(done);
     std::filesystem::remove(path);
     break_off_after(done);
-    const Job::Results resumed = job.run(path);
+    const Resumable::Results resumed = job.run(path);
     EXPECT_TRUE(resumed == unbroken);
     // The share that was done already is reported once, and may count as a tile.
     EXPECT_LE(resumed.tiles, unbroken.tiles - done + 1);
@@ -91,7 +91,7 @@ TEST_F(Checkpoints, OtherThreadsTilesAndDevicesResumeToTheSameResult) {
   for (const Settings& settings : every_device()) {
     std::filesystem::remove(path);
     break_off_after(30);
-    Job other = job;
+    Resumable other = job;
     other.settings = settings;
     EXPECT_TRUE(other.run(path) == unbroken) << describe(settings);
   }
@@ -112,7 +112,7 @@ TEST_F(Checkpoints, AFileThatIsCutOffOrDamagedGivesWhatIsStillWhole) {
 TEST_F(Checkpoints, AnotherParameterOrOnePixelIsRefusedAndTheFileIsKept) {
   break_off_after(5);
   const std::string before = bytes_in(path);
-  Job other = job;
+  Resumable other = job;
   other.reach = 3;
   EXPECT_TRUE(throws(Status::wrong_call, "--reach is 3, not 2", [&] { other.run(path); }));
 

@@ -45,12 +45,12 @@ const plenor_cluster* load_transport(const std::string& library) {
   fail("it does not offer version 1 of ", PLENOR_CLUSTER_INTERFACE);
 }
 
-struct Patience : plenor_patience {
-  explicit Patience(const Cluster::Stop& given)
+struct Timeout : plenor_patience {
+  explicit Timeout(const Cluster::Stop& given)
       : plenor_patience{sizeof(plenor_patience), &ask}, stop(given) {}
 
-  static std::int32_t ask(const plenor_patience* patience) {
-    return static_cast<const Patience*>(patience)->stop() ? 1 : 0;
+  static std::int32_t ask(const plenor_patience* timeout) {
+    return static_cast<const Timeout*>(timeout)->stop() ? 1 : 0;
   }
   const Cluster::Stop& stop;
 };
@@ -81,8 +81,8 @@ Cluster::Cluster(const std::string& name) {
 void Cluster::leave() {
   const Stop never = [] { return false; };
   announce(topic::end, {}, never);
-  const Patience patience(never);
-  abi::call(functions_->leave, functions_->self, &patience);
+  const Timeout timeout(never);
+  abi::call(functions_->leave, functions_->self, &timeout);
 }
 
 void Cluster::report(const Error& failure) const {
@@ -99,19 +99,19 @@ void Cluster::abort(int exit_status) const {
 
 void Cluster::send(int to, int channel, const void* data, std::size_t bytes,
                    const Stop& stop) const {
-  const Patience patience(stop);
-  abi::call(functions_->send, functions_->self, to, channel, data, bytes, &patience);
+  const Timeout timeout(stop);
+  abi::call(functions_->send, functions_->self, to, channel, data, bytes, &timeout);
 }
 
 void Cluster::receive(int from, int channel, void* data, std::size_t bytes,
                       const Stop& stop) const {
-  const Patience patience(stop);
-  abi::call(functions_->receive, functions_->self, from, channel, data, bytes, &patience);
+  const Timeout timeout(stop);
+  abi::call(functions_->receive, functions_->self, from, channel, data, bytes, &timeout);
 }
 
 void Cluster::broadcast(void* data, std::size_t bytes, const Stop& stop) const {
-  const Patience patience(stop);
-  abi::call(functions_->broadcast, functions_->self, data, bytes, &patience);
+  const Timeout timeout(stop);
+  abi::call(functions_->broadcast, functions_->self, data, bytes, &timeout);
 }
 
 std::string Cluster::announce(std::int64_t topic, const std::string& text, const Stop& stop) const {

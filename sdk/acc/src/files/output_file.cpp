@@ -17,7 +17,7 @@ bool has(const std::vector<std::string>& words, const std::string& word) {
   return std::count(words.begin(), words.end(), word) > 0;
 }
 
-PendingFile::Type type_of(const Registry& registry, const std::string& path) {
+PendingFile::Type draft_type(const Registry& registry, const std::string& path) {
   const bool is_store = has(format_for_output(registry, path).descriptor.holds, "folder");
   return is_store || names_folder(registry, path) ? PendingFile::Type::folder
                                                   : PendingFile::Type::file;
@@ -171,8 +171,9 @@ const FormatEntry& format_for_output(const Registry& registry, const std::string
 
 void require_writable(const Registry& registry, const std::string& path) {
   format_for_output(registry, path);
-  about(path,
-        [&] { const PendingFile trial(file_of_output(registry, path), type_of(registry, path)); });
+  about(path, [&] {
+    const PendingFile trial(file_of_output(registry, path), draft_type(registry, path));
+  });
 }
 
 void require_kind(const Registry& registry, const std::string& path, const Output& output) {
@@ -215,7 +216,7 @@ void OutputFiles::add(const Target& target, const Spec& spec) {
     if (companion && pending == pending_.end()) refuse("its folder is not being written");
     if (companion) fs::create_directory(fs::u8path(pending->file.path()));
     if (pending == pending_.end()) {
-      pending = pending_.emplace(pending_.end(), file, type_of(registry_, file));
+      pending = pending_.emplace(pending_.end(), file, draft_type(registry_, file));
     }
     const auto note_drafts = [this, &draft = pending->file] {
       for (const std::string& path : draft.hidden_paths()) observer_.drafts.add(path);

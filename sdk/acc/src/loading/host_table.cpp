@@ -250,7 +250,7 @@ const void* extension(const char* name, std::uint32_t version) {
   return nullptr;
 }
 
-constexpr plenor_host table{
+constexpr plenor_host host_entries{
     sizeof(plenor_host),
     [](plenor_value* value) {
       if (value != nullptr) static_cast<ValueHandle*>(value)->retain();
@@ -294,6 +294,6 @@ constexpr plenor_host table{
 
 }  // namespace
 
-const plenor_host& host_table() { return table; }
+const plenor_host& host_table() { return host_entries; }
 
 }  // namespace plenor

@@ -22,8 +22,8 @@ Attempt load_in_helper(const std::vector<std::string>& libraries) {
   bool done = false;
   try {
     const Ending ending = follow_child(command, seconds_to_load, [&](std::string_view line) {
-      done = done || trim(line) == errand_marks::done;
-      const bool begins = trim(line) == errand_marks::started;
+      done = done || trim(line) == helper_marks::done;
+      const bool begins = trim(line) == helper_marks::started;
       if (begins && attempt.begun < libraries.size()) ++attempt.begun;
       return begins;
     });

@@ -29,7 +29,7 @@ void add_unique(std::deque<Entry>& entries, Entry entry) {
   entries.push_back(std::move(entry));
 }
 
-const plenor_plugin& start(const std::string& library) {
+const plenor_plugin& enter_plugin(const std::string& library) {
   auto* entry =
       reinterpret_cast<plenor_plugin_entry_function*>(load_symbol(library, "plenor_plugin_entry"));
   abi::ErrorSlot error;
@@ -60,7 +60,7 @@ void load_libraries(Registry& registry, const std::vector<std::string>& librarie
       for (const Rejection& crash : crashing) {
         if (crash.path == library) fail(crash.reason);
       }
-      registry.add(start(library), library);
+      registry.add(enter_plugin(library), library);
     } catch (const std::exception& error) {
       rejected.push_back({library, error.what()});
     }

@@ -106,7 +106,7 @@ void read_pipe(plenor_pipe* pipe, void* data, std::uint64_t bytes, double second
   *got = count ? static_cast<std::int64_t>(*count) : -1;
 }
 
-constexpr plenor_streams table{
+constexpr plenor_streams stream_entries{
     sizeof(plenor_streams),
     abi::guarded<open>,
     abi::guarded<start>,
@@ -127,6 +127,6 @@ constexpr plenor_streams table{
 
 }  // namespace
 
-const plenor_streams& stream_table() { return table; }
+const plenor_streams& stream_table() { return stream_entries; }
 
 }  // namespace plenor

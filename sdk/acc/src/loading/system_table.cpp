@@ -44,7 +44,7 @@ struct Report {
   std::string last_words;
 
   void hear(std::string_view line) {
-    namespace marks = errand_marks;
+    namespace marks = helper_marks;
     if (line.back() == '\r') line.remove_suffix(1);
     if (line.substr(0, marks::line.size()) == marks::line) {
       lines.emplace_back(line.substr(marks::line.size()));
@@ -58,15 +58,15 @@ struct Report {
   }
 };
 
-void run_errand(const void* inside, const char* name, const char* request, double seconds,
-                plenor_receiver* answer) {
+void run_isolated(const void* inside, const char* name, const char* request, double seconds,
+                  plenor_receiver* answer) {
   Report report;
   const Ending ending = follow_child({helper_program(), library_holding(inside), name, request},
                                      seconds, [&](std::string_view line) {
                                        report.hear(line);
-                                       return line == errand_marks::started;
+                                       return line == helper_marks::started;
                                      });
-  if (report.verdict == errand_marks::done) return abi::give(answer, join(report.lines, "\n"));
+  if (report.verdict == helper_marks::done) return abi::give(answer, join(report.lines, "\n"));
   if (!report.verdict.empty()) throw Error(Status::device_failed, join(report.lines, " "));
 
   std::string how = ending.timed_out          ? "it hangs: " + ending.accident
@@ -76,18 +76,18 @@ void run_errand(const void* inside, const char* name, const char* request, doubl
   throw Error(report.started || ending.timed_out ? Status::device_failed : Status::failed, how);
 }
 
-constexpr plenor_system table{
+constexpr plenor_system system_entries{
     sizeof(plenor_system),
     &process_id,
     abi::guarded<describe>,
     &set_default_environment,
     abi::guarded<load>,
-    abi::guarded<run_errand>,
-    [](const char* shelf, const char* key, plenor_receiver* receiver) {
-      if (const auto content = read_cache(shelf, key)) abi::give(receiver, *content);
+    abi::guarded<run_isolated>,
+    [](const char* section, const char* key, plenor_receiver* receiver) {
+      if (const auto content = read_cache(section, key)) abi::give(receiver, *content);
     },
-    [](const char* shelf, const char* key, const void* content, std::uint64_t bytes) {
-      write_cache(shelf, key, {static_cast<const char*>(content), bytes});
+    [](const char* section, const char* key, const void* content, std::uint64_t bytes) {
+      write_cache(section, key, {static_cast<const char*>(content), bytes});
     },
 };
 
@@ -100,6 +100,6 @@ std::string helper_program() {
   return (fs::exists(for_windows, ignored) ? for_windows : plugins / "plenor-helper").u8string();
 }
 
-const plenor_system& system_table() { return table; }
+const plenor_system& system_table() { return system_entries; }
 
 }  // namespace plenor

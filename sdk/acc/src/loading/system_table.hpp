@@ -18,11 +18,11 @@ inline constexpr std::string_view load_plugins_flag = "--load";
 
 /// The helper program prints each line of its answer, or of its error, behind one of these, since
 /// drivers print there too. Only the last mark shows that all has come.
-namespace errand_marks {
+namespace helper_marks {
 inline constexpr std::string_view line = "plenor-helper says:";
 inline constexpr std::string_view done = "plenor-helper is done";
 inline constexpr std::string_view failed = "plenor-helper has failed";
 inline constexpr std::string_view started = "plenor-helper has started";
-}  // namespace errand_marks
+}  // namespace helper_marks
 
 }  // namespace plenor

@@ -52,7 +52,7 @@ class FolderFeed : public plugin::Feed {
       : request_(request),
         root_(fs::absolute(fs::u8path(request.address))),
         listing_(request.registry, root_),
-        patience_(request.timeout > 0 ? request.timeout / 2 : 5) {}
+        timeout_(request.timeout > 0 ? request.timeout / 2 : 5) {}
 
   void connect(double /*seconds*/) override {
     if (!find_frames() && flow_ == Flow::ended) fail("the stream has ended, with no frames");
@@ -201,7 +201,7 @@ class FolderFeed : public plugin::Feed {
     const double waited = (is_short ? file_.growth : file_.later).still_seconds();
     const std::string between = concat("between ", name(), " and ", following.generic_u8string());
     awaited = is_short ? "the rest of " + name() : "the files " + between;
-    if (!finished && waited < patience_) return false;
+    if (!finished && waited < timeout_) return false;
     if (!std::exchange(skips ? told_of_gap_ : told_of_short_, true)) {
       const std::string what = skips ? "files are missing " + between
                                      : concat(name(), " has only ", file_.count, " frames");
@@ -214,7 +214,7 @@ class FolderFeed : public plugin::Feed {
   fs::path root_;
   FolderListing listing_;
   /// How long a short or missing file is waited for once a later one is there.
-  double patience_;
+  double timeout_;
   FrameCutter cutter_;
   Current file_;
   Index usual_count_ = 0;

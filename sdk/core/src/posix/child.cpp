@@ -13,7 +13,7 @@
 #include <thread>
 
 #include "plenor/abi/error.hpp"
-#include "plenor/abi/patience.hpp"
+#include "plenor/abi/timeout.hpp"
 
 namespace plenor {
 namespace {
@@ -122,7 +122,7 @@ void put_down(pid_t child) {
   kill(-child, SIGKILL);
   // One that is stuck inside a kernel module may never end.
   int status = 0;
-  for (Patience patience(1); !has_ended(child, status) && !patience.has_run_out();) {
+  for (Timeout timeout(1); !has_ended(child, status) && !timeout.has_run_out();) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
@@ -138,17 +138,17 @@ Ending follow_child(std::vector<std::string> command, double seconds,
 
   LineReader reader(output.reading(), on_line);
   int status = 0;
-  for (Patience patience(seconds); !has_ended(child, status);) {
+  for (Timeout timeout(seconds); !has_ended(child, status);) {
     bool progress = false;
     reader.listen(20, progress);
-    if (progress) patience = Patience(seconds);
-    if (patience.has_run_out()) {
+    if (progress) timeout = Timeout(seconds);
+    if (timeout.has_run_out()) {
       put_down(child);
       return {1, concat("no answer within ", seconds, " s"), true};
     }
   }
   bool progress = false;
-  for (Patience patience(1); reader.listen(0, progress) && !patience.has_run_out();) {
+  for (Timeout timeout(1); reader.listen(0, progress) && !timeout.has_run_out();) {
   }
   reader.end_line();
   if (WIFSIGNALED(status)) return {1, strsignal(WTERMSIG(status))};

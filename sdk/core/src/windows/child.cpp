@@ -3,7 +3,7 @@
 #include <array>
 
 #include "pipe_reader.hpp"
-#include "plenor/abi/patience.hpp"
+#include "plenor/abi/timeout.hpp"
 #include "program.hpp"
 
 namespace plenor {
@@ -20,12 +20,12 @@ Ending follow_child(std::vector<std::string> command, double seconds,
   std::string line;
   std::array<char, 4096> bytes{};
   // What the child has started may hold the pipe open after its end.
-  Patience last_words(1);
-  for (Patience patience(seconds); !patience.has_run_out();) {
+  Timeout last_words(1);
+  for (Timeout timeout(seconds); !timeout.has_run_out();) {
     const std::optional<std::size_t> count = output->read(bytes.data(), bytes.size(), 0.02);
     for (const char byte : std::string_view(bytes.data(), count.value_or(0))) {
       if (byte == '\n') {
-        if (!line.empty() && on_line(line)) patience = Patience(seconds);
+        if (!line.empty() && on_line(line)) timeout = Timeout(seconds);
         line.clear();
       } else if (byte != '\r' && line.size() < longest_line) {
         line += byte;

@@ -19,12 +19,12 @@ typedef struct plenor_receiver {
 
 /* Work that may crash or hang, and so runs in a process of its own. A plugin offers it as an
  * interface of version 1, under a name of its own choosing. */
-typedef struct plenor_errand {
+typedef struct plenor_isolated_task {
   size_t size;
   void* self;
   plenor_status (*run)(void* self, const char* request, plenor_receiver* answer,
                        plenor_error* error);
-} plenor_errand;
+} plenor_isolated_task;
 
 /* What `describe` tells. Each is a list, with a zero byte after each entry. */
 enum {
@@ -47,17 +47,17 @@ typedef struct plenor_system {
   plenor_status (*find_symbol)(const char* library, const char* symbol, void** address,
                                plenor_error* error);
 
-  /* Loads the plugin that holds the address `inside` into a new process, and runs its errand
+  /* Loads the plugin that holds the address `inside` into a new process, and runs its task
    * `name` there. Returns PLENOR_DEVICE_FAILED if that fails, crashes or outlasts `seconds`, and
    * PLENOR_FAILED if no process can be started. */
-  plenor_status (*run_errand)(const void* inside, const char* name, const char* request,
-                              double seconds, plenor_receiver* answer, plenor_error* error);
+  plenor_status (*run_isolated)(const void* inside, const char* name, const char* request,
+                                double seconds, plenor_receiver* answer, plenor_error* error);
 
-  /* The user's cache on disk, which processes may share. `shelf` is a folder's name, and `key` any
-   * text. Neither fails: an entry that is missing or damaged gives nothing, and one that cannot be
-   * written is dropped. `plenor devices --probe` empties the shelf "drivers". */
-  void (*read_cache)(const char* shelf, const char* key, plenor_receiver* content);
-  void (*write_cache)(const char* shelf, const char* key, const void* content, uint64_t bytes);
+  /* The user's cache on disk, which processes may share. `section` is a folder's name, and `key`
+   * any text. Neither fails: an entry that is missing or damaged gives nothing, and one that cannot
+   * be written is dropped. `plenor devices --probe` empties the section "drivers". */
+  void (*read_cache)(const char* section, const char* key, plenor_receiver* content);
+  void (*write_cache)(const char* section, const char* key, const void* content, uint64_t bytes);
 } plenor_system;
 
 #ifdef __cplusplus

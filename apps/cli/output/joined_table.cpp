@@ -1,22 +1,20 @@
-#include "joined_table.hpp"
+#include "output/joined_table.hpp"
 
 #include <cmath>
 
 namespace plenor::cli {
 namespace {
 
-using Type = Attributes::Type;
-
 /// `column` in the plainest type that also holds `other`. One that is missing gets `rows` blanks.
 Attributes widened(const Attributes& column, const Attributes& other, std::size_t rows) {
-  if (column.type() == other.type() || column.type() == Type::texts) return column;
-  if (other.type() != Type::texts) {
+  if (column.type() == other.type() || column.type() == Attributes::Type::texts) return column;
+  if (other.type() != Attributes::Type::texts) {
     return column.is_none() ? std::vector(rows, std::nan("")) : column.numbers();
   }
   std::vector<std::string> texts(rows);
   for (std::size_t row = 0; row < column.size(); ++row) {
-    texts[row] = column.type() == Type::integers ? to_text(column.integers()[row])
-                                                 : to_text(column.reals()[row]);
+    texts[row] = column.type() == Attributes::Type::integers ? to_text(column.integers()[row])
+                                                             : to_text(column.reals()[row]);
   }
   return texts;
 }

@@ -1,4 +1,4 @@
-#include "previews.hpp"
+#include "output/previews.hpp"
 
 namespace plenor::cli {
 

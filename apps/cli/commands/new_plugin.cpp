@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "plenor/core/file.hpp"
 #include "plenor/core/pending_file.hpp"
 #include "plenor/core/process.hpp"

@@ -70,20 +70,20 @@ class System {
   }
 
   /// `name` must be a literal of the plugin's, since its address finds the plugin's file.
-  std::string run_errand(const char* name, const std::string& request, double seconds) const {
+  std::string run_isolated(const char* name, const std::string& request, double seconds) const {
     abi::ReceiverSlot answer;
-    abi::call(table_->run_errand, name, name, request.c_str(), seconds, &answer);
+    abi::call(table_->run_isolated, name, name, request.c_str(), seconds, &answer);
     return answer.bytes();
   }
 
   /// "" if there is no such entry.
-  std::string read_cache(const char* shelf, const std::string& key) const {
+  std::string read_cache(const char* section, const std::string& key) const {
     abi::ReceiverSlot content;
-    table_->read_cache(shelf, key.c_str(), &content);
+    table_->read_cache(section, key.c_str(), &content);
     return content.bytes();
   }
-  void write_cache(const char* shelf, const std::string& key, std::string_view content) const {
-    table_->write_cache(shelf, key.c_str(), content.data(), content.size());
+  void write_cache(const char* section, const std::string& key, std::string_view content) const {
+    table_->write_cache(section, key.c_str(), content.data(), content.size());
   }
 
  private:

@@ -1,4 +1,4 @@
-#include "console.hpp"
+#include "output/console.hpp"
 
 #include <fmt/core.h>
 

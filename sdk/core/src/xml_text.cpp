@@ -24,6 +24,21 @@ class Places {
   std::vector<std::ptrdiff_t> breaks_;
 };
 
+void require_shallow(const XmlElement& element, int depth) {
+  constexpr int deepest = 64;
+  if (depth > deepest) fail(element.place, ": elements are nested more than ", deepest, " deep");
+}
+
+void add_attribute(XmlElement& element, const std::string& name, const std::string& value) {
+  // Names are looked up one by one, so an element costs the square of its attributes.
+  constexpr std::size_t most = 1024;
+  if (element.find(name) != nullptr) fail(element.place, ": '", name, "' is given twice");
+  if (element.attributes.size() == most) {
+    fail(element.place, ": <", element.name, "> is beyond the limit of ", most, " attributes");
+  }
+  element.attributes.emplace_back(name, value);
+}
+
 XmlElement copy_element(const pugi::xml_node& node, const Places& places, int depth) {
   XmlElement element{node.name(), {}, {}, {}, places(node.offset_debug())};
   require_shallow(element, depth);

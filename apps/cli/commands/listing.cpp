@@ -1,18 +1,18 @@
 // plenor list and plenor devices
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
+#include "output/printing.hpp"
 #include "plenor/abi/faults.hpp"
 #include "plenor/acc/catalogue.hpp"
 #include "plenor/core/cache.hpp"
 #include "plenor/core/parameters.hpp"
-#include "printing.hpp"
 
 namespace plenor::cli {
 namespace {
 
 /// The values of a command's flags, when it takes nothing else.
-Attributes flags_of(const Invocation& invocation, const Words& names) {
+Attributes read_switches(const Invocation& invocation, const Words& names) {
   std::vector<Parameter> parameters;
   for (const std::string& name : names) parameters.push_back(Parameter::flag(name, ""));
   const Arguments arguments = parse_arguments(invocation.words, parameters);
@@ -26,7 +26,7 @@ Attributes flags_of(const Invocation& invocation, const Words& names) {
 
 int list(const Invocation& invocation) {
   const Registry& registry = invocation.registry;
-  if (flags_of(invocation, {"json"})["json"].boolean()) {
+  if (read_switches(invocation, {"json"})["json"].boolean()) {
     print_tree(describe(registry), true);
     return 0;
   }
@@ -51,7 +51,7 @@ int list(const Invocation& invocation) {
 }
 
 int devices(const Invocation& invocation) {
-  const Attributes flags = flags_of(invocation, {"json", "probe"});
+  const Attributes flags = read_switches(invocation, {"json", "probe"});
   const bool as_json = flags["json"].boolean();
   if (flags["probe"].boolean()) clear_cache("drivers");
   const Devices& found = invocation.registry.devices();

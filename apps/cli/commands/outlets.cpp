@@ -1,4 +1,4 @@
-#include "outlets.hpp"
+#include "commands/outlets.hpp"
 
 #include <csignal>
 #include <filesystem>

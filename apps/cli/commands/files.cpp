@@ -1,10 +1,10 @@
 // plenor info, convert and view
 #include <filesystem>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
+#include "output/printing.hpp"
 #include "plenor/abi/descriptor_tree.hpp"
 #include "plenor/core/process.hpp"
-#include "printing.hpp"
 
 namespace plenor::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "selftest_report.hpp"
+#include "commands/selftest_report.hpp"
 
 #include <cmath>
 #include <map>

@@ -3,8 +3,8 @@
 
 #include <filesystem>
 
-#include "commands.hpp"
-#include "joined_table.hpp"
+#include "commands/commands.hpp"
+#include "output/joined_table.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor::cli {

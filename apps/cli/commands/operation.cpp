@@ -1,11 +1,11 @@
 // plenor OP INPUT... -o OUT
 #include <filesystem>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
+#include "output/previews.hpp"
 #include "plenor/acc/calls.hpp"
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
-#include "previews.hpp"
 
 namespace plenor::cli {
 namespace {

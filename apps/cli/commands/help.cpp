@@ -1,9 +1,9 @@
 // plenor help
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
+#include "output/printing.hpp"
 #include "plenor/core/parameters.hpp"
-#include "printing.hpp"
 
 namespace plenor::cli {
 namespace {

@@ -4,21 +4,21 @@
 #include <cmath>
 #include <filesystem>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
+#include "output/printing.hpp"
 #include "picking.hpp"
 #include "plenor/acc/tuning.hpp"
 #include "plenor/core/child.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/pending_file.hpp"
-#include "printing.hpp"
 
 namespace plenor::cli {
 namespace {
 
-constexpr std::string_view mark = "plenor-tune\t";
+constexpr std::string_view costs_mark = "plenor-tune\t";
 constexpr double light_enough = 5e-5;
 
-std::vector<Parameter> parameters() {
+std::vector<Parameter> tune_flags() {
   using Type = Parameter::Type;
   return {Parameter::of(Type::text, "device", "").by_default("all"), Parameter::flag("reset", ""),
           Parameter::flag("json", ""), Parameter::flag("quiet", ""),
@@ -32,8 +32,8 @@ FixedCosts fixed_costs(const std::string& operation, std::size_t device) {
   for (int round = 0; round < 2; ++round) {
     follow_child({program_path(), "tune", operation, "--time-start", to_text(device)}, 120,
                  [&](std::string_view line) {
-                   if (line.substr(0, mark.size()) != mark) return false;
-                   const auto numbers = split(line.substr(mark.size()), ",");
+                   if (line.substr(0, costs_mark.size()) != costs_mark) return false;
+                   const auto numbers = split(line.substr(costs_mark.size()), ",");
                    costs = {parse_number<double>(numbers.front()).value_or(0),
                             parse_number<double>(numbers.back()).value_or(0)};
                    return true;
@@ -151,15 +151,15 @@ class Tuner {
 
 int tune(const Invocation& invocation) {
   const Registry& registry = invocation.registry;
-  const Arguments arguments = parse_arguments(invocation.words, parameters());
+  const Arguments arguments = parse_arguments(invocation.words, tune_flags());
   if (!arguments.outputs.empty()) refuse("tune takes no -o: PLENOR_TUNING names its file");
-  const Attributes options = check_parameters(parameters(), arguments.given(parameters()));
+  const Attributes options = check_parameters(tune_flags(), arguments.given(tune_flags()));
   const std::vector<const OperationEntry*> operations =
       pick_operations(registry, arguments.positional);
   if (options.has("time_start")) {
     const auto device = static_cast<std::size_t>(options["time_start"].integer());
     const FixedCosts costs = measure_fixed_costs(registry, operations.at(0)->descriptor, device);
-    fmt::print("\n{}{},{}\n", mark, costs.start_seconds, costs.launch_seconds);
+    fmt::print("\n{}{},{}\n", costs_mark, costs.start_seconds, costs.launch_seconds);
     return 0;
   }
 

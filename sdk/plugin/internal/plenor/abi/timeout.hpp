@@ -7,9 +7,9 @@
 namespace plenor {
 
 /// A time limit that leaves out the time for which this process was suspended.
-class Patience {
+class Timeout {
  public:
-  explicit Patience(double seconds) : left_(seconds) {}
+  explicit Timeout(double seconds) : left_(seconds) {}
 
   /// Call it at least ten times a second.
   bool has_run_out() {

@@ -3,14 +3,14 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
+#include "commands/selftest_report.hpp"
+#include "output/printing.hpp"
 #include "picking.hpp"
 #include "plenor/acc/conformance.hpp"
 #include "plenor/core/child.hpp"
 #include "plenor/core/parameters.hpp"
 #include "plenor/core/pending_file.hpp"
-#include "printing.hpp"
-#include "selftest_report.hpp"
 
 namespace plenor::cli {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view mark = "plenor-selftest\t";
 constexpr std::size_t most_printed = 2000;
 
-std::vector<Parameter> parameters() {
+std::vector<Parameter> selftest_flags() {
   using Type = Parameter::Type;
   return {Parameter::of(Type::text, "device", "").by_default("all"),
           Parameter::choice("kernels", "", {"both", "cpu", "gpu"}),
@@ -179,8 +179,8 @@ void write_report(const Report& report, const std::string& path) {
 
 int selftest(const Invocation& invocation) {
   const Registry& registry = invocation.registry;
-  const Arguments arguments = parse_arguments(invocation.words, parameters());
-  const Attributes options = check_parameters(parameters(), arguments.given(parameters()));
+  const Arguments arguments = parse_arguments(invocation.words, selftest_flags());
+  const Attributes options = check_parameters(selftest_flags(), arguments.given(selftest_flags()));
   const std::vector<Finding> checks = checks_for(registry, arguments.positional, options);
   const std::size_t large =
       options.has("large") ? parse_bytes("--large", options["large"].text()) : 0;

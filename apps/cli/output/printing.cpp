@@ -1,4 +1,4 @@
-#include "printing.hpp"
+#include "output/printing.hpp"
 
 #include <fmt/core.h>
 

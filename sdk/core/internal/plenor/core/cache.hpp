@@ -16,13 +16,13 @@ std::string cache_folder();
 /// that only this user can enter, if one can be made.
 std::string spare_cache_folder();
 
-/// Nothing if the entry is missing or damaged. `shelf` is a folder's name, and `key` any text.
-std::optional<std::string> read_cache(const std::string& shelf, std::string_view key);
+/// Nothing if the entry is missing or damaged. `section` is a folder's name, and `key` any text.
+std::optional<std::string> read_cache(const std::string& section, std::string_view key);
 
-/// Readers see the old entry or the new, never a part. A shelf drops its oldest entries beyond
+/// Readers see the old entry or the new, never a part. A section drops its oldest entries beyond
 /// 2000, or beyond 256 MiB.
-void write_cache(const std::string& shelf, std::string_view key, std::string_view content);
+void write_cache(const std::string& section, std::string_view key, std::string_view content);
 
-void clear_cache(const std::string& shelf);
+void clear_cache(const std::string& section);
 
 }  // namespace plenor

@@ -1,7 +1,7 @@
 // plenor help --markdown
 #include <fmt/core.h>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor::cli {

@@ -3,8 +3,8 @@
 
 #include <thread>
 
-#include "commands.hpp"
-#include "outlets.hpp"
+#include "commands/commands.hpp"
+#include "commands/outlets.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor::cli {

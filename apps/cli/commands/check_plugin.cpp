@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <random>
 
-#include "commands.hpp"
+#include "commands/commands.hpp"
 #include "plenor/acc/calls.hpp"
 #include "plenor/acc/plugin_checks.hpp"
 #include "plenor/core/process.hpp"
