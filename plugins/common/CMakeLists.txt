@@ -5,7 +5,7 @@ target_include_directories(plenor_format_headers INTERFACE ${PROJECT_SOURCE_DIR}
 find_package(nlohmann_json 3 REQUIRED)
 add_library(plenor_format_stamp STATIC stamp.cpp)
 target_link_libraries(plenor_format_stamp
-  PUBLIC plenor_format_headers plenor::abi
+  PUBLIC plenor_format_headers plenor::abi plenor_internal
   PRIVATE nlohmann_json::nlohmann_json)
 set_target_properties(plenor_format_stamp PROPERTIES
   CXX_VISIBILITY_PRESET hidden

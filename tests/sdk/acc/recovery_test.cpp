@@ -3,8 +3,8 @@
 namespace plenor::test {
 namespace {
 
-struct Listener : Observer {
-  Listener() {
+struct Recorder : Observer {
+  Recorder() {
     on_message = [this](Level level, const std::string& message) {
       if (level == Level::warning) warnings += message + '\n';
     };
@@ -31,7 +31,7 @@ TEST(Recovery, ATileThatRunsOutOfMemoryIsDoneInPiecesHoweverItCombines) {
     SCOPED_TRACE(describe(settings));
     settings.tile = {32, 64};
     const Analyser analyser(probe_registry(), settings);
-    Listener listener;
+    Recorder listener;
     EXPECT_EQ(computed(analyser, probe("probe.spread", image, {{"most", 150}}), listener),
               spread_of(pixels, 41, 1));
     EXPECT_TRUE(listener.heard("done in pieces")) << listener.warnings;
@@ -54,7 +54,7 @@ TEST(Recovery, ATileThatRunsOutOfMemoryIsDoneInPiecesHoweverItCombines) {
 }
 
 TEST(Recovery, MemoryThatNoPieceFitsEndsTheJobWithoutAWarning) {
-  Listener listener;
+  Recorder listener;
   const Analyser analyser(probe_registry(), on("host"));
   const Call call = probe("probe.spread", probe_image(20, 20), {{"most", 0}});
   EXPECT_TRUE(
@@ -67,12 +67,12 @@ TEST(Recovery, AFailedDevicesTilesGoToTheHostAndItGetsNoMore) {
   for (const char* devices : {"all", "1,0"}) {
     const Analyser analyser(probe_registry(), on(devices));
     const Call call = probe("probe.columns", image, {{"by", "adding"}, {"failing_row", 0}});
-    Listener first;
+    Recorder first;
     EXPECT_EQ(computed(analyser, call, first), column_sums(pixels_of(image), 70));
     if (first.launches == 0) continue;  // the host had done it all before the device began
     EXPECT_TRUE(first.heard("it fell off the bus); its tiles go to host")) << first.warnings;
 
-    Listener second;
+    Recorder second;
     EXPECT_EQ(computed(analyser, call, second), column_sums(pixels_of(image), 70));
     EXPECT_EQ(second.launches, 0);
   }
