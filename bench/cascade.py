@@ -1,8 +1,7 @@
 """The suite's cascade jobs. Run by itself, it compares every stock model's boxes with OpenCV's."""
 
 import json
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import cv2
 import harness
 import numpy as np
 import opencl_peers
+import study
 from job import Job, Peer, Stage, Trial
 from skimage import data
 
@@ -24,7 +24,6 @@ KINDS = {
 }
 
 Box = tuple[int, ...]
-Row = Sequence[object]
 
 
 def photographs() -> list[Any]:
@@ -91,18 +90,19 @@ def jobs() -> Iterator[Job]:
         yield Job("Cascades", f"{kind}, {width}×{height}", prepare, target=3)
 
 
-def agreement(folder: Path) -> Iterator[Row]:
-    for model in sorted(STOCK.glob("*cascades/*.xml")):
-        classifier = cv2.CascadeClassifier(str(model))
-        totals = np.zeros(3, int)
-        for image in photographs():
-            expected = set(boxes_of(classifier.detectMultiScale(image[..., ::-1].copy())))
-            found = set(detect(folder, image, model, "--device", "opencl"))
-            totals += len(expected), len(found & expected), len(found - expected)
-        yield [model.stem, *totals]
+def measure(stage: Stage) -> None:
+    models = sorted(STOCK.glob("*cascades/*.xml"))[:: stage.choose(1, 8)]
+    image = scene(stage.choose(960, 320), stage.choose(640, 320))
+    totals = np.zeros(3, int)
+    for model in models:
+        search = cv2.CascadeClassifier(str(model)).detectMultiScale
+        expected = set(boxes_of(search(image[..., ::-1].copy())))
+        found = set(detect(stage.folder, image, model, *stage.on_device))
+        totals += len(expected), len(found & expected), len(found - expected)
+    study.say(f"""On a mosaic of photographs, the {len(models)} models of `opencv-data` give
+        {totals[0]} boxes in OpenCV. plenor finds {totals[1]} of those to the pixel, and
+        {totals[2]} others.""")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        header = ["Model", "OpenCV's boxes", "Found to the pixel", "Others"]
-        harness.print_table(header, agreement(Path(scratch)))
+    study.start(measure)

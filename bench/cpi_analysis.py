@@ -1,15 +1,15 @@
 """How well cpi.inspect and cpi.depth do on wave-optics frames, and what a long run costs."""
 
-import argparse
 import json
-import os
 import runpy
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from harness import SHARED, plenor, print_machine, print_table
+import study
+from cpi import link_acquisition
+from harness import SHARED, plenor, print_table
+from job import Stage
 from numpy.typing import NDArray
 from scipy import ndimage
 
@@ -85,20 +85,15 @@ def right_edges(a: Frames, b: Frames, layers: Layers, z_b: float) -> float:
     return float(np.mean(np.concatenate(misses) <= DEPTH_OF_FOCUS))
 
 
-def accuracy(scenes: int) -> Iterator[list[object]]:
+def accuracy(stage: Stage) -> Iterator[list[object]]:
     acquire = runpy.run_path(str(SHARED / "cpi/optics.py"))["acquire"]
-    for kind, name in enumerate(KINDS):
-        trials, shares = [], []
-        for seed in range(scenes):
-            random = np.random.default_rng([kind, seed])
-            z_b = float(random.integers(100, 200))
-            layers = scene(kind, z_b, random)
-            batches = list(acquire(layers, 0, z_b, FRAMES, flux=1, seed=seed))
-            a, b = (
-                np.concatenate(sensor).astype(np.uint8) for sensor in zip(*batches, strict=True)
-            )
-            trials += [misalign(a, b, random) for _ in range(SET_UPS)]
-            shares.append(right_edges(a, b, layers, z_b))
+    for kind, name in enumerate(KINDS[: stage.choose(4, 1)]):
+        random = np.random.default_rng([kind, 0])
+        z_b = float(random.integers(100, 200))
+        layers = scene(kind, z_b, random)
+        batches = acquire(layers, 0, z_b, stage.choose(FRAMES, 2048), flux=1)
+        a, b = (np.concatenate(sensor).astype(np.uint8) for sensor in zip(*batches, strict=True))
+        trials = [misalign(a, b, random) for _ in range(stage.choose(SET_UPS, 1))]
         right, misses, errors = np.split(np.array(trials), [1, 4], 1)
         yield [
             name,
@@ -106,54 +101,34 @@ def accuracy(scenes: int) -> Iterator[list[object]]:
             f"{np.nanmedian(misses[:, :2]):.2f}, {np.nanmax(misses[:, :2]):.2f}",
             f"{np.nanmedian(misses[:, 2]):.1%}, {np.nanmax(misses[:, 2]):.1%}",
             f"{np.nanmax(misses / errors):.1f}",
-            ", ".join(f"{share:.0%}" for share in shares),
+            f"{right_edges(a, b, layers, z_b):.0%}",
         ]
 
 
-def long_runs(counts: list[int]) -> Iterator[list[object]]:
-    """The files are links to a few simulated ones, so they come from the system's cache."""
-    if not counts:
-        return
-    plenor("cpi.simulate", "--frames", 4096, "-o", "few")
-    plenor("cpi.inspect", "few", "-o", "report.json")
-    for count in counts:
-        Path(str(count)).mkdir()
-        for number in range(count):
-            Path(f"{count}/filename{number}.bin").hardlink_to(f"few/filename{number % 8}.bin")
-        run = plenor(
-            "cpi.inspect", count, "-o", "report.json", "-o", "report.png", "--memory", "256M"
-        )
-        yield [
-            count,
-            f"{count / 128:.1f} GiB",
-            f"{run.wall:.1f} s",
-            f"{run.cpu:.1f} s",
-            f"{run.memory:.0f} MiB",
-        ]
+def long_runs(stage: Stage) -> Iterator[list[object]]:
+    plenor("cpi.simulate", "--frames", stage.choose(1024, 64), "-o", "few")
+    plenor("cpi.inspect", "few", "-o", "report.json", *stage.on_device)
+    for count in (stage.choose(20, 2), stage.choose(1000, 4)):
+        folder = link_acquisition(Path("few"), Path(str(count)), count)
+        outputs = ["-o", "report.json", "-o", "report.png"]
+        run = plenor("cpi.inspect", folder, *outputs, "--memory", "256M", *stage.on_device)
+        yield [count, f"{count / 128:.1f} GiB", f"{run.wall:.1f} s", f"{run.memory:.0f} MiB"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scenes", type=int, default=2, help="of each kind")
-    parser.add_argument("--files", type=int, nargs="*", default=[20, 7808])
-    options = parser.parse_args()
-    print_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        if options.scenes > 0 and (SHARED / "cpi/optics.py").exists():
-            header = [
-                "Scene",
-                "Mirror and lag",
-                "Offset",
-                "Magnification",
-                "Worst, in errors",
-                "Depth",
-            ]
-            print_table(header, accuracy(options.scenes))
-        print_table(
-            ["Files", "Size", "Whole command", "CPU", "Peak memory"], long_runs(options.files)
-        )
+def measure(stage: Stage) -> None:
+    if (SHARED / "cpi/optics.py").exists():
+        study.say(f"""Each row is a random scene of {SIZE}² pixels, in {FRAMES:,} frames from an
+            outside wave-optics model that has a hard-edged pupil and objects that hide each other.
+            `cpi.inspect` sees it in {SET_UPS} random set-ups, which differ in their regions,
+            mirroring, lag and magnification. The last column is the share of edge pixels that
+            `cpi.depth` places within the depth of focus.""")
+        header = ["Scene", "Mirror and lag right", "Offset's error in pixels: median, worst"]
+        header += ["Magnification's error", "Worst error, in stated standard errors", "Depth right"]
+        print_table(header, accuracy(stage))
+    study.say("""This is `cpi.inspect --memory 256M` at 256² per sensor, on files in the page
+        cache. The memory includes the driver's.""")
+    print_table(["Files", "Size", "Whole command", "Peak memory"], long_runs(stage))
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

@@ -1,13 +1,15 @@
-"""What --aperture does for contrast to noise, on wave-optics frames from ../shared."""
+"""What --aperture does for contrast to noise, on wave-optics frames from ../shared.
 
-import argparse
-import os
+It also draws the manual's picture of the first scene, as build/cpi-aperture.png.
+"""
+
 import runpy
-import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import SHARED, ask, plenor, print_table
+import study
+from harness import ROOT, SHARED, ask, plenor, print_table
+from job import Stage
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
@@ -46,31 +48,30 @@ def draw(planes: dict[str, Floats], path: Path) -> None:
     picture.save(path, optimize=True)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--picture", type=lambda name: Path(name).resolve(), help="of the first scene"
-    )
-    picture = parser.parse_args().picture
+def measure(stage: Stage) -> None:
+    study.say(f"""The scene is bars at {SIZE}², in {FRAMES:,} frames from an outside wave-optics
+        model whose geometric aperture has a radius of 7.5. Noise falls with the square root of
+        the number of frames, so twice the contrast to noise is worth four times the frames.""")
+    if not (SHARED / "cpi/optics.py").exists():
+        return study.say("Not measured: the model in `../shared` is absent.")
     acquire = runpy.run_path(str(SHARED / "cpi/optics.py"))["acquire"]
     rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        for seed, (name, mask, flux) in enumerate(SCENES):
-            batches = acquire([(DEPTH, mask)], 0, Z_B, FRAMES, flux, seed)
-            a, b = (np.concatenate(sensor) for sensor in zip(*batches, strict=True))
-            np.save("a.npy", a)
-            np.save("b.npy", b)
-            planes = {word: refocus(word) for word in ("all", "auto")}
-            found = ask("info", "plane.tif")["attributes"]["aperture"]
-            best, radius = max((contrast_to_noise(refocus(one)), one) for one in RADII)
-            every, auto = map(contrast_to_noise, planes.values())
-            figures = [f"{every:.2f}", f"{auto:.2f} at {found:g}", f"{best:.2f} at {radius}"]
-            rows.append([name, f"{a.mean():.0%}", *figures])
-            if picture and seed == 0:
-                draw(planes, picture)
-    print_table(["Scene", "Pixels lit", "`all`", "`auto`", "The best radius"], rows)
+    for seed, (name, mask, flux) in enumerate(SCENES[: stage.choose(3, 1)]):
+        batches = acquire([(DEPTH, mask)], 0, Z_B, FRAMES, flux, seed)
+        a, b = (np.concatenate(sensor) for sensor in zip(*batches, strict=True))
+        np.save("a.npy", a)
+        np.save("b.npy", b)
+        planes = {word: refocus(word) for word in ("all", "auto")}
+        found = ask("info", "plane.tif")["attributes"]["aperture"]
+        radii = RADII[:: stage.choose(1, 4)]
+        best, radius = max((contrast_to_noise(refocus(one)), one) for one in radii)
+        every, auto = map(contrast_to_noise, planes.values())
+        figures = [f"{every:.2f}", f"{auto:.2f} at {found:g}", f"{best:.2f} at {radius}"]
+        rows.append([name, f"{a.mean():.0%}", *figures])
+        if seed == 0:
+            draw(planes, ROOT / "build/cpi-aperture.png")
+    return print_table(["Scene", "Pixels lit", "`all`", "`auto`", "The best radius"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

@@ -1,6 +1,5 @@
 """The suite's CPI jobs. Their data and peers are those of cpi.py."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,12 +15,9 @@ def acquisition(stage: Stage, one_in: int) -> tuple[Path, Path, Array]:
     """A folder of sensor files, one with ten times as many, and the first one's packed frames."""
     folder, longer = stage.folder / f"lit{one_in}", stage.folder / f"lit{one_in}x10"
     if not folder.exists():
-        cpi.write_acquisition(folder, one_in)
-        for file in sorted(folder.iterdir())[stage.choose(20, 2) :]:
-            file.unlink()
-        longer.mkdir()
-        for number, file in enumerate(sorted(folder.iterdir()) * 10):
-            os.link(file, longer / f"filename{number}.bin")
+        files = stage.choose(cpi.FILES, 2)
+        cpi.write_acquisition(folder, one_in, files)
+        cpi.link_acquisition(folder, longer, 10 * files)
     frames = np.concatenate([np.fromfile(file, np.uint8) for file in folder.iterdir()])
     return folder, longer, frames.reshape(-1, 256, 64)
 
@@ -52,12 +48,23 @@ def correlation(side: int, one_in: int, stage: Stage) -> Trial:
     folder, longer, packed = acquisition(stage, one_in)
     a, b = (cpi.centred_pixels(packed, left, side) for left in (0, 256))
     a /= len(a)
-    gamma = np.ones((side**2, side**2), np.float32)
+    part = 1 / 8 if side > 64 else 1
+    rows = int(part * side**2)
+    first = a[:, :rows].copy()
+    product = partial(np.matmul, first.T, b, out=np.ones((rows, side**2), np.float32))
+
+    def first_rows_agree(found: Array, answer: Array) -> bool:
+        return agrees(found.reshape(side**2, -1)[:rows], answer)
+
+    # Ten times the frames of the largest dense job would take a minute.
+    shrinks = side > 64 and one_in == 2
+    tenth = ["--frames", f"0:{len(a) // 10}"]
     return Trial(
         ["cpi.correlate", folder, *cpi.regions(side)],
-        [Peer("NumPy, SciPy", partial(np.matmul, a.T, b, out=gamma), agrees)],
+        [Peer("NumPy, SciPy", product, first_rows_agree, part=part)],
         work={"integer": counting_work(len(a), side, one_in)},
-        resized=["cpi.correlate", longer, *cpi.regions(side)],
+        resized=["cpi.correlate", *([folder, *tenth] if shrinks else [longer]), *cpi.regions(side)],
+        factor=0.1 if shrinks else 10,
     )
 
 
@@ -66,9 +73,17 @@ def refocusing(stage: Stage) -> Trial:
     gamma = np.random.default_rng(0).random((side,) * 4, np.float32)
     path = stage.folder / "gamma.npy"
     np.save(path, gamma)
+    products = Peer("NumPy, SciPy", partial(cpi.refocus_by_products, gamma, shares()), agrees)
+    interpolation = Peer(
+        "SciPy, 4D interpolation",
+        partial(cpi.refocus_by_interpolation, gamma, float(shares()[30])),
+        lambda found, answer: agrees(found[30], answer),
+        is_rival=False,
+        part=1 / PLANES,
+    )
     return Trial(
         ["cpi.refocus", path, *cpi.focus(PLANES)],
-        [Peer("NumPy, SciPy", partial(cpi.refocus_by_products, gamma, shares()), agrees)],
+        [products, interpolation],
         work={"memory": gamma.nbytes, "float": refocusing_work(side)},
         resized=["cpi.refocus", path, *cpi.focus(10 * PLANES)],
     )
@@ -94,6 +109,7 @@ def reconstruction(stage: Stage) -> Trial:
 
 def jobs() -> Iterator[Job]:
     for one_in, target in ((16, 60), (2, 8)):
+        yield Job("CPI", f"correlate 32², 1 in {one_in} lit", partial(correlation, 32, one_in))
         for side in (64, 128):
             name = f"correlate {side}², 1 in {one_in} lit"
             yield Job("CPI", name, partial(correlation, side, one_in), target)

@@ -3,17 +3,16 @@
 import ctypes
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import Any
 
 import cv2
 import harness
 import numpy as np
 import opencl_peers
+import study
 from job import Array, Job, Peer, Stage, Trial, within
 
 SIDE = 4096
@@ -129,9 +128,9 @@ def jobs() -> Iterator[Job]:
             yield Job(group, case.name, partial(trial, case, SIDE, dtype), target=2)
 
 
-def scalar_rows(folder: Path) -> Iterator[list[str]]:
+def scalar_rows(stage: Stage) -> Iterator[list[str]]:
     """Sobel of the inner pixels of 512², 1000 times: as 1000 calls, and as one on a stack."""
-    library, source, result = (folder / name for name in ("loop.so", "image.npy", "result.npy"))
+    library, source, result = stage.folder / "loop.so", "image.npy", "result.npy"
     flags = ["-O3", "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-shared", "-fPIC"]
     subprocess.run(["cc", *flags, harness.ROOT / "bench/scalar_sobel.c", "-o", library], check=True)
     loop = ctypes.CDLL(str(library)).scalar_sobel
@@ -141,7 +140,8 @@ def scalar_rows(folder: Path) -> Iterator[list[str]]:
     whole = np.empty((512, 512), np.int16)
     opencv = 1000 * harness.median_seconds(lambda: cv2.Sobel(image, cv2.CV_16S, 1, 0, whole), 1001)
     yield ["OpenCV, 1000 calls", f"{opencv * 1e3:.3g}", f"{scalar / opencv:.1f}×"]
-    for name, planes, repeat in (("1000 calls", 1, 1001), ("one call on a stack", 1000, 5)):
+    depth = stage.choose(1000, 10)
+    for name, planes, repeat in (("1000 calls", 1, 1001), ("one call on a stack", depth, 5)):
         np.save(source, np.broadcast_to(image, (planes, 512, 512)))
         words = ["improc.sobel", source, "--axis", "x", "--border", "valid", "-o", result]
         seconds = harness.plenor(*words, repeat=repeat).compute * 1000 / planes
@@ -150,7 +150,12 @@ def scalar_rows(folder: Path) -> Iterator[list[str]]:
         yield [f"plenor, {name}", f"{seconds * 1e3:.3g}", f"{scalar / seconds:.1f}×"]
 
 
+def measure(stage: Stage) -> None:
+    study.say("""This is Sobel along x on 512² pixels, from uint8 to int16, 1000 times. It runs with
+        `--device auto`, which may keep an image this small on the host. The scalar loop is C,
+        compiled without vectorising.""")
+    harness.print_table(["Program", "ms", "Speed-up"], scalar_rows(stage))
+
+
 if __name__ == "__main__":
-    harness.print_machine()
-    with tempfile.TemporaryDirectory() as scratch:
-        harness.print_table(["512², 1000 times", "ms", "Speed-up"], scalar_rows(Path(scratch)))
+    study.start(measure)

@@ -3,17 +3,17 @@
 Needs 4 GB of disk.
 """
 
-import argparse
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import study
 import tifffile
 import zarr
-from harness import PROGRAM, print_machine, print_table, run
+from harness import PROGRAM, print_table, run
+from job import Stage
 
 TILE = 256
 NUMPY_ROWS = """
@@ -63,14 +63,14 @@ def tiff_rows(folder: Path, side: int, repeat: int) -> Iterator[list[str]]:
         if not np.array_equal(sample, tifffile.memmap(theirs, mode="r")[::97]):
             sys.exit("plenor and libvips disagree")
         theirs.unlink()
-        name = f"{side}² uint16 TIFF, {'Deflate' if compression else 'plain'} tiles to strips"
+        name = f"{side:,}² uint16 TIFF, {'Deflate' if compression else 'plain'} tiles to strips"
         yield figures(name, "libvips", seconds, memory, peer_seconds, peer_memory)
     source.unlink()
 
 
-def sensor_row(folder: Path, repeat: int) -> list[str]:
+def sensor_row(folder: Path, count: int, repeat: int) -> list[str]:
     (folder / "run").mkdir()
-    files = [folder / f"run/filename{number}.bin" for number in range(100)]
+    files = [folder / f"run/filename{number}.bin" for number in range(count)]
     for number, file in enumerate(files):
         file.write_bytes(np.random.default_rng(number).bytes(512 * 16384))
     ours, theirs = folder / "ours.npy", folder / "theirs.npy"
@@ -82,17 +82,17 @@ def sensor_row(folder: Path, repeat: int) -> list[str]:
     return figures("4 rows of 51,200 sensor frames to npy", "NumPy", seconds, memory, *peer)
 
 
-def zarr_rows(folder: Path, repeat: int) -> Iterator[list[str]]:
+def zarr_rows(folder: Path, copies: int, repeat: int) -> Iterator[list[str]]:
     """The peer writes only the full size, with the same chunks and codec."""
     planes = np.random.default_rng(0).poisson(400, (8, 1024, 1024)).astype("u2")
-    stack = np.tile(planes, (32, 1, 1))
+    stack = np.tile(planes, (copies, 1, 1))
     source, ours, theirs = (folder / name for name in ("stack.npy", "a.ome.zarr", "b.zarr"))
     np.save(source, stack)
     own = best_of(repeat, [PROGRAM, "convert", source, "-o", ours], ours)
     peer = best_of(repeat, [sys.executable, "-c", ZARR_WRITE, source, theirs], theirs)
     if not np.array_equal(zarr.open_array(ours / "0")[::37], stack[::37]):
         sys.exit("zarr-python reads other values than plenor wrote")
-    yield figures("256 × 1024² uint16 npy to Zarr, plenor with levels", "zarr-python", *own, *peer)
+    yield figures("256 × 1024² uint16 npy to OME-Zarr", "zarr-python", *own, *peer)
     peer = best_of(repeat, [sys.executable, "-c", ZARR_READ, theirs, source], source)
     own = best_of(repeat, [PROGRAM, "convert", theirs, "-o", source], source)
     if not np.array_equal(np.load(source, mmap_mode="r"), stack):
@@ -108,18 +108,17 @@ def figures(
     return [name, ours, theirs, f"{peer_seconds / seconds:.1f}×"]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--side", type=int, default=30_000)
-    parser.add_argument("--repeat", type=int, default=3)
-    options = parser.parse_args()
-    print_machine()
-    with tempfile.TemporaryDirectory() as name:
-        rows = list(tiff_rows(Path(name), options.side, options.repeat))
-        rows.append(sensor_row(Path(name), options.repeat))
-        rows += zarr_rows(Path(name), options.repeat)
+def measure(stage: Stage) -> None:
+    study.say("""These are whole `plenor convert` commands on files in the page cache. The TIFFs are
+        one run each, beside `vips copy`, and the others the better of two. The Python peers' times
+        include starting Python, and their memory includes the mapped files. zarr-python writes the
+        same chunks, but no smaller levels.""")
+    repeat = stage.choose(2, 1)
+    rows = list(tiff_rows(stage.folder, stage.choose(30_000, 1000), 1))
+    rows.append(sensor_row(stage.folder, stage.choose(100, 1), repeat))
+    rows += zarr_rows(stage.folder, stage.choose(32, 1), repeat)
     print_table(["Job", "plenor", "Peer", "Speed-up"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

@@ -1,8 +1,8 @@
 """What every benchmark needs: timing plenor and a peer the same way, and printing a table."""
 
+import argparse
 import json
 import os
-import platform
 import statistics
 import subprocess
 import sys
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-PROGRAM = Path(os.environ.get("PLENOR_PROGRAM", ROOT / "build/bin/plenor"))
+PROGRAM = Path(os.environ.get("PLENOR_PROGRAM", ROOT / "build/bin/plenor")).absolute()
 SHARED = ROOT.parent / "shared"
 
 
@@ -62,6 +62,18 @@ def usable_devices() -> list[dict[str, Any]]:
     return [device for device in ask("devices") if device["usable"] and device["kind"] != "host"]
 
 
+def add_common_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--quick", action="store_true", help="small data, to try the scripts out")
+    parser.add_argument("--device", type=int, help="an index of `plenor devices`; a GPU by default")
+
+
+def choose_device(index: int | None) -> dict[str, Any]:
+    chosen = [each for each in usable_devices() if index in (None, each["index"])]
+    if not chosen:
+        sys.exit("there is no such usable OpenCL device: see `plenor devices`")
+    return min(chosen, key=lambda each: each["kind"] != "gpu")
+
+
 def timing_in(messages: str) -> dict[str, Any]:
     """From what a command with `--timing` wrote to stderr."""
     return json.loads(messages.splitlines()[-1])
@@ -82,11 +94,6 @@ def median_seconds(work: Callable[[], object], repeat: int) -> float:
         work()
         seconds.append(time.perf_counter() - start)
     return statistics.median(seconds)
-
-
-def print_machine() -> None:
-    names = "; ".join(f"{d['name']} ({d['platform']})" for d in usable_devices())
-    print(f"{platform.machine()}, {len(os.sched_getaffinity(0))} cores. OpenCL: {names}\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,7 +1,7 @@
-"""How long each operation takes to end after Ctrl-C: `interrupt.py [PREFIX]...`.
+"""How long operations take to end after Ctrl-C.
 
-Each runs its example, enlarged to 16 million elements and with its dearest parameters, without
-end. The tests make the same calls, and leave the clock to this program.
+Each runs its example, enlarged to 16 million elements and with its slowest parameters, without
+end. The tests make the same call of every operation, and leave the clock to this program.
 """
 
 import json
@@ -9,7 +9,6 @@ import math
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -18,8 +17,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import study
 import tifffile
-from harness import ask, command, print_machine, print_table
+from harness import ask, command, print_table
+from job import Stage
 
 ELEMENTS = 1 << 24
 DEAREST: dict[str, dict[str, object]] = {
@@ -109,20 +110,25 @@ def interrupt(words: Sequence[object], folder: Path, after: float, **variables: 
         process.kill()
 
 
-def rows(prefixes: tuple[str, ...], folder: Path) -> Iterator[list[str]]:
-    for operation in operations():
-        if not operation["name"].startswith(prefixes):
-            continue
-        call = endless_call(operation, folder)
-        row = [operation["name"]]
-        for device in ("host", "opencl"):
-            ending = interrupt([*call, "--device", device], folder, 0.4)
-            row.append(f"{ending.seconds:.2f}" if ending.status == 130 else ending.message.strip())
+def rows(stage: Stage) -> Iterator[list[str]]:
+    slowest = [each for each in operations() if each["name"] in DEAREST]
+    for operation in slowest[:: stage.choose(1, 4)]:
+        call = endless_call(operation, stage.folder)
+        row = [f"`{operation['name']}`"]
+        for device in (["--device", "host"], stage.on_device):
+            ending = interrupt([*call, *device], stage.folder, 0.4)
+            if ending.status != 130:
+                raise SystemExit(ending.message)
+            row.append(f"{ending.seconds:.2f} s")
         yield row
 
 
+def measure(stage: Stage) -> None:
+    study.say("""This is the time from Ctrl-C to the command's exit, for the operations whose steps
+        are longest. Each runs its example, enlarged to 16 million elements and with its slowest
+        parameters. The signal comes after 0.4 s of processor time.""")
+    print_table(["Operation", "On the host", "On the device"], rows(stage))
+
+
 if __name__ == "__main__":
-    print_machine()
-    with tempfile.TemporaryDirectory() as scratch:
-        header = ["Operation", "Seconds on the host", "On OpenCL"]
-        print_table(header, rows(tuple(sys.argv[1:]) or ("",), Path(scratch)))
+    study.start(measure)

@@ -28,6 +28,7 @@ class Peer:
     builds_kernels: bool = False  # in its first run, which then never counts
     is_command: bool = False  # it returns harness.run's result, and meets plenor's whole command
     is_rival: bool = True  # False for a mere yardstick, which no target or chart takes
+    part: float = 1  # the share of the job that `run` does, where the whole would take minutes
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Stage:
     folder: Path
     device: dict[str, Any]
     quick: bool
+
+    @property
+    def on_device(self) -> list[object]:
+        return ["--device", self.device["index"]]
 
     def choose(self, full: int, quick: int) -> int:
         return quick if self.quick else full
@@ -128,7 +133,7 @@ class Inputs:
 def time_plenor(stage: Stage, command: list[object], trial: Trial, warm: bool) -> dict[str, float]:
     """The kernel time from memory to memory, and the time and memory of the plain command."""
     output = stage.folder / "output" / trial.output
-    command = [*command, "-o", output, "--device", stage.device["index"]]
+    command = [*command, "-o", output, *stage.on_device]
 
     def run(*flags: object) -> dict[str, float]:
         shutil.rmtree(stage.folder / "output", ignore_errors=True)
@@ -157,7 +162,7 @@ def time_peer(stage: Stage, peer: Peer, found: Any) -> Result:
         raise DisagreementError(f"plenor and {peer.name} disagree")
     if seconds < 1:
         seconds = harness.median_seconds(peer.run, max(stage.repeats(seconds), 3))
-    result = {"name": peer.name, "seconds": seconds, "rival": peer.is_rival}
+    result = {"name": peer.name, "seconds": seconds / peer.part, "rival": peer.is_rival}
     return {**result, "memory": answer[2]} if peer.is_command else result
 
 

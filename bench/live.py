@@ -1,15 +1,10 @@
-"""Live CPI against a replayed sensor: `python bench/live.py [rates] [largest] [aperture] ...`.
+"""The rates of live CPI, against a replayed sensor."""
 
-The producer shares the machine's cores, and sends whole SwissSPAD2 frames of 16 KiB.
-"""
-
-import argparse
 import os
 import resource
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -18,8 +13,10 @@ from pathlib import Path
 import h5py
 import harness
 import numpy as np
+import study
 from cpi import FILES, FRAMES_PER_FILE, focus, regions, write_acquisition
 from harness import command
+from job import Stage
 
 SENSOR_RATE = 100_000
 LAP = FILES * FRAMES_PER_FILE
@@ -36,13 +33,14 @@ class Outcome:
 
 
 def stream(
-    scratch: Path,
+    stage: Stage,
     source: str,
     sending: Sequence[object],
     taking: Sequence[object],
     watch: Callable[[subprocess.Popen[bytes]], None] = lambda _: None,
 ) -> Outcome:
     """Replays the acquisition into a "ring", "pipe" or "folder", and leaves live.h5."""
+    scratch, taking = stage.folder, [*taking, *stage.on_device]
     folder = scratch / "growing"
     address = {"ring": f"shm:plenor-bench-{os.getpid()}", "pipe": "-", "folder": folder}[source]
     replay = command("replay", scratch / "frames", "-o", address, "--timeout", 600, *sending)
@@ -74,121 +72,71 @@ def check_stack(scratch: Path, side: int, aperture: object = "all") -> None:
         sys.exit(f"at {side}², the live stack is not that of cpi.reconstruct")
 
 
-def at_sensor_rate(
-    scratch: Path, source: str, side: int, window: int, seconds: float, updates: int = 10
-) -> Row:
+def at_sensor_rate(stage: Stage, source: str, side: int, window: int, laps: int) -> Row:
     """Neither side may wait: what does not fit the ring or the queue is dropped."""
-    count = round(seconds * SENSOR_RATE / LAP) * LAP
+    count = stage.choose(laps, 1) * LAP
     drop = ["--when-full", "drop"]
     sending = ["--count", count, *(drop if source == "ring" else [])]
     taking = [*regions(side), *focus(PLANES), *drop, *(["--window", window] if window else [])]
-    run = stream(scratch, source, sending, [*taking, "--updates", updates])
+    run = stream(stage, source, sending, taking)
     if run.dropped == 0:
-        check_stack(scratch, side)
+        check_stack(stage.folder, side)
     return [
         source,
         f"{side}²",
-        f"last {window:,}" if window else "all",
+        f"the last {window:,}" if window else "all",
         f"{count:,}",
-        run.dropped,
-        f"{run.updates / run.seconds:.1f} of {updates}",
+        f"{run.dropped:,}",
+        f"{run.updates / run.seconds:.1f}",
         f"{max(run.seconds - count / SENSOR_RATE, 0):.2f} s",
     ]
 
 
-def rates(scratch: Path, seconds: float) -> Iterator[Row]:
-    yield at_sensor_rate(scratch, "ring", 32, LAP, seconds)
-    yield at_sensor_rate(scratch, "ring", 32, 0, seconds, updates=1000)
-    for window in (0, 10 * LAP):
-        yield at_sensor_rate(scratch, "ring", 64, window, seconds)
-    yield at_sensor_rate(scratch, "pipe", 64, 0, seconds)
-    yield at_sensor_rate(scratch, "folder", 64, 0, min(seconds, 2))  # 1.6 GB a second
+def rates(stage: Stage) -> Iterator[Row]:
+    yield at_sensor_rate(stage, "ring", 32, LAP, 25)
+    for source, laps in (("ring", 25), ("pipe", 25), ("folder", 10)):  # 1.6 GB a second
+        yield at_sensor_rate(stage, source, stage.choose(64, 32), 0, laps)
 
 
-def ceiling(scratch: Path, side: int, seconds: float) -> Row:
+def ceiling(stage: Stage, side: int, aperture: object, laps: int) -> Row:
     """The producer sends as fast as the frames are taken."""
-    count = round(seconds * SENSOR_RATE * min((88 / side) ** 4, 3) / LAP) * LAP
-    sending = ["--rate", "max", "--count", count]
-    run = stream(scratch, "ring", sending, [*regions(side), *focus(PLANES)])
-    check_stack(scratch, side)
-    return [f"{side}²", f"{run.received / run.seconds:,.0f}"]
+    size = stage.choose(side, 32)
+    sending = ["--rate", "max", "--count", stage.choose(laps, 1) * LAP]
+    run = stream(stage, "ring", sending, [*regions(size), *focus(PLANES), "--aperture", aperture])
+    check_stack(stage.folder, size, aperture)
+    return [f"{side}²", f"`{aperture}`", f"{round(run.received / run.seconds, -2):,.0f}"]
 
 
-def within_aperture(scratch: Path, side: int, seconds: float, queue: int) -> Row:
-    """The same at a radius of 24, where the work grows with the region's area."""
-    count = max(round(seconds * 15_000 * (256 / side) ** 2 / LAP), 1) * LAP
-    taking = [
-        *regions(side),
-        *focus(PLANES),
-        "--aperture",
-        24,
-        *(["--queue", queue] if queue else []),
-    ]
-    run = stream(scratch, "ring", ["--rate", "max", "--count", count], taking)
-    check_stack(scratch, side, 24)
-    return [f"{side}²", f"{run.received / run.seconds:,.0f}"]
-
-
-def soak(scratch: Path, seconds: float, rate: int) -> None:
+def soak(stage: Stage, seconds: int) -> None:
     """A sliding window whose file is refreshed, which uses every part that could leak."""
-    samples: list[Row] = []
+    sizes: list[str] = []
 
     def watch(reader: subprocess.Popen[bytes]) -> None:
-        start = time.monotonic()
-        while reader.poll() is None and len(samples) < 10:
-            time.sleep(0.2)
-            if time.monotonic() - start > (len(samples) + 1) * seconds / 10:
-                pages = int(Path(f"/proc/{reader.pid}/statm").read_text().split()[1])
-                resident = pages * resource.getpagesize() / 2**20
-                samples.append([f"{time.monotonic() - start:.0f} s", f"{resident:.1f} MiB"])
+        for _ in range(3):
+            time.sleep(seconds / 3)
+            pages = int(Path(f"/proc/{reader.pid}/statm").read_text().split()[1])
+            sizes.append(f"{pages * resource.getpagesize() / 2**20:.0f}")
 
-    taking = [*regions(32), *focus(PLANES), "--window", 10 * rate, "--refresh", 1]
-    sending = ["--rate", rate, "--count", "forever"]
-    run = stream(scratch, "ring", sending, [*taking, "--duration", seconds + 2], watch)
-    print(f"{run.received:,} frames, {run.updates:,} stacks, {run.dropped} dropped\n")
-    harness.print_table(["After", "Resident"], samples)
+    taking = [*regions(32), *focus(PLANES), "--window", LAP, "--refresh", 1]
+    run = stream(stage, "ring", ["--count", "forever"], [*taking, "--duration", seconds + 1], watch)
+    study.say(f"""Over {run.received:,} frames at 32², with `--window` and `--refresh 1`, the
+        resident memory at three even intervals was {", ".join(sizes)} MiB.""")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=["rates", "largest"])
-    parser.add_argument("--seconds", type=float, default=5, help="of each run")
-    parser.add_argument("--sides", type=int, nargs="+", default=[32, 64, 80, 88, 96, 104])
-    parser.add_argument("--queue", type=int, default=0, help="for aperture")
-    parser.add_argument("--soak-seconds", type=float, default=600)
-    parser.add_argument("--soak-rate", type=int, default=SENSOR_RATE)
-    options = parser.parse_args()
-    harness.print_machine()
-    header = [
-        "Source",
-        "Region",
-        "Stack of",
-        "Frames",
-        "Dropped",
-        "Stacks a second",
-        "Last stack after",
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        write_acquisition(scratch / "frames", 16)
-        if "rates" in options.tables:
-            harness.print_table(header, rates(scratch, options.seconds))
-        if "largest" in options.tables:
-            rows = (ceiling(scratch, side, options.seconds) for side in options.sides)
-            harness.print_table(["Region", "Frames a second"], rows)
-        if "sustained" in options.tables:
-            runs = (
-                at_sensor_rate(scratch, "ring", side, 0, options.seconds) for side in options.sides
-            )
-            harness.print_table(header, runs)
-        if "aperture" in options.tables:
-            rows = (
-                within_aperture(scratch, n, options.seconds, options.queue) for n in options.sides
-            )
-            harness.print_table(["Region", "Frames a second"], rows)
-        if "soak" in options.tables:
-            soak(scratch, options.soak_seconds, options.soak_rate)
+def measure(stage: Stage) -> None:
+    write_acquisition(stage.folder / "frames", 16, stage.choose(FILES, 2))
+    study.say(f"""`plenor replay` shares the cores, and sends whole SwissSPAD2 frames with 1 pixel
+        in 16 lit. A stack has {PLANES} planes, and the last one is checked against
+        `cpi.reconstruct`. First the frames come at the sensor's {SENSOR_RATE:,} a second, with
+        `--when-full drop`. A folder is limited by how fast the files can be written.""")
+    header = ["Source", "Region", "Frames in the stack", "Frames sent", "Dropped"]
+    harness.print_table([*header, "Stacks a second", "Delay of the last"], rates(stage))
+    study.say("Here the frames are sent as fast as plenor takes them.")
+    cases = [(64, "all", 40), (88, "all", 20), (80, 24, 20), (256, 24, 2)]
+    rows = (ceiling(stage, *case) for case in cases[:: stage.choose(1, 3)])
+    harness.print_table(["Region", "`--aperture`", "Frames a second"], rows)
+    soak(stage, stage.choose(6, 1))
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

@@ -1,19 +1,16 @@
-"""The job of examples/pipelines/nuclei.xml beside SciPy with scikit-image, and pyclesperanto.
+"""The job of examples/pipelines/nuclei.xml beside SciPy with scikit-image, and pyclesperanto."""
 
-Each tool goes from a TIFF stack to a TIFF of labels and a table of objects, on the same cores. The
-peers' times leave out starting Python and importing; plenor's are those of the whole command.
-"""
-
-import argparse
 import csv
-import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import harness
 import numpy as np
+import study
 import tifffile
+from job import Stage
 from scipy import ndimage
 from skimage import feature, filters, measure, segmentation
 
@@ -68,11 +65,11 @@ def with_scikit_image(raw: np.ndarray) -> np.ndarray:
     return labels
 
 
-def with_clesperanto(raw: np.ndarray) -> np.ndarray:
+def with_clesperanto(device: str, raw: np.ndarray) -> np.ndarray:
     """It has no exact distance and no watershed. Voronoi-Otsu labelling is its way to this end."""
     import pyclesperanto as cle  # which starts every driver
 
-    cle.select_device(harness.usable_devices()[0]["name"])
+    cle.select_device(device)
     image = cle.push(raw)
     labels = cle.voronoi_otsu_labeling(image, spot_sigma=4, outline_sigma=1)
     cle.labels_statistics(label=labels, intensity=image)
@@ -87,47 +84,44 @@ def score(labels: np.ndarray, centres: np.ndarray) -> tuple[int, str]:
     return objects, f"{alone.sum()} of {len(centres)}"
 
 
-def rows(folder: Path, shape: tuple[int, int, int], tools: list[str]) -> Iterator[list[object]]:
-    stack = folder / "stack.tif"
-    centres = make_stack(stack, shape)
-    budget = f"{stack.stat().st_size >> 22}M"
-    ways = {"plenor": [], "host": ["--device", "host"], "small": ["--memory", budget]}
-    peers: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "scikit-image": with_scikit_image,
-        "pyclesperanto": with_clesperanto,
+def rows(stage: Stage) -> Iterator[list[object]]:
+    stack, side = Path("stack.tif"), stage.choose(512, 96)
+    centres = make_stack(stack, (stage.choose(128, 32), side, side))
+    ways = {
+        "plenor": stage.on_device,
+        "plenor, `--device host`": ["--device", "host"],
+        "plenor, `--memory 16M`": [*stage.on_device, "--memory", "16M"],
     }
-    for tool in tools:
-        if tool in ways:
-            words = ["run", PIPELINE, stack, "-o", folder, *ways[tool]]
-            runs = sorted((harness.plenor(*words) for _ in range(3)), key=lambda run: run.wall)
-            labels = tifffile.imread(folder / "stack_labels.tif")
-            with open(folder / "nuclei.csv") as table:
-                assert len(list(csv.DictReader(table))) == score(labels, centres)[0]
-            name = " ".join(["plenor", *ways[tool]])
-            yield [name, f"{runs[1].wall:.2f}", f"{runs[1].memory:.0f}", *score(labels, centres)]
-        else:
-            # pyclesperanto builds its kernels for each size of image.
-            raw = tifffile.imread(stack)
-            peers[tool](raw if tool == "pyclesperanto" else raw[:16, :64, :64])
-            start = time.perf_counter()
-            labels = peers[tool](tifffile.imread(stack))
-            tifffile.imwrite(folder / "peer.tif", labels)
-            yield [tool, f"{time.perf_counter() - start:.2f}", "", *score(labels, centres)]
+    harness.plenor("run", PIPELINE, stack, "-o", ".", *stage.on_device)
+    for name, flags in ways.items():
+        run = harness.plenor("run", PIPELINE, stack, "-o", ".", *flags)
+        objects, found = score(tifffile.imread("stack_labels.tif"), centres)
+        with open("nuclei.csv") as table:
+            assert len(list(csv.DictReader(table))) == objects
+        yield [name, f"{run.wall:.1f} s", f"{run.memory:.0f} MiB", objects, found]
+
+    peers: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        "SciPy and scikit-image": with_scikit_image,
+        "pyclesperanto": partial(with_clesperanto, stage.device["name"]),
+    }
+    for name, peer in peers.items():
+        raw = tifffile.imread(stack)
+        # pyclesperanto builds its kernels for each size of image.
+        peer(raw if name == "pyclesperanto" else raw[:16, :64, :64])
+        start = time.perf_counter()
+        labels = peer(tifffile.imread(stack))
+        tifffile.imwrite("peer.tif", labels)
+        yield [name, f"{time.perf_counter() - start:.1f} s", "", *score(labels, centres)]
 
 
-def main() -> None:
-    tools = ["plenor", "host", "small", "scikit-image", "pyclesperanto"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tools", nargs="+", choices=tools, default=tools)
-    parser.add_argument("--planes", type=int, default=128)
-    arguments = parser.parse_args()
-    harness.print_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        harness.print_table(
-            ["Tool", "Seconds", "Peak MiB", "Objects", "Nuclei found"],
-            rows(Path(folder), (arguments.planes, 512, 512), arguments.tools),
-        )
+def compare(stage: Stage) -> None:
+    study.say("""Each tool goes from a TIFF of 512 × 512 × 128 voxels, with simulated nuclei that
+        mostly touch, to labels and a table. plenor runs [this pipeline](objects.md), and its time
+        is the whole command's. The peers' times leave out starting Python. pyclesperanto has no
+        exact distance transform, so it uses its Voronoi-Otsu labelling. A nucleus is found if its
+        centre has a label to itself.""")
+    harness.print_table(["Tool", "Time", "Peak memory", "Objects", "Nuclei found"], rows(stage))
 
 
 if __name__ == "__main__":
-    main()
+    study.start(compare)

@@ -15,6 +15,8 @@ from typing import Any
 import cv2
 import harness
 import numpy as np
+import study
+from job import Stage
 
 BUILD = harness.PROGRAM.parents[1]
 sys.path.insert(0, str(BUILD / "python"))
@@ -58,15 +60,11 @@ def milliseconds_to_run(*command: object) -> str:
     return f"{1e3 * harness.median_seconds(run, 15):.0f}"
 
 
-def main() -> None:
-    subprocess.run(
-        ["cmake", "--build", BUILD, "--target", "plenor_bench_overhead"],
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
-    harness.print_machine()
+def measure(stage: Stage) -> None:
+    build = ["cmake", "--build", str(BUILD), "--target", "plenor_bench_overhead"]
+    subprocess.run(build, check=True, stdout=sys.stderr)
     rounds = defaultdict(list)
-    for _ in range(ROUNDS):
+    for _ in range(stage.choose(ROUNDS, 1)):
         for case, microseconds in one_round().items():
             rounds[case].append(microseconds)
 
@@ -78,7 +76,10 @@ def main() -> None:
         more = statistics.median(rounds[case]) - statistics.median(rounds["bare"])
         return f"{cell(case)}, +{more:.1f}"
 
-    print(f"Microseconds a call at 16 × 16. A bare OpenCL launch takes {cell('bare')}.\n")
+    study.say(f"""These are microseconds for a whole call on a 16 × 16 image, from the caller's
+        memory to a result in memory: the median of {ROUNDS} rounds of {CALLS} calls, with the range
+        of the rounds in brackets. A bare OpenCL launch and wait takes {cell("bare")}. The number
+        after a plus sign is what plenor adds to that.""")
     harness.print_table(
         ["Operation", "Host, C++", "Host, Python", "OpenCL, C++", "OpenCL, Python", "OpenCV"],
         (
@@ -92,7 +93,7 @@ def main() -> None:
     find = "import sys; sys.path.insert(0, 'python'); "
     commands: dict[str, list[object]] = {
         "`plenor list`": [harness.PROGRAM, "list"],
-        "the same as pip installs it": [
+        "the same, as pip installs it": [
             *in_python,
             find + "import _plenor_command as c; c.main()",
             "list",
@@ -105,4 +106,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

@@ -1,4 +1,4 @@
-"""The suite's figures as the tables of benchmarks.md, and as its chart."""
+"""The jobs' figures as the tables of benchmarks.md, and as its chart."""
 
 import json
 import statistics
@@ -11,22 +11,33 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-BEGIN, END = "<!-- bench/run writes from here -->\n", "<!-- to here -->\n"
-CHART = "images/benchmarks.png"
 Limits = dict[str, float]
 Groups = dict[str, dict[str, Result]]
 
 
 def save(record: dict[str, Any], path: Path) -> None:
-    """With four digits, and a line for each job, so that redoing one changes one line."""
+    """With four digits, and a line for each part, so that redoing one changes one line."""
     rounded = json.loads(json.dumps(record), parse_float=lambda text: float(f"{float(text):.4g}"))
 
     def lines(members: dict[str, Any]) -> str:
         pairs = (json.dumps({name: value}, ensure_ascii=False) for name, value in members.items())
         return ",\n".join(pair[1:-1] for pair in pairs)
 
-    jobs = lines(rounded.pop("jobs"))
-    path.write_text(f'{{\n{lines(rounded)},\n"jobs": {{\n{jobs}\n}}}}\n')
+    parts = [f'"{name}": {{\n{lines(rounded.pop(name))}\n}}' for name in ("jobs", "studies")]
+    draft = path.with_suffix(".draft")
+    draft.write_text("{\n" + ",\n".join([lines(rounded), *parts]) + "}\n")
+    draft.replace(path)
+
+
+def grouped(record: dict[str, Any], titles: list[str]) -> Groups:
+    """Every group is there, even if none of its jobs has figures."""
+    groups: Groups = {}
+    for title in titles:
+        group, name = title.split(": ", 1)
+        results = groups.setdefault(group, {})
+        if title in record["jobs"]:
+            results[name] = record["jobs"][title]
+    return groups
 
 
 def digits(number: float) -> str:
@@ -104,22 +115,6 @@ def targets(groups: Groups, limits: Limits) -> Iterator[str]:
         yield from ["These fall short:\n", *missed]
 
 
-def text(record: dict[str, Any], groups: Groups) -> Iterator[str]:
-    limits = record["limits"]
-    if record["quick"]:
-        yield "**A quick run: the data are smaller than the titles say.**\n"
-    yield f"{record['machine']}.\nPeers: {record['peers']}.\n"
-    yield (
-        f"The device's limits: {limits['memory'] / 1e9:.0f} GB/s of memory, "
-        f"{limits['float'] / 1e9:.0f} billion float multiply-adds a second, and "
-        f"{limits['integer'] / 1e9:.0f} billion 32-bit integer operations.\n"
-    )
-    yield f"![Each job's speed-up over each of its peers]({CHART})\n"
-    for group, results in groups.items():
-        yield from [f"### {group}\n", *table(results, limits), ""]
-    yield from ["### Targets\n", *targets(groups, limits), ""]
-
-
 def style_of(peer: str) -> tuple[str, dict[str, Any]]:
     marks = {"OpenCV": ("o", "#0072b2"), "OpenCV, OpenCL": ("s", "#56b4e9")}
     marks |= {"pyclesperanto": ("^", "#e69f00"), "libvips": ("D", "#cc79a7")}
@@ -154,6 +149,7 @@ def plot(axes: Axes, rows: list[tuple[str, Result | None]]) -> None:
 
 def draw(groups: Groups, path: Path) -> None:
     """In two columns, which break between groups."""
+    groups = {group: results for group, results in groups.items() if results}
     total = sum(1 + len(results) for results in groups.values())
     columns: list[list[tuple[str, Result | None]]] = [[], []]
     side = 0
@@ -178,18 +174,3 @@ def draw(groups: Groups, path: Path) -> None:
     figure.legend(handles=handles, loc="outside upper center", ncols=len(handles), frameon=False)
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=90)
-
-
-def write(record: dict[str, Any], titles: list[str], folder: Path) -> str:
-    """Replaces the marked part of the folder's page, or starts one. Returns a summary."""
-    groups: Groups = {}
-    for title in titles:
-        if title in record["jobs"]:
-            group, name = title.split(": ", 1)
-            groups.setdefault(group, {})[name] = record["jobs"][title]
-    page = folder / "benchmarks.md"
-    old = page.read_text() if page.exists() else "# Benchmarks\n\n"
-    figures = "\n".join(text(record, groups))
-    page.write_text(f"{old.partition(BEGIN)[0]}{BEGIN}\n{figures}\n{END}{old.partition(END)[2]}")
-    draw(groups, folder / CHART)
-    return "\n".join(["", *targets(groups, record["limits"]), f"The tables are in {page}"])

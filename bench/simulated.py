@@ -6,12 +6,13 @@ work it leaves out. Needs a build with the tests.
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import study
 from harness import PROGRAM, command, print_table, run
+from job import Stage
 
 DRIVER = PROGRAM.parents[1] / "tests/libfaulty_driver.so"
 INSTANT = 10**15
@@ -36,37 +37,41 @@ def launches_of(words: list[object], folder: Path) -> int:
     )
 
 
-def rows_of(title: str, words: list[object], folder: Path) -> list[list[str]]:
-    launches = launches_of(words, folder)
+def rows_of(title: str, words: list[object], stage: Stage) -> list[list[str]]:
+    launches = launches_of(words, stage.folder)
     alone = timing_of(words, INSTANT, 0)
     (use,) = alone["device_use"]
     on_host = alone["wall"] - alone["build"]
     moved = max(use["uploaded"], use["downloaded"])
     rows = []
-    for copying, computing in ((5.0, 2.5), (2.5, 5.0), (5.0, 5.0)):
+    for copying, computing in [(0.2, 0.2)] if stage.quick else [(5.0, 2.5), (5.0, 5.0)]:
         timing = timing_of(words, int(moved / copying), int(1e6 * computing / launches))
         taken = timing["wall"] - timing["build"]
-        seconds = [f"{each:.2f}" for each in (on_host, copying, computing, taken)]
-        rows.append([title, *seconds, f"{taken / max(on_host, copying, computing):.2f}"])
+        seconds = [f"{each:.2f} s" for each in (on_host, copying, computing, taken)]
+        rows.append([title, *seconds, f"{taken / max(on_host, copying, computing):.2f}×"])
     return rows
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        stack, frames, out = (folder / f"{stem}.npy" for stem in ("stack", "frames", "out"))
-        np.save(stack, np.ones((128, 2048, 2048), "u1"))
-        np.save(frames, np.ones((131072, 32, 32), "u1"))
-        optics = ["--z-a", 0, "--z-b", 400, "--z", "50:350:8", "--tile", "32,32,4096"]
-        jobs: dict[str, list[object]] = {
-            "Gaussian, 128 × 2048², file to file": ["improc.gaussian", stack, "--sigma", 2],
-            "CPI, 131,072 frames of 32² in one tile": ["cpi.reconstruct", frames, frames, *optics],
-        }
-        rows = [
-            row for title, job in jobs.items() for row in rows_of(title, [*job, "-o", out], folder)
-        ]
-    print_table(["Job", "Reading and writing", "Copying", "Computing", "Taken", "Ratio"], rows)
+def measure(stage: Stage) -> None:
+    study.say("""**These figures are simulated.** They show how well the work overlaps, and say
+        nothing of a real GPU's speed. The tests' driver [poses as a discrete
+        GPU](drivers.md#a-simulated-discrete-gpu), with its speeds set to give these totals for
+        copying (in the busier direction) and computing. Reading and writing is the same job with
+        instant copies and kernels. The time taken leaves out kernel builds. Nothing overlaps the
+        first upload and the last download, so shorter jobs have higher ratios.""")
+    if not DRIVER.exists():
+        return study.say("Not measured: this build has no tests.")
+    np.save("stack.npy", np.ones((stage.choose(128, 2), 2048, 2048), "u1"))
+    np.save("frames.npy", np.ones((stage.choose(131072, 8192), 32, 32), "u1"))
+    cpi = ["cpi.reconstruct", "frames.npy", "frames.npy", "--z-a", 0, "--z-b", 400]
+    jobs: dict[str, list[object]] = {
+        "Gaussian, 128 × 2048², file to file": ["improc.gaussian", "stack.npy", "--sigma", 2],
+        "CPI, 131,072 frames of 32² in one tile": [*cpi, "--z", "50:350:8", "--tile", "32,32,4096"],
+    }
+    rows = (row for name in jobs for row in rows_of(name, [*jobs[name], "-o", "out.npy"], stage))
+    header = ["Job", "Reading and writing", "Copying", "Computing", "Taken", "Over the longest"]
+    return print_table(header, rows)
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

@@ -1,9 +1,9 @@
 """The suite's stereo jobs. Run by itself, it gives accuracy and compares threads and devices."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -13,6 +13,7 @@ import opencl_peers
 import skimage.data
 import stereo_clutter
 import stereo_scene
+import study
 from job import Job, Peer, Stage, Trial
 
 DISPARITIES = 64
@@ -80,9 +81,8 @@ def scenes(room: Scene) -> Iterator[tuple[str, Scene, int]]:
         yield "cones, 1300 wide, JPEG 85", spoilt(cones, 1.5, 85, 1300 / 450), 192
     yield "room", room, DISPARITIES
     yield "leaves, 800×600", stereo_clutter.render(800, 600, 128, 11), 128
-    for seed in (12, 13):
-        leaves = spoilt(stereo_clutter.render(1300, 1100, 256, seed), quality=90)
-        yield f"leaves {seed}, 1300×1100, JPEG 90", leaves, 256
+    leaves = spoilt(stereo_clutter.render(1300, 1100, 256, 12), quality=90)
+    yield "leaves, 1300×1100, JPEG 90", leaves, 256
 
 
 class Bench:
@@ -111,9 +111,9 @@ class Bench:
         return json.loads(paths[2].read_text())[0]["bad_percent"]
 
 
-def accuracy(folder: Path, room: Scene) -> Iterator[list[str]]:
-    for name, scene, count in scenes(room):
-        bench = Bench(folder, scene)
+def accuracy(stage: Stage, room: Scene) -> Iterator[list[str]]:
+    for name, scene, count in islice(scenes(room), 1 if stage.quick else None):
+        bench = Bench(stage.folder, scene)
         modes = cv2.STEREO_SGBM_MODE_SGBM, cv2.STEREO_SGBM_MODE_SGBM_3WAY, cv2.STEREO_SGBM_MODE_HH4
         peers = {
             "sgm": [sgbm(mode, 3, 3, count).compute(*scene[:2]) for mode in modes],
@@ -121,7 +121,7 @@ def accuracy(folder: Path, room: Scene) -> Iterator[list[str]]:
         }
         scores = []
         for method, maps in peers.items():
-            bench.match("--method", method, "--disparities", count, "--device", "opencl")
+            bench.match("--method", method, "--disparities", count, *stage.on_device)
             scores.append(bench.bad_percent(bench.found(), count))
             scores.append(min(bench.bad_percent(in_pixels(each), count) for each in maps))
         yield [name, *(f"{score:.2f}" for score in scores)]
@@ -170,23 +170,23 @@ def ways_to_run(bench: Bench) -> Iterator[list[str]]:
         yield [name, *(f"{each * 1e3:.1f}" for each in seconds), f"{once.memory:.0f}"]
 
 
-def main() -> None:
-    harness.print_machine()
-    room = stereo_scene.render()
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        header = ["Bad pixels, %", "sgm", "SGBM", "sad", "StereoBM"]
-        harness.print_table(header, accuracy(folder, room))
-        bench = Bench(folder, grey(room))
-        header = [
-            "Raw sad, block 15, 50 disparities",
-            "Wall ms",
-            "CPU ms",
-            "Whole command, ms",
-            "MiB",
-        ]
-        harness.print_table(header, ways_to_run(bench))
+def measure(stage: Stage) -> None:
+    study.say("""The table gives the percentage of bad pixels: those that are off by more than 2
+        after `--fill`. It counts pixels that have ground truth, from the column that equals the
+        number of disparities. That number is 192 for the enlarged cones, 128 and 256 for the
+        leaves, and otherwise 64. All other parameters have their defaults. OpenCV's SGBM is the
+        best of three modes on each scene, in colour with block 3, and its StereoBM has block
+        15.""")
+    study.say("""Teddy, motorcycle and cones are Middlebury pairs (Scharstein, Szeliski and others).
+        The room and the leaves are ray-cast. The defaults of `sgm` were chosen on teddy and
+        motorcycle, on degraded copies of them and on other leaves. All other rows are held out.""")
+    room = stereo_scene.render(stage.choose(900, 180), stage.choose(750, 150))
+    harness.print_table(["Scene", "`sgm`", "SGBM", "`sad`", "StereoBM"], accuracy(stage, room))
+    study.say("""This is one match of the room in grey, on threads and on each device, with
+        `--method sad --raw --block 15 --disparities 50`.""")
+    header = ["Runs on", "Wall ms", "CPU ms", "Whole command, ms", "MiB"]
+    harness.print_table(header, ways_to_run(Bench(stage.folder, grey(room))))
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)

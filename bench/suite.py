@@ -1,7 +1,8 @@
-"""Runs each job beside its peers, checks that the answers agree, and writes the table and chart.
+"""Measures everything on docs/benchmarks.md, and writes that page and the README's figures.
 
-Words choose the jobs whose titles hold them, as in `sobel "uint8: median"`. The other jobs keep
-their recorded figures. The word `limits` measures the device's limits again.
+A job is timed beside its peers, whose answers must agree. A study is a script that prints a section
+of its own. Words choose the parts whose titles hold them, as in `sobel "uint8: median" live`, and
+the other parts keep their recorded figures. The word `limits` measures the device's limits again.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -22,25 +24,47 @@ import filters
 import harness
 import large_files
 import opencl_peers
+import page
 import pixels
 import report
 import stereo
+import study
 from job import DisagreementError, Inputs, Job, Stage, measure
 
 RECORD_VERSION = 1
-PEER_PACKAGES = ["numpy", "scipy", "scikit-image", "opencv-python-headless", "pyclesperanto"]
+DOCS = harness.ROOT / "docs"
+PEER_PACKAGES = [
+    "numpy",
+    "scipy",
+    "scikit-image",
+    "opencv-python-headless",
+    "pyclesperanto",
+    "zarr",
+]
+# By the titles of their sections. Those that the README quotes come first.
+STUDIES = {
+    "Whole sensors": "cpi_sensors.py",
+    "Live CPI": "live.py",
+    "Nuclei": "nuclei.py",
+    "Triangles": "triangles.py",
+    "Stereo accuracy": "stereo.py",
+    "Contrast to noise": "cpi_aperture.py",
+    "Cameras and binning": "cpi_counts.py",
+    "Inspecting and depth": "cpi_analysis.py",
+    "Ranks and checkpoints": "clusters.py",
+    "Converting files": "formats.py",
+    "Cascade accuracy": "cascade.py",
+    "Small images": "filters.py",
+    "What a call costs": "overhead.py",
+    "Starting a driver": "kernel_cache.py",
+    "Ctrl-C": "interrupt.py",
+    "A simulated discrete GPU": "simulated.py",
+}
 
 
 def all_jobs() -> list[Job]:
     modules = cpi_jobs, filters, pixels, stereo, cascade, large_files
     return [job for module in modules for job in module.jobs()]
-
-
-def choose_device(index: int | None) -> dict[str, Any]:
-    chosen = [each for each in harness.usable_devices() if index in (None, each["index"])]
-    if not chosen:
-        sys.exit("there is no such usable OpenCL device: see `plenor devices`")
-    return min(chosen, key=lambda each: each["kind"] != "gpu")
 
 
 def describe_machine(device: dict[str, Any]) -> str:
@@ -50,6 +74,8 @@ def describe_machine(device: dict[str, Any]) -> str:
     flags = {word for line in lines if line.startswith("flags") for word in line.split()}
     if "avx2" in flags:
         processor += " with AVX-512" if "avx512bw" in flags else " with AVX2"
+    if "hypervisor" in flags:
+        processor += ", in a virtual machine"
     driver = device["platform"]
     if device["driver"] not in driver:
         driver += f", {device['driver']}"
@@ -65,80 +91,117 @@ def peer_versions() -> str:
 
 
 def open_record(path: Path, setting: dict[str, Any], partial: bool) -> dict[str, Any]:
-    """The figures so far if only some jobs are redone, and otherwise none."""
+    """The figures so far if only some parts are redone, and otherwise none."""
     if not partial or not path.exists():
-        return {**setting, "jobs": {}}
+        return {**setting, "jobs": {}, "studies": {}}
     record = json.loads(path.read_text())
     if any(record.get(name) != value for name, value in setting.items()):
-        sys.exit(f"{path} is from another machine or scale: run every job, or choose --output")
+        sys.exit(f"{path} is from another machine or scale: run every part, or choose --output")
     return record
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--list", action="store_true", help="print the jobs' titles")
-    parser.add_argument("--quick", action="store_true", help="small data, to try the suite out")
-    parser.add_argument("--device", type=int, help="an index of `plenor devices`; a GPU by default")
+    harness.add_common_options(parser)
+    parser.add_argument("--list", action="store_true", help="print the parts' titles")
+    parser.add_argument("--missing", action="store_true", help="only parts that have no figures")
+    parser.add_argument("--minutes", type=float, default=1e9, help="start no part after this long")
+    parser.add_argument("--page", action="store_true", help="only write the page from the record")
     parser.add_argument("--output", type=Path, help="a folder; docs, or build/bench if quick")
-    parser.add_argument("--scratch", help="a folder with room for 6 GB")
+    parser.add_argument("--scratch", help="a folder with room for 8 GB")
     return parser.parse_args()
 
 
-def choose_jobs(words: list[str]) -> list[Job]:
-    def matches(word: str, job: Job) -> bool:
-        return word.lower() in job.title.lower()
-
+def choose_titles(words: list[str]) -> list[str]:
+    titles = [*(job.title for job in all_jobs()), *STUDIES]
     for word in words:
-        if word != "limits" and not any(matches(word, job) for job in all_jobs()):
-            sys.exit(f"no job's title holds '{word}': see --list")
-    return [job for job in all_jobs() if any(matches(word, job) for word in words or [""])]
+        if word != "limits" and not any(word.lower() in title.lower() for title in titles):
+            sys.exit(f"no part's title holds '{word}': see --list")
+    return [each for each in titles if any(word.lower() in each.lower() for word in words or [""])]
+
+
+def measure_part(title: str, record: dict[str, Any], stage: Stage, inputs: Inputs) -> str:
+    """Puts its figures into the record, and gives a line about them."""
+    if title in STUDIES:
+        record["studies"].pop(title, None)
+        record["studies"][title] = study.run(STUDIES[title], stage)
+        return "done"
+    record["jobs"].pop(title, None)
+    job = next(job for job in all_jobs() if job.title == title)
+    record["jobs"][title] = measure(job, stage, inputs)
+    return report.summary(record["jobs"][title], record["limits"])
+
+
+def measure_parts(
+    titles: list[str], record: dict[str, Any], stage: Stage, path: Path, deadline: float
+) -> list[str]:
+    """Saves the record after each part. Returns the titles of those that failed or got no time."""
+    inputs, failed = Inputs(stage.folder), []
+    for number, title in enumerate(titles):
+        start = time.monotonic()
+        if start > deadline:
+            print("The time is up.")
+            return failed + titles[number:]
+        try:
+            outcome = measure_part(title, record, stage, inputs)
+        except (DisagreementError, study.StudyError, SystemExit) as error:
+            failed.append(title)
+            outcome = f"FAILED: {error}"
+        except Exception:
+            failed.append(title)
+            outcome = f"FAILED: {traceback.format_exc()}"
+        print(f"[{time.monotonic() - start:3.0f} s] {title}: {outcome}", flush=True)
+        report.save(record, path)
+    return failed
+
+
+def write_pages(record: dict[str, Any], folder: Path) -> None:
+    groups = report.grouped(record, [job.title for job in all_jobs()])
+    page.write(record, groups, list(STUDIES), folder)
+    if folder == DOCS:
+        page.update_readme(record, harness.ROOT / "README.md")
+    print("", *report.targets(groups, record["limits"]), f"The page is in {folder}", sep="\n")
 
 
 def main() -> None:
     harness.free_blas()
     options = parse_arguments()
-    jobs = choose_jobs(options.words)
+    deadline = time.monotonic() + 60 * options.minutes
+    titles = choose_titles(options.words)
     if options.list:
-        print(*(job.title for job in jobs), sep="\n")
-        return
+        return print(*titles, sep="\n")
+    folder = options.output or (harness.ROOT / "build/bench" if options.quick else DOCS)
+    path = folder / "benchmarks.json"
+    if options.page:
+        return write_pages(json.loads(path.read_text()), folder)
+
     # The command does this for itself. The peers on the same driver get the same help.
     if len(os.sched_getaffinity(0)) == os.cpu_count():
         os.environ.setdefault("POCL_AFFINITY", "1")
-    device = choose_device(options.device)
+    device = harness.choose_device(options.device)
     opencl_peers.start(device)
-    folder = options.output or harness.ROOT / ("build/bench" if options.quick else "docs")
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "benchmarks.json"
-    setting = {
-        "version": RECORD_VERSION,
-        "machine": describe_machine(device),
-        "quick": options.quick,
-    }
-    record = open_record(path, setting, partial=bool(options.words))
+    machine = describe_machine(device)
+    setting = {"version": RECORD_VERSION, "machine": machine, "quick": options.quick}
+    record = open_record(path, setting, partial=bool(options.words) or options.missing)
     record["peers"] = peer_versions()
     if "limits" not in record or "limits" in options.words:
         gauge = harness.PROGRAM.with_name("plenor-limits")
         record["limits"] = json.loads(subprocess.check_output([gauge, str(device["index"])]))
+    if options.missing:
+        titles = [each for each in titles if each not in record["jobs"] | record["studies"]]
 
-    failures = []
-    with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
-        stage, inputs = Stage(Path(scratch), device, options.quick), Inputs(Path(scratch))
-        for job in jobs:
-            start = time.perf_counter()
-            try:
-                record["jobs"][job.title] = measure(job, stage, inputs)
-                outcome = report.summary(record["jobs"][job.title], record["limits"])
-            except DisagreementError as error:
-                record["jobs"].pop(job.title, None)
-                failures.append(job.title)
-                outcome = str(error)
-            print(f"[{time.perf_counter() - start:3.0f} s] {job.title}: {outcome}", flush=True)
-            report.save(record, path)
-    report.save(record, path)
-    print(report.write(record, [job.title for job in all_jobs()], folder))
-    if failures:
-        sys.exit(f"The answers differ, so these have no figures: {'; '.join(failures)}")
+    try:
+        with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
+            stage = Stage(Path(scratch).absolute(), device, options.quick)
+            failed = measure_parts(titles, record, stage, path, deadline)
+    finally:
+        report.save(record, path)
+        write_pages(record, folder)
+    if failed:
+        sys.exit(f"These parts were not measured: {'; '.join(failed)}")
+    return None
 
 
 if __name__ == "__main__":

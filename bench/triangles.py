@@ -1,108 +1,84 @@
-"""Fits every picture of a folder at several efforts, and plots the PSNR per triangle.
+"""The quality and speed of triangles.fit, beside github.com/fogleman/primitive.
 
-    python bench/triangles.py [FOLDER] [--plot convergence.png] [--primitive PROGRAM]
-
-Each of plenor's SVGs is drawn by rsvg-convert, and must match the PSNR that was reported.
-PROGRAM is a build of github.com/fogleman/primitive, which is then run on the same pictures.
+That peer is used if a program named `primitive` is on the PATH. The PSNR after each triangle is
+plotted in build/convergence.png.
 """
 
-import argparse
-import statistics
+import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import harness
 import numpy as np
+import skimage.data
+import study
+from job import Stage
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-EXTENSIONS = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".ppm", ".pgm"}
+EFFORTS = (1, 5)
 
 
-def psnr(truth: Path, other: Path) -> float:
-    a, b = (np.array(Image.open(path).convert("RGB"), np.float64) for path in (truth, other))
+def psnr(other: str) -> float:
+    a, b = (np.array(Image.open(name).convert("RGB"), float) for name in ("picture.png", other))
     return float(10 * np.log10(255**2 / np.mean((a - b) ** 2)))
 
 
-def prepare(source: Path, side: int, copy: Path) -> None:
-    """As RGB on white, within a square of `side` unless that is 0."""
-    picture = Image.open(source).convert("RGBA")
-    picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture)
-    if side > 0:
-        picture.thumbnail((side, side), Image.Resampling.LANCZOS)
-    picture.convert("RGB").save(copy)
+def pictures() -> Iterator[tuple[str, Image.Image]]:
+    yield "astronaut", Image.fromarray(skimage.data.astronaut())
+    yield "coffee", Image.fromarray(skimage.data.coffee())
+    for path in sorted((harness.SHARED / "data/paintings").glob("*.png")):
+        yield path.stem, Image.open(path).convert("RGB")
 
 
-def with_plenor(picture: Path, effort: str, options: argparse.Namespace, axes: Axes) -> str:
-    svg, table, drawn = (picture.with_name(name) for name in ("a.svg", "a.csv", "a.png"))
-    flags = ["--count", options.count, "--effort", effort, "--device", options.device]
-    command = [harness.PROGRAM, "triangles.fit", picture, "-o", svg, "-o", table, *flags]
-    seconds = statistics.median(harness.run(command)[1] for _ in range(options.repeat))
-    subprocess.run(["rsvg-convert", svg, "-o", drawn], check=True)
-    counts, decibels = np.loadtxt(table, delimiter=",", skiprows=1, ndmin=2).T
-    measured = psnr(picture, drawn)
+def with_plenor(stage: Stage, count: int, effort: int, axes: Axes) -> str:
+    flags = ["-o", "a.svg", "-o", "a.csv", "--count", count, "--effort", effort, *stage.on_device]
+    seconds = harness.run(harness.command("triangles.fit", "picture.png", *flags))[1]
+    subprocess.run(["rsvg-convert", "a.svg", "-o", "a.png"], check=True)
+    counts, decibels = np.loadtxt("a.csv", delimiter=",", skiprows=1, ndmin=2).T
+    measured = psnr("a.png")
     if abs(measured - decibels[-1]) > 0.3 or (np.diff(decibels) <= 0).any():
         sys.exit(f"the SVG has {measured:.2f} dB, but the table says {decibels[-1]:.2f} or falls")
     axes.plot(counts, decibels, label=f"effort {effort}, {seconds:.1f} s")
-    return f"{measured:.2f} dB, {seconds:.2f} s"
+    return f"{measured:.1f} dB in {seconds:.1f} s"
 
 
-def with_primitive(picture: Path, options: argparse.Namespace) -> str:
-    """With its default settings, judged by the PNG that it paints itself."""
-    side, painted = max(Image.open(picture).size), picture.with_name("peer.png")
-    flags = ["-n", options.count, "-m", 1, "-r", side, "-s", side]
-    seconds = harness.run([options.primitive, "-i", picture, "-o", painted, *flags])[1]
-    return f"{psnr(picture, painted):.2f} dB, {seconds:.2f} s"
+def with_primitive(count: int, side: int) -> str:
+    flags = ["-n", count, "-m", 1, "-r", side, "-s", side]
+    seconds = harness.run(["primitive", "-i", "picture.png", "-o", "peer.png", *flags])[1]
+    return f"{psnr('peer.png'):.1f} dB in {seconds:.1f} s"
 
 
-def rows(sources: list[Path], options: argparse.Namespace, figure: Figure) -> Iterator[list[str]]:
-    columns = min(len(sources), 4)
-    lines = -(-len(sources) // columns)
-    figure.set_size_inches(3.6 * columns, 3 * lines)
-    with tempfile.TemporaryDirectory() as folder:
-        picture = Path(folder, "picture.png")
-        for number, source in enumerate(sources, 1):
-            prepare(source, options.side, picture)
-            if number == 1:  # the driver builds the kernels once, and caches them
-                warm_up = ["--count", 4, "--effort", 0, "--device", options.device]
-                harness.plenor("triangles.fit", picture, "-o", Path(folder, "a.svg"), *warm_up)
-            axes = figure.add_subplot(lines, columns, number)
-            axes.set(title=source.stem, xlabel="triangles", ylabel="PSNR (dB)")
-            cells = [with_plenor(picture, effort, options, axes) for effort in options.efforts]
-            axes.legend()
-            peer = [with_primitive(picture, options)] if options.primitive else []
-            yield [source.stem, *peer, *cells]
+def rows(stage: Stage, figure: Figure) -> Iterator[list[str]]:
+    side, count = stage.choose(256, 48), stage.choose(200, 4)
+    for number, (name, picture) in enumerate(pictures()):
+        picture.thumbnail((side, side), Image.Resampling.LANCZOS)
+        picture.save("picture.png")
+        if number == 0:  # builds the kernels
+            flags = ["--count", 4, "--effort", 0, *stage.on_device]
+            harness.plenor("triangles.fit", "picture.png", "-o", "a.svg", *flags)
+        axes = figure.add_subplot(2, 2, number + 1)
+        axes.set(title=name, xlabel="triangles", ylabel="PSNR (dB)")
+        cells = [with_plenor(stage, count, effort, axes) for effort in EFFORTS]
+        axes.legend()
+        has_peer = shutil.which("primitive") and name in ("astronaut", "monalisa")
+        yield [name, *cells, with_primitive(count, side) if has_peer else ""]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("folder", nargs="?", type=Path, default=harness.SHARED / "data/paintings")
-    parser.add_argument("--count", type=int, default=200)
-    parser.add_argument("--efforts", nargs="+", default=["1", "5"])
-    parser.add_argument("--side", type=int, default=256, help="reduce to this; 0 keeps the size")
-    parser.add_argument("--device", default="opencl")
-    parser.add_argument("--repeat", type=int, default=1, help="take the median time of so many")
-    parser.add_argument("--plot", type=Path, default=harness.ROOT / "build/convergence.png")
-    parser.add_argument("--primitive")
-    options = parser.parse_args()
-    sources = sorted(p for p in options.folder.glob("*") if p.suffix.lower() in EXTENSIONS)
-    if not sources:
-        sys.exit(f"{options.folder} holds no pictures; name a folder that does")
-
-    harness.print_machine()
-    figure = Figure(layout="constrained")
-    peer = ["primitive"] if options.primitive else []
-    header = ["Picture", *peer, *(f"Effort {effort}" for effort in options.efforts)]
-    harness.print_table(header, rows(sources, options, figure))
-    figure.savefig(options.plot, dpi=80)
-    print(f"The curves are in {options.plot}")
+def measure(stage: Stage) -> None:
+    study.say("""Each picture is reduced to 256 pixels on its longer side, and fitted with 200
+        triangles. Times are one run of the whole command. plenor's PSNR is that of its SVG as
+        `rsvg-convert` draws it. The peer is [primitive](https://github.com/fogleman/primitive), if
+        it is on the `PATH`. It runs with its default settings on two of the pictures, and is judged
+        by its own PNG. Astronaut and coffee come with scikit-image, and any others are primitive's
+        own examples.""")
+    figure = Figure((7.2, 6), layout="constrained")
+    header = ["Picture", *(f"`--effort {effort}`" for effort in EFFORTS), "primitive"]
+    harness.print_table(header, rows(stage, figure))
+    figure.savefig(harness.ROOT / "build/convergence.png", dpi=80)
 
 
 if __name__ == "__main__":
-    main()
+    study.start(measure)
