@@ -107,11 +107,12 @@ def accuracy(stage: Stage) -> Iterator[list[object]]:
 
 def long_runs(stage: Stage) -> Iterator[list[object]]:
     plenor("cpi.simulate", "--frames", stage.choose(1024, 64), "-o", "few")
-    plenor("cpi.inspect", "few", "-o", "report.json", *stage.on_device)
+    flags = ["-o", "report.json", "-o", "report.png", "--memory", "256M", *stage.on_device]
+    warm_up = link_acquisition(Path("few"), Path("warm"), stage.choose(20, 4))
+    plenor("cpi.inspect", warm_up, *flags)
     for count in (stage.choose(20, 2), stage.choose(1000, 4)):
         folder = link_acquisition(Path("few"), Path(str(count)), count)
-        outputs = ["-o", "report.json", "-o", "report.png"]
-        run = plenor("cpi.inspect", folder, *outputs, "--memory", "256M", *stage.on_device)
+        run = plenor("cpi.inspect", folder, *flags)
         yield [count, f"{count / 128:.1f} GiB", f"{run.wall:.1f} s", f"{run.memory:.0f} MiB"]
 
 

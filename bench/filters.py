@@ -112,7 +112,8 @@ def trial(case: Filter, side: int, dtype: str, stage: Stage) -> Trial:
     if case.weights is not None:
         np.save(stage.folder / "weights.npy", case.weights)
         words += ["--kernel", stage.folder / "weights.npy"]
-    return Trial(words, peers(case, image, stage), work={"float": case.multiply_adds * image.size})
+    work = {"float": float(case.multiply_adds * image.size)}
+    return Trial(words, peers(case, image, stage), work=work, factor=10 if dtype == "uint8" else 1)
 
 
 def jobs() -> Iterator[Job]:

@@ -3,7 +3,6 @@
 Needs 4 GB of disk.
 """
 
-import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,14 +29,10 @@ zarr.create_array(sys.argv[2], data=np.load(sys.argv[1], mmap_mode="r"), chunks=
 ZARR_READ = "import sys, numpy, zarr; numpy.save(sys.argv[2], zarr.open_array(sys.argv[1])[:])"
 
 
-def best_of(repeat: int, command: Sequence[object], output: Path) -> tuple[float, float]:
-    """Wall seconds and peak MiB. Each run writes a new file."""
-    runs = []
-    for _ in range(repeat):
-        shutil.rmtree(output, ignore_errors=True)
-        output.unlink(missing_ok=True)
-        runs.append(run(command)[1:])
-    return min(runs)
+def timed(command: Sequence[object], output: Path) -> tuple[float, float]:
+    """Wall seconds and peak MiB, writing a new file."""
+    output.unlink(missing_ok=True)
+    return run(command)[1:]
 
 
 def make_tiff(path: Path, side: int, compression: str | None) -> None:
@@ -52,14 +47,14 @@ def make_tiff(path: Path, side: int, compression: str | None) -> None:
     )
 
 
-def tiff_rows(folder: Path, side: int, repeat: int) -> Iterator[list[str]]:
+def tiff_rows(folder: Path, side: int) -> Iterator[list[str]]:
     source, ours, theirs = (folder / name for name in ("source.tif", "ours.tif", "theirs.tif"))
     for compression in (None, "zlib"):
         make_tiff(source, side, compression)
-        seconds, memory = best_of(repeat, [PROGRAM, "convert", source, "-o", ours], ours)
+        seconds, memory = timed([PROGRAM, "convert", source, "-o", ours], ours)
         sample = tifffile.memmap(ours, mode="r")[::97].copy()
         ours.unlink()
-        peer_seconds, peer_memory = best_of(repeat, ["vips", "copy", source, theirs], theirs)
+        peer_seconds, peer_memory = timed(["vips", "copy", source, theirs], theirs)
         if not np.array_equal(sample, tifffile.memmap(theirs, mode="r")[::97]):
             sys.exit("plenor and libvips disagree")
         theirs.unlink()
@@ -68,33 +63,33 @@ def tiff_rows(folder: Path, side: int, repeat: int) -> Iterator[list[str]]:
     source.unlink()
 
 
-def sensor_row(folder: Path, count: int, repeat: int) -> list[str]:
+def sensor_row(folder: Path, count: int) -> list[str]:
     (folder / "run").mkdir()
     files = [folder / f"run/filename{number}.bin" for number in range(count)]
     for number, file in enumerate(files):
         file.write_bytes(np.random.default_rng(number).bytes(512 * 16384))
     ours, theirs = folder / "ours.npy", folder / "theirs.npy"
     command = [PROGRAM, "convert", folder / "run", "--select", "y=100:104", "-o", ours]
-    seconds, memory = best_of(repeat, command, ours)
-    peer = best_of(repeat, [sys.executable, "-c", NUMPY_ROWS, theirs, *files], theirs)
+    seconds, memory = timed(command, ours)
+    peer = timed([sys.executable, "-c", NUMPY_ROWS, theirs, *files], theirs)
     if not np.array_equal(np.load(ours), np.load(theirs)):
         sys.exit("plenor and NumPy disagree")
     return figures("4 rows of 51,200 sensor frames to npy", "NumPy", seconds, memory, *peer)
 
 
-def zarr_rows(folder: Path, copies: int, repeat: int) -> Iterator[list[str]]:
+def zarr_rows(folder: Path, copies: int) -> Iterator[list[str]]:
     """The peer writes only the full size, with the same chunks and codec."""
     planes = np.random.default_rng(0).poisson(400, (8, 1024, 1024)).astype("u2")
     stack = np.tile(planes, (copies, 1, 1))
     source, ours, theirs = (folder / name for name in ("stack.npy", "a.ome.zarr", "b.zarr"))
     np.save(source, stack)
-    own = best_of(repeat, [PROGRAM, "convert", source, "-o", ours], ours)
-    peer = best_of(repeat, [sys.executable, "-c", ZARR_WRITE, source, theirs], theirs)
+    own = timed([PROGRAM, "convert", source, "-o", ours], ours)
+    peer = timed([sys.executable, "-c", ZARR_WRITE, source, theirs], theirs)
     if not np.array_equal(zarr.open_array(ours / "0")[::37], stack[::37]):
         sys.exit("zarr-python reads other values than plenor wrote")
     yield figures("256 × 1024² uint16 npy to OME-Zarr", "zarr-python", *own, *peer)
-    peer = best_of(repeat, [sys.executable, "-c", ZARR_READ, theirs, source], source)
-    own = best_of(repeat, [PROGRAM, "convert", theirs, "-o", source], source)
+    peer = timed([sys.executable, "-c", ZARR_READ, theirs, source], source)
+    own = timed([PROGRAM, "convert", theirs, "-o", source], source)
     if not np.array_equal(np.load(source, mmap_mode="r"), stack):
         sys.exit("plenor reads other values than zarr-python wrote")
     yield figures("The same, back to npy", "zarr-python", *own, *peer)
@@ -109,14 +104,13 @@ def figures(
 
 
 def measure(stage: Stage) -> None:
-    study.say("""These are whole `plenor convert` commands on files in the page cache. The TIFFs are
-        one run each, beside `vips copy`, and the others the better of two. The Python peers' times
-        include starting Python, and their memory includes the mapped files. zarr-python writes the
-        same chunks, but no smaller levels.""")
-    repeat = stage.choose(2, 1)
-    rows = list(tiff_rows(stage.folder, stage.choose(30_000, 1000), 1))
-    rows.append(sensor_row(stage.folder, stage.choose(100, 1), repeat))
-    rows += zarr_rows(stage.folder, stage.choose(32, 1), repeat)
+    study.say("""These are whole `plenor convert` commands on files in the page cache, one run each.
+        The TIFFs' peer is `vips copy`. The Python peers' times include starting Python, and their
+        memory includes the mapped files. zarr-python writes the same chunks, but no smaller
+        levels.""")
+    rows = list(tiff_rows(stage.folder, stage.choose(30_000, 1000)))
+    rows.append(sensor_row(stage.folder, stage.choose(100, 1)))
+    rows += zarr_rows(stage.folder, stage.choose(32, 1))
     print_table(["Job", "plenor", "Peer", "Speed-up"], rows)
 
 

@@ -42,7 +42,7 @@ class Trial:
     work: dict[str, float] = field(default_factory=dict)
     # The command at `factor` times the size. By default, each array is stacked ten times.
     resized: Sequence[object] = ()
-    factor: float = 10
+    factor: float = 10  # 1 leaves that command out
     streams: bool = False  # it is timed as it runs from file to file, never from memory
     load: Callable[[Path], Any] | None = None
 
@@ -176,9 +176,11 @@ def measure(job: Job, stage: Stage, inputs: Inputs) -> Result:
     work = {"memory": sum(array.nbytes for array in arrays), **trial.work}
     del found, arrays
 
+    aims = {"target": job.target, "target_share": job.target_share}
+    result = {**ours, "work": work, "peers": peers, **aims}
+    if trial.factor == 1:
+        return {**result, "growth": {}}
     resized = [inputs.save(word, 10) for word in trial.resized or trial.words]
     other = time_plenor(stage, resized, trial, warm=True)
     small, large = (ours, other) if trial.factor > 1 else (other, ours)
-    growth = {name: large[name] / small[name] for name in ours}
-    aims = {"target": job.target, "target_share": job.target_share}
-    return {**ours, "growth": growth, "work": work, "peers": peers, **aims}
+    return {**result, "growth": {name: large[name] / small[name] for name in ours}}

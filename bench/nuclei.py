@@ -2,7 +2,7 @@
 
 import csv
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ PIPELINE = harness.ROOT / "examples/pipelines/nuclei.xml"
 SPACING = np.array([1.0, 0.5, 0.5])
 SIGMA = (0.7, 1.5, 1.5)
 SMALLEST = 50
+Peer = Callable[[np.ndarray], np.ndarray]
 
 
 def make_stack(path: Path, shape: tuple[int, int, int], seed: int = 0) -> np.ndarray:
@@ -84,43 +85,47 @@ def score(labels: np.ndarray, centres: np.ndarray) -> tuple[int, str]:
     return objects, f"{alone.sum()} of {len(centres)}"
 
 
-def rows(stage: Stage) -> Iterator[list[object]]:
-    stack, side = Path("stack.tif"), stage.choose(512, 96)
+def plenor_row(name: str, stack: Path, centres: np.ndarray, flags: list[object]) -> list[object]:
+    run = harness.plenor("run", PIPELINE, stack, "-o", ".", *flags)
+    objects, found = score(tifffile.imread(f"{stack.stem}_labels.tif"), centres)
+    with open("nuclei.csv") as table:
+        assert len(list(csv.DictReader(table))) == objects
+    return [name, f"{run.wall:.1f} s", f"{run.memory:.0f} MiB", objects, found]
+
+
+def peer_row(name: str, stack: Path, centres: np.ndarray, peer: Peer) -> list[object]:
+    start = time.perf_counter()
+    labels = peer(tifffile.imread(stack))
+    tifffile.imwrite("peer.tif", labels)
+    return [name, f"{time.perf_counter() - start:.1f} s", "", *score(labels, centres)]
+
+
+def compare(stage: Stage) -> None:
+    header = ["Tool", "Time", "Peak memory", "Objects", "Nuclei found"]
+    stack, side = Path("stack.tif"), stage.choose(512, 64)
     centres = make_stack(stack, (stage.choose(128, 32), side, side))
-    ways = {
+    study.say("""Each tool goes from a TIFF of 512 × 512 × 128 voxels, with simulated nuclei that
+        mostly touch, to labels and a table. plenor runs [this pipeline](objects.md), and its time
+        is the whole command's. The peers' times leave out starting Python. A nucleus is found if
+        its centre has a label to itself.""")
+    ways: dict[str, list[object]] = {
         "plenor": stage.on_device,
         "plenor, `--device host`": ["--device", "host"],
         "plenor, `--memory 16M`": [*stage.on_device, "--memory", "16M"],
     }
-    harness.plenor("run", PIPELINE, stack, "-o", ".", *stage.on_device)
-    for name, flags in ways.items():
-        run = harness.plenor("run", PIPELINE, stack, "-o", ".", *flags)
-        objects, found = score(tifffile.imread("stack_labels.tif"), centres)
-        with open("nuclei.csv") as table:
-            assert len(list(csv.DictReader(table))) == objects
-        yield [name, f"{run.wall:.1f} s", f"{run.memory:.0f} MiB", objects, found]
+    plenor_row("", stack, centres, stage.on_device)  # builds the kernels
+    with_scikit_image(tifffile.imread(stack)[:16, :64, :64])  # loads its modules
+    rows = [plenor_row(name, stack, centres, flags) for name, flags in ways.items()]
+    rows.append(peer_row("SciPy and scikit-image", stack, centres, with_scikit_image))
+    harness.print_table(header, rows)
 
-    peers: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "SciPy and scikit-image": with_scikit_image,
-        "pyclesperanto": partial(with_clesperanto, stage.device["name"]),
-    }
-    for name, peer in peers.items():
-        raw = tifffile.imread(stack)
-        # pyclesperanto builds its kernels for each size of image.
-        peer(raw if name == "pyclesperanto" else raw[:16, :64, :64])
-        start = time.perf_counter()
-        labels = peer(tifffile.imread(stack))
-        tifffile.imwrite("peer.tif", labels)
-        yield [name, f"{time.perf_counter() - start:.1f} s", "", *score(labels, centres)]
-
-
-def compare(stage: Stage) -> None:
-    study.say("""Each tool goes from a TIFF of 512 × 512 × 128 voxels, with simulated nuclei that
-        mostly touch, to labels and a table. plenor runs [this pipeline](objects.md), and its time
-        is the whole command's. The peers' times leave out starting Python. pyclesperanto has no
-        exact distance transform, so it uses its Voronoi-Otsu labelling. A nucleus is found if its
-        centre has a label to itself.""")
-    harness.print_table(["Tool", "Time", "Peak memory", "Objects", "Nuclei found"], rows(stage))
+    study.say("""pyclesperanto is slow on a CPU driver, so it gets a stack of 192 × 192 × 32. It has
+        no exact distance transform, and uses its Voronoi-Otsu labelling.""")
+    centres = make_stack(stack, (32, 192, 192))
+    peer = partial(with_clesperanto, stage.device["name"])
+    peer(tifffile.imread(stack))  # it builds its kernels for each size of image
+    ours = plenor_row("plenor", stack, centres, stage.on_device)
+    harness.print_table(header, [ours, peer_row("pyclesperanto", stack, centres, peer)])
 
 
 if __name__ == "__main__":

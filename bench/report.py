@@ -90,7 +90,7 @@ def table(results: dict[str, Result], limits: Limits) -> Iterator[str]:
             name,
             *(digits(result[each] * 1e3) for each in ("kernel", "whole")),
             f"{result['memory']:.0f}",
-            ", ".join(times(result["growth"][each]) for each in ("kernel", "whole", "memory")),
+            ", ".join(map(times, result["growth"].values())),
             "{:.0%} {}".format(*share(result, limits)),
             *(peer_cell(result, peer) for peer in peers),
         ]

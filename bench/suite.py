@@ -137,7 +137,8 @@ def measure_parts(
     titles: list[str], record: dict[str, Any], stage: Stage, path: Path, deadline: float
 ) -> list[str]:
     """Saves the record after each part. Returns the titles of those that failed or got no time."""
-    inputs, failed = Inputs(stage.folder), []
+    inputs = Inputs(stage.folder)
+    failed: list[str] = []
     for number, title in enumerate(titles):
         start = time.monotonic()
         if start > deadline:

@@ -63,7 +63,7 @@ def rows(stage: Stage, figure: Figure) -> Iterator[list[str]]:
         axes.set(title=name, xlabel="triangles", ylabel="PSNR (dB)")
         cells = [with_plenor(stage, count, effort, axes) for effort in EFFORTS]
         axes.legend()
-        has_peer = shutil.which("primitive") and name in ("astronaut", "monalisa")
+        has_peer = shutil.which("primitive") and number == 0
         yield [name, *cells, with_primitive(count, side) if has_peer else ""]
 
 
@@ -71,7 +71,7 @@ def measure(stage: Stage) -> None:
     study.say("""Each picture is reduced to 256 pixels on its longer side, and fitted with 200
         triangles. Times are one run of the whole command. plenor's PSNR is that of its SVG as
         `rsvg-convert` draws it. The peer is [primitive](https://github.com/fogleman/primitive), if
-        it is on the `PATH`. It runs with its default settings on two of the pictures, and is judged
+        it is on the `PATH`. It runs with its default settings on the first picture, and is judged
         by its own PNG. Astronaut and coffee come with scikit-image, and any others are primitive's
         own examples.""")
     figure = Figure((7.2, 6), layout="constrained")
