@@ -1,4 +1,5 @@
 // Holds every loaded operation to its descriptor, as `plenor check` does a stranger's.
+#include "plenor/acc/plugin_checks.hpp"
 #include "support/harness.hpp"
 
 namespace plenor::test {
@@ -17,7 +18,12 @@ TEST_P(EveryOperation, AgreesAcrossDevicesAndTilingsAsItPromises) {
   ASSERT_GT(registry().devices().accelerators.size(), 1U) << "there is no OpenCL device";
   for (const Check& check : checks_of(registry(), registry().operation(GetParam()))) {
     // That one is timed.
-    if (check.name != "cancelling") about(check.name, check.run);
+    if (check.name == "cancelling") continue;
+    try {
+      about(check.name, check.run);
+    } catch (const NotTried&) {
+      continue;
+    }
   }
 }
 

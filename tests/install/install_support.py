@@ -10,6 +10,9 @@ HERE = Path(__file__).parent
 BUILD = PROGRAM.parents[1]
 HEADERS = [f"-I{ROOT}/sdk/{part}/include" for part in ("abi", "plugin", "math")]
 IMAGE = np.random.default_rng(0).integers(0, 256, (23, 31), "u1")
+# PoCL 3.1 may abort if two of its threads prepare one kernel at once. The OpenCL engine prevents
+# that, but the relay does not.
+ONE_POCL_THREAD = {"POCL_MAX_PTHREAD_COUNT": "1"}
 
 
 def run(*command, **options):

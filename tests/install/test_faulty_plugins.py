@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from conftest import ROOT
-from install_support import BUILD, HEADERS, HERE, IMAGE, library, run
+from install_support import BUILD, HEADERS, HERE, IMAGE, ONE_POCL_THREAD, library, run
 
 
 @pytest.fixture(scope="module")
@@ -141,9 +141,9 @@ def test_without_a_fault_it_works_and_passes_the_check(plenor, faulty):
 @pytest.mark.parametrize(
     "fault, check, advice",
     [
-        ("small halo", "faulty.shift: example", "halo"),
-        ("crash", "faulty.shift: example", "Segmentation fault"),
-        ("exit", "faulty.shift: example", "ended the process with the status 0"),
+        ("small halo", "faulty.shift: example, on host", "halo"),
+        ("crash", "faulty.shift: example, on host", "Segmentation fault"),
+        ("exit", "faulty.shift: example, on host", "ended the process with the status 0"),
         ("crash at start", "loading", "Segmentation fault"),
         ("other version", "loading", "ABI version 2"),
         ("write repeats", "faulty: round trips", "where regions go"),
@@ -188,7 +188,7 @@ def test_the_check_finds_an_accelerators_mistake(plenor, tmp_path, right, wrong,
     assert right in source
     (tmp_path / "relay.c").write_text(source.replace(right, wrong))
     relay = library(tmp_path / "relay.so", "cc", *HEADERS, tmp_path / "relay.c", "-lOpenCL")
-    done = plenor.attempt("check", relay)
+    done = plenor.attempt("check", relay, env=ONE_POCL_THREAD)
     assert done.returncode == 1 and advice in done.stdout
 
 

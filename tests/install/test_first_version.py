@@ -5,18 +5,25 @@ import re
 import numpy as np
 import pytest
 from conftest import ROOT
-from install_support import BUILD, HERE, library, run
+from install_support import BUILD, HERE, ONE_POCL_THREAD, library, run
 
 FROZEN = HERE / "version1"
 CURRENT = ROOT / "sdk/abi/include"
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-I", FROZEN]
+# No binary holds these names, so changing them broke none.
+RENAMED = {
+    "plenor_errand": "plenor_isolated_task",
+    "run_errand": "run_isolated",
+    "shelf": "section",
+}
 
 
 def declarations_in(header):
     """Each struct's fields, each constant's value, and each function's declaration, by name."""
     text = re.sub(r"/\*.*?\*/", " ", header.read_text(), flags=re.S)
     found = dict(re.findall(r"#define (PLENOR_\w+) ([\d\"].*?)\s*$", text, re.M))
-    text = " ".join(re.findall(r"\w+|\S", re.sub(r"^#.*", "", text, flags=re.M)))
+    words = re.findall(r"\w+|\S", re.sub(r"^#.*", "", text, flags=re.M))
+    text = " ".join(RENAMED.get(word, word) for word in words)
     found |= re.findall(r"(PLENOR_\w+) = (\d+)", text)
     found |= re.findall(r"typedef struct (\w+) { (.*?) }", text)
     found |= {name: whole for whole, name in re.findall(r"PLENOR_API ([^;(]* (\w+) \(.*?);", text)}
@@ -56,7 +63,7 @@ def test_an_old_format_source_and_cluster_work(plenor, tmp_path):
 def test_an_old_accelerator_gets_blocking_copies(plenor, tmp_path):
     source = FROZEN / "accelerator.c"
     plugin = library(tmp_path / "plugins/relay.so", "cc", *STRICT, source, "-lOpenCL")
-    env = {"PLENOR_PATH": str(plugin.parent)}
+    env = {"PLENOR_PATH": str(plugin.parent), **ONE_POCL_THREAD}
     image = np.random.default_rng(0).integers(0, 256, (500, 700), "u1")
     for words in (["improc.integral", image], ["improc.threshold", image, "--level", "otsu"]):
         expected = plenor.array(*words, device="host")

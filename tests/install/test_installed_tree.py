@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import shlex
 import struct
 
 import numpy as np
 import pytest
 from conftest import PROGRAM, ROOT
-from install_support import BUILD, IMAGE, run
+from install_support import BUILD, HEADERS, IMAGE, ONE_POCL_THREAD, run
 from PIL import Image
 from scipy import ndimage
 
@@ -55,6 +56,24 @@ def test_it_uses_its_own_libraries_and_has_every_plugin(installed):
     assert installed.json("list") == json.loads(run(PROGRAM, "list", "--json"))
 
 
+def test_few_headers_are_installed_and_they_need_no_others(prefix):
+    folder = prefix / "include"
+    headers = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    assert "plenor/acc/run.hpp" in headers and len(headers) <= 60
+    for header in headers:
+        included = re.findall(r"^\s*#\s*include\s*(\S+)", (folder / header).read_text(), re.M)
+        for name in included:
+            is_standard = re.fullmatch(r"<(\w+|std\w+\.h|string\.h)>", name)
+            beside = os.path.join(os.path.dirname(header), name[1:-1])
+            assert is_standard or {name[1:-1], beside} & headers, f"{header} includes {name}"
+
+
+def test_the_abi_folder_holds_only_c_headers():
+    files = [path for path in (ROOT / "sdk/abi").rglob("*") if path.is_file()]
+    assert {path.suffix for path in files} == {".h"}
+    run("cc", "-std=c99", "-pedantic-errors", "-fsyntax-only", HEADERS[0], *files)
+
+
 def test_a_new_plugin_builds_passes_its_tests_and_runs(installed, tmp_path):
     installed("new", "acme")
     build(tmp_path / "acme", tmp_path / "acme/build", "-DCMAKE_BUILD_TYPE=Debug")
@@ -66,18 +85,23 @@ def test_a_new_plugin_builds_passes_its_tests_and_runs(installed, tmp_path):
     assert "cannot name a plugin" in installed.fails(2, "new", 'a");b')
 
 
-@pytest.mark.parametrize("name", ["gain", "edges", "count", "farbfeld", "plain", "relay"])
+@pytest.mark.parametrize("name", ["gain", "edges", "count", "tilt", "farbfeld", "plain", "relay"])
 def test_each_example_passes_the_check(installed, examples, name):
-    assert installed("check", examples / f"{name}.so").stdout.count("... ok") >= 5
+    assert (
+        installed("check", examples / f"{name}.so", env=ONE_POCL_THREAD).stdout.count("... ok") >= 5
+    )
 
 
 def test_the_examples_compute_what_they_say(installed, examples, tmp_path):
-    env = {"PLENOR_PATH": str(examples)}
+    env = {"PLENOR_PATH": str(examples), **ONE_POCL_THREAD}
     tripled = installed.array("gain.apply", IMAGE // 3, factor=3, env=env)
     assert np.array_equal(tripled, IMAGE // 3 * 3)
     laplace = ndimage.laplace(IMAGE.astype("f4"), mode="mirror")
     assert np.array_equal(installed.array("edges.laplace", IMAGE, device="relay", env=env), laplace)
     assert np.array_equal(installed.array("plain.invert", IMAGE, tile=4, env=env), 255 - IMAGE)
+    for device in ("host", "opencl"):
+        level = installed.array("tilt.remove", IMAGE, slope=0.5, device=device, tile=9, env=env)
+        assert np.array_equal(level, IMAGE - 0.5 * np.arange(31))
 
     pixels = IMAGE[:, :28].reshape(23, 7, 4).astype("u2") * 200
     np.save(tmp_path / "pixels.npy", pixels)

@@ -35,8 +35,8 @@ class FormatChecker {
       : registry_(registry), entry_(entry), format_(entry.descriptor), trial_(std::move(trial)) {}
 
   void check_descriptor() const {
-    if (format_.summary.empty()) fail("give it a summary");
-    if (format_.extensions.empty()) fail("give it an extension");
+    if (format_.summary.empty()) fail("set the descriptor's `summary`");
+    if (format_.extensions.empty()) fail("set the descriptor's `extensions`");
     for (const std::string& extension : format_.extensions) {
       if (extension != "/" &&
           (extension.rfind('.', 0) != 0 || extension != lower_case(extension))) {
@@ -47,7 +47,7 @@ class FormatChecker {
       if (&chosen != &entry_) fail(chosen.descriptor.name, " writes ", extension, " already");
     }
     for (const Parameter& option : format_.options) {
-      if (option.summary.empty()) fail("give the option '", option.name, "' a summary");
+      if (option.summary.empty()) fail("set the `summary` of the option '", option.name, '\'');
       if (option.required())
         fail("make the option '", option.name, "' optional, or give a default");
     }

@@ -1,6 +1,5 @@
 // Inputs are first copied with their halo filled in, so that the user's code has no border to test
-// for and its loops vectorise. Along a row, a CPU has one item with a loop, and a GPU has
-// neighbouring items on neighbouring elements.
+// for and its loops vectorise.
 #include "loading/kernel_files/program_text.hpp"
 
 #include "plenor/plugin/point_chain.hpp"
@@ -29,29 +28,6 @@ long input_index(Tile t, int x, int y, int plane) {
 long output_index(Tile t, int x, int y, int plane) {
   return (((long)plane * t.height + y) * t.width + x) * t.channels;
 }
-
-#if PLENOR_GPU
-#define ALONG_ROW(x, first, last) for (int x = first + get_local_id(0); x < last; x += get_local_size(0))
-#else
-#define ALONG_ROW(x, first, last) for (int x = first; x < last; ++x)
-#endif
-
-#define PAD_KERNEL(name, From, To, convert)                                                        \
-  kernel void name(global const From* restrict in, global To* restrict padded, Stencil s) {        \
-    const int y = get_global_id(1), plane = get_global_id(2), stack = plane / s.between;           \
-    const int depth = s.z.output + 2 * HALO_Z, width = (s.x.output + 2 * HALO_X) * s.channels;     \
-    const long row = stencil_input_row(                                                            \
-        &s, stack / depth * s.z.output * s.between + plane % s.between, stack % depth, y);         \
-    const int shift = s.x.first * s.channels, left = row < 0 ? 0 : max(-shift, 0);                 \
-    const int right = row < 0 ? 0 : min(s.x.input * s.channels - shift, width);                    \
-    padded += ((long)plane * (s.y.output + 2 * HALO_Y) + y) * width;                               \
-    ALONG_ROW(x, left, right) padded[x] = convert(in[row + shift + x]);                            \
-    ALONG_ROW(i, 0, width - (right - left)) {                                                      \
-      const int x = i < left ? i : i + (right - left);                                             \
-      const int column = row < 0 ? -1 : stencil_input_column(&s, x);                               \
-      padded[x] = column < 0 ? 0 : convert(in[row + column]);                                      \
-    }                                                                                              \
-  }
 )";
 
 // With constant offsets, the tests against the halo fold away.
@@ -150,10 +126,11 @@ std::string type_text(const std::string& name, DType dtype, DType real) {
 
 std::string head_text(const Recipe& recipe, const Variant& variant) {
   const OperationDescriptor& operation = recipe.descriptor;
-  std::string text = concat(
-      "#define HALO_X ", variant.halo[0], "\n#define HALO_Y ", variant.halo[1], "\n#define HALO_Z ",
-      variant.halo[2], "\n#define GROUP_X ", recipe.group[0], "\n#define GROUP_Y ", recipe.group[1],
-      plugin::stencil_source, "typedef ", traits(variant.real).opencl, " real;", tile_text);
+  std::string text = concat("#define HALO_X ", variant.halo[0], "\n#define HALO_Y ",
+                            variant.halo[1], "\n#define HALO_Z ", variant.halo[2],
+                            "\n#define GROUP_X ", recipe.group[0], "\n#define GROUP_Y ",
+                            recipe.group[1], plugin::stencil_source, plugin::stencil_padding_source,
+                            "typedef ", traits(variant.real).opencl, " real;", tile_text);
   for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
     const std::string& name = operation.inputs[i].name;
     text += concat(type_text(name, variant.seen[i], variant.real), "PAD_KERNEL(pad_", i, ", ",

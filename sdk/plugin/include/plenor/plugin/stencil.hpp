@@ -18,6 +18,7 @@
 
 #include "plenor/abi/descriptor.hpp"
 #include "plenor/plugin/job.hpp"
+#include "plenor/plugin/point_chain.hpp"
 #include "plenor/plugin/stencil_geometry.hpp"
 
 namespace plenor::plugin {
@@ -211,28 +212,19 @@ class StencilPass : public Pass {
 };
 
 /// A stencil given as the body of an OpenCL C function that returns one pixel as a float. It reads
-/// its neighbours, as floats, with `at(dx, dy)` or `at3(dx, dy, dz)`, which must stay within the
+/// its neighbours, as floats, with `at(dx, dy)` or `at3(dx, dy, dz)`, which fail beyond the
 /// halo, and `values` as `value[0]` and so on. An integer output is rounded and saturated.
+/// On a CPU it becomes vector code if it has no loops left: bound them by the constants HALO_X,
+/// HALO_Y and HALO_Z, and put `#pragma unroll` before each. Each new halo costs a build.
 class PixelStencil : public StencilPass {
  public:
   PixelStencil(const Value& image, const Neighbourhood& around, DType output,
                const std::string& body, std::vector<float> values = {})
-      : StencilPass(image, around, output), values_(std::move(values)) {
-    const std::string type = traits(output).opencl;
-    source_ = concat(stencil_source, R"(
-      #define at3(dx, dy, dz) (float)STENCIL_AT(in, s, plane, y, x, (dz) + pz, (dy) + py, (dx) + px)
-      #define at(dx, dy) at3(dx, dy, 0)
-      float pixel(global const IN* in, const Stencil* s, int plane, int y, int x, int pz, int py,
-                  int px, global const float* value) {)",
-                     body, R"(
-      }
-      kernel void run(global const IN* in, global OUT* out, Stencil s, int pz, int py, int px,
-                      global const float* value) {
-        const int x = get_global_id(0), y = get_global_id(1), plane = get_global_id(2);
-        if (x >= stencil_width(&s) || y >= s.y.output) return;
-        out[stencil_output_row(&s, plane, y) + x] = convert_)",
-                     type, traits(output).is_float ? "" : "_sat_rte",
-                     "(pixel(in, &s, plane, y, x, pz, py, px, value));}");
+      : StencilPass(image, around, output),
+        source_(concat(stencil_source, stencil_padding_source, before_rounding,
+                       detail::rounding_text({"", {}, {}, DType::float32, output, {}}), before_body,
+                       body, after_body)),
+        values_(std::move(values)) {
     layout_.has_host_map = false;
     layout_.has_device_map = true;
     if (image.dtype() == DType::float64 || output == DType::float64) {
@@ -240,16 +232,96 @@ class PixelStencil : public StencilPass {
     }
   }
 
+  void footprint(const Region& region, const Device& device, Footprint& footprint) const override {
+    StencilPass::footprint(region, device, footprint);
+    const Stencil s = stencil(region);
+    footprint.scratch<std::byte>("padded", s.padded_planes() * s.y.padded() * s.padded_width() *
+                                               traits(input_dtype()).bytes);
+    footprint.scratch<std::int32_t>("beyond", 1);
+    footprint.allocates<float>(static_cast<Index>(values_.size()));
+  }
+
   void map_device(Tile& tile) const override {
-    const Stencil s = stencil(tile.region());
+    const bool gpu = wants_gpu_kernels(tile.device());
+    const Index row_items = gpu ? 128 : 1;
+    Defines defines;
+    defines("PLENOR_GPU", gpu)("IN", input_dtype())("OUT", output_dtype());
+    for (const auto& [axis, reach] :
+         {std::pair("X", halo().x), std::pair("Y", halo().y), std::pair("Z", halo().z)}) {
+      defines(concat("PLENOR_BEFORE_", axis), reach.before)(concat("PLENOR_AFTER_", axis),
+                                                            reach.after);
+    }
+    const Program program = tile.build(source_.c_str(), defines);
+    const Buffer padded = tile.scratch("padded");
     const Buffer values = values_.empty() ? Buffer() : tile.upload(values_);
-    const auto before = [](const Reach& reach) { return static_cast<std::int32_t>(reach.before); };
-    tile.build(source_.c_str(), Defines()("IN", input_dtype())("OUT", output_dtype()))
-        .launch("run", {s.width(), s.y.output, s.planes}, {64, 4}, tile.input(), tile.output(), s,
-                before(halo().z), before(halo().y), before(halo().x), values);
+    Stencil s = stencil(tile.region());
+    program.launch("plenor_pad", {row_items, s.y.padded(), s.padded_planes()}, row_items,
+                   tile.input(), padded, s);
+    for (StencilAxis* axis : {&s.x, &s.y, &s.z}) {
+      axis->input = static_cast<std::int32_t>(axis->padded());
+      axis->first = 0;
+    }
+    const Buffer beyond = tile.scratch("beyond");
+    tile.clear(beyond);
+    program.launch("run", {row_items, s.y.output, s.planes}, row_items, padded, tile.output(), s,
+                   values, beyond);
+    if (tile.download<std::int32_t>(beyond, 1).front() != 0) {
+      fail("a PixelStencil reads beyond the `halo` of its Neighbourhood");
+    }
   }
 
  private:
+  static constexpr const char* before_rounding = R"(
+PAD_KERNEL(plenor_pad, IN, IN, (IN))
+#define real float
+OUT plenor_rounded(real v) {
+)";
+
+  // With constant offsets, the test against the halo folds away.
+  static constexpr const char* before_body = R"(}
+#undef real
+#if !PLENOR_GPU && defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define PLENOR_WIDE_VECTORS 1
+#endif
+enum { HALO_X = PLENOR_AFTER_X, HALO_Y = PLENOR_AFTER_Y, HALO_Z = PLENOR_AFTER_Z };
+
+__attribute__((always_inline))
+long plenor_place(const Stencil* s, long corner, int* beyond, int dx, int dy, int dz) {
+  const int in_halo = (dx >= -PLENOR_BEFORE_X) & (dx <= HALO_X) & (dy >= -PLENOR_BEFORE_Y) &
+                      (dy <= HALO_Y) & (dz >= -PLENOR_BEFORE_Z) & (dz <= HALO_Z);
+  const long step =
+      stencil_step(s, dz + PLENOR_BEFORE_Z, dy + PLENOR_BEFORE_Y, dx + PLENOR_BEFORE_X);
+  *beyond |= !in_halo;
+  return in_halo ? corner + step : 0;
+}
+#define at3(dx, dy, dz) ((float)in[plenor_place(s, plenor_corner, plenor_beyond, dx, dy, dz)])
+#define at(dx, dy) at3(dx, dy, 0)
+
+__attribute__((always_inline))
+float pixel(global const IN* in, const Stencil* s, int plane, int y, int x,
+            long plenor_corner, int* plenor_beyond, global const float* value) {
+#line 1 "body"
+)";
+
+  static constexpr const char* after_body = R"(
+}
+
+kernel void run(global const IN* restrict in, global OUT* restrict out, Stencil s,
+                global const float* restrict value, global int* any_beyond) {
+  const int y = get_global_id(1), plane = get_global_id(2), width = stencil_width(&s);
+  const long corner = stencil_input_row(&s, plane, 0, y), row = stencil_output_row(&s, plane, y);
+  int beyond = 0;
+#if PLENOR_WIDE_VECTORS
+#pragma clang loop vectorize_width(32)
+#endif
+  ALONG_ROW(x, 0, width) {
+    out[row + x] = plenor_rounded(pixel(in, &s, plane, y, x, corner + x, &beyond, value));
+  }
+  if (beyond) atomic_or(any_beyond, 1);
+}
+)";
+
   std::string source_;
   std::vector<float> values_;
 };

@@ -51,6 +51,7 @@ struct Stencil {
   /// The elements in a row of the output.
   Index width() const { return Index{x.output} * channels; }
   Index padded_width() const { return x.padded() * channels; }
+  Index padded_planes() const { return planes / z.output * z.padded(); }
   Index output_row(Index plane, Index row) const { return (plane * y.output + row) * width(); }
 
   /// The offset in the input block of a padded row, or -1 for a row of zeros. The window of the
@@ -88,7 +89,9 @@ struct Stencil {
 };
 
 /// The same in OpenCL C, to put before a kernel's source. `x` counts elements, not pixels, and
-/// `STENCIL_AT(in, s, plane, y, x, dz, dy, dx)` reads from the corner of that element's window.
+/// `STENCIL_AT(in, s, plane, y, x, dz, dy, dx)` reads from the corner of that element's window. It
+/// tests for the border, so a CPU driver cannot make vector code of it, as it can of a
+/// PixelStencil.
 inline constexpr const char* stencil_source = R"(
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -147,9 +150,65 @@ long stencil_offset(const Stencil* s, int plane, int y, int x, int dz, int dy, i
   return row < 0 || column < 0 ? -1 : row + column;
 }
 
+// From a window's corner to one of its elements.
+__attribute__((always_inline)) long stencil_step(const Stencil* s, int dz, int dy, int dx) {
+  return ((long)dz * s->between * s->y.input + dy) * (s->x.input * s->channels) + dx * s->channels;
+}
+
+// Whether a read is in a window that crosses no edge. The reads of one window share most of this
+// test. To need no division, it is false after the first of several stacks.
+__attribute__((always_inline))
+int stencil_is_inside(const Stencil* s, int plane, int y, int x, int dz, int dy, int dx) {
+  const int left = x + s->x.first * s->channels, top = y + s->y.first;
+  const int depth = min(s->z.output, s->z.input - s->z.window + 1 - s->z.first);
+  const int is_flat = (s->z.input == s->z.output) & (s->z.window == 1);
+  return (left >= 0) & (left < (s->x.input - s->x.window + 1) * s->channels) & (top >= 0) &
+         (top <= s->y.input - s->y.window) &
+         (is_flat | ((plane >= -s->z.first * s->between) & (plane < depth * s->between))) &
+         ((uint)dz < (uint)s->z.window) & ((uint)dy < (uint)s->y.window) &
+         ((uint)dx < (uint)s->x.window);
+}
+
+__attribute__((always_inline))
+long stencil_inner_offset(const Stencil* s, int plane, int y, int x, int dz, int dy, int dx) {
+  return ((long)plane * s->y.input + y) * (s->x.input * s->channels) + x +
+         stencil_step(s, s->z.first + dz, s->y.first + dy, s->x.first + dx);
+}
+
 #define STENCIL_AT(in, s, plane, y, x, dz, dy, dx) \
-  (stencil_offset(s, plane, y, x, dz, dy, dx) < 0 ? 0 : \
-   (in)[stencil_offset(s, plane, y, x, dz, dy, dx)])
+  (stencil_is_inside(s, plane, y, x, dz, dy, dx) ? \
+       (in)[stencil_inner_offset(s, plane, y, x, dz, dy, dx)] : \
+   stencil_offset(s, plane, y, x, dz, dy, dx) < 0 ? 0 : \
+       (in)[stencil_offset(s, plane, y, x, dz, dy, dx)])
+)";
+
+/// To follow stencil_source, in a build that defines PLENOR_GPU as 0 or 1. PAD_KERNEL copies an
+/// input with its border filled in, so that later loops have none to test for. Along a row, a CPU
+/// has one item with a loop, and a GPU has neighbouring items on neighbouring elements.
+inline constexpr const char* stencil_padding_source = R"(
+#if PLENOR_GPU
+#define ALONG_ROW(x, first, last) for (int x = first + get_local_id(0); x < last; x += get_local_size(0))
+#else
+#define ALONG_ROW(x, first, last) for (int x = first; x < last; ++x)
+#endif
+
+#define PAD_KERNEL(name, From, To, convert)                                                        \
+  kernel void name(global const From* restrict in, global To* restrict padded, Stencil s) {        \
+    const int y = get_global_id(1), plane = get_global_id(2), stack = plane / s.between;           \
+    const int depth = s.z.output + s.z.window - 1;                                                 \
+    const int width = (s.x.output + s.x.window - 1) * s.channels;                                  \
+    const long row = stencil_input_row(                                                            \
+        &s, stack / depth * s.z.output * s.between + plane % s.between, stack % depth, y);         \
+    const int shift = s.x.first * s.channels, left = row < 0 ? 0 : max(-shift, 0);                 \
+    const int right = row < 0 ? 0 : min(s.x.input * s.channels - shift, width);                    \
+    padded += ((long)plane * (s.y.output + s.y.window - 1) + y) * width;                           \
+    ALONG_ROW(x, left, right) padded[x] = convert(in[row + shift + x]);                            \
+    ALONG_ROW(i, 0, width - (right - left)) {                                                      \
+      const int x = i < left ? i : i + (right - left);                                             \
+      const int column = row < 0 ? -1 : stencil_input_column(&s, x);                               \
+      padded[x] = column < 0 ? 0 : convert(in[row + column]);                                      \
+    }                                                                                              \
+  }
 )";
 
 }  // namespace plenor::plugin
