@@ -1,7 +1,7 @@
 """An operation as a function: matching a call's arguments to its descriptor."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -68,7 +68,9 @@ class Operation:
         common: dict[str, Any] = {}
         options: dict[str, Any] = {}
         for word, value in keywords.items():
-            if word in self.parameters:
+            if self._stands_for_input(word, value, inputs, keywords):
+                inputs.append((self.inputs[self.interface.namesakes[word]], value, ""))
+            elif word in self.parameters:
                 about = self.parameters[word]
                 plain = value if type(value) in PLAIN else plain_value(about["type"], value)
                 parameters[about["name"]] = plain
@@ -85,7 +87,7 @@ class Operation:
             else:
                 inputs.append(self._labelled_input(word, value))
         if "params" in common:
-            self._add_parameter_file(common["params"], parameters, options)
+            self._add_params(common["params"], inputs, parameters, options)
 
         session = session_for(settings)
         natives = self._natives(inputs, session, options, common)
@@ -111,6 +113,18 @@ class Operation:
             for given in arguments[len(ports) :]:
                 inputs += [(self.repeated, one, "") for one in _several(given)]
         return inputs
+
+    def _stands_for_input(
+        self, word: str, value: Any, earlier: list[Input], keywords: dict[str, Any]
+    ) -> bool:
+        """A name that an input shares with a parameter means the input, if the call lacks that."""
+        alias = self.interface.namesakes.get(word)
+        return (
+            alias is not None
+            and keywords.get(alias) is None
+            and not any(port is self.inputs[alias] for port, _, _ in earlier)
+            and (isinstance(value, PATHS) or hasattr(value, "shape"))
+        )
 
     def _keyword_inputs(self, word: str, value: Any, earlier: list[Input]) -> list[Input]:
         port = self.inputs[word]
@@ -139,19 +153,25 @@ class Operation:
             raise TypeError(f"{self.name}() got an unexpected keyword argument {word!r}{nearest}")
         return self.repeated, value, word
 
-    def _add_parameter_file(
-        self, path: Any, parameters: dict[str, Any], options: dict[str, Any]
+    def _add_params(
+        self, params: Any, inputs: list[Input], parameters: dict[str, Any], options: dict[str, Any]
     ) -> None:
-        for name, value in (read_parameters(os.fsdecode(path)) or {}).items():
+        """Fills in what the call's own keywords have left out."""
+        origin = params if isinstance(params, PATHS) else "`params`"
+        for name, value in _members_of(params).items():
             word = keyword_of(name)
             if word in self.parameters:
-                if parameters.get(self.parameters[word]["name"]) is None:
-                    parameters[self.parameters[word]["name"]] = value
+                about = self.parameters[word]
+                if parameters.get(about["name"]) is None:
+                    parameters[about["name"]] = plain_value(about["type"], value)
+            elif word in self.inputs and self.inputs[word]["use"] == "named":
+                if not any(port is self.inputs[word] for port, _, _ in inputs):
+                    inputs += self._keyword_inputs(word, value, inputs)
             elif word in runtime.format_options():
                 options.setdefault(word, value)
             else:
                 nearest = suggestion(word, self.parameters)
-                raise UsageError(f"{path}: {self.name} has no parameter {word!r}{nearest}")
+                raise UsageError(f"{origin}: {self.name} has no parameter {word!r}{nearest}")
 
     def _natives(
         self, inputs: list[Input], session: Session, options: dict[str, Any], common: dict[str, Any]
@@ -184,6 +204,23 @@ class Operation:
                 "slice an array, and name its axes with plenor.Array(array, axes=...)"
             )
         return natives
+
+
+def _members_of(params: Any) -> Mapping[str, Any]:
+    """Of an XML file or a dict; or the `parameters` of a report, or of several outputs."""
+    if isinstance(params, PATHS):
+        return read_parameters(os.fsdecode(params)) or {}
+    if isinstance(params, tuple):
+        params = getattr(params, "parameters", getattr(params, "report", params))
+    if isinstance(params, Value) and params.kind == "tree":
+        params = params.load()
+    if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
+        raise TypeError(
+            "`params` must be the path of an XML file, a dict of parameters by name, or the report "
+            f"or `parameters` of cpi.inspect, not {type(params).__name__}"
+        )
+    inner = params.get("parameters")
+    return inner if isinstance(inner, Mapping) else params
 
 
 def _several(given: Any) -> list[Any]:

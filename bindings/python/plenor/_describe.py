@@ -34,7 +34,7 @@ COMMON = {
     "progress": "Progress | bool | None",
     "preview": "Preview | None",
     "checkpoint": "Path | None",
-    "params": "Path | None",
+    "params": "Params | None",
     "select": "str | None",
     "axes": "str | None",
     "device": "DeviceChoice | None",
@@ -55,8 +55,8 @@ preview : callable
     Called with (output's name, early result), if the operation has any.
 checkpoint : path
     A file from which the same call resumes, if it is interrupted or killed.
-params : path
-    An XML file of parameters. Keywords win.
+params : path or dict
+    Parameters from an XML file, a dict, or what `cpi.inspect` returns. Keywords win.
 select, axes, **options
     For inputs and outputs that are files: see `plenor.read` and `plenor.write`.
 device, threads, memory
@@ -77,6 +77,8 @@ class Interface:
     descriptor: Descriptor
     inputs: dict[str, Descriptor]
     parameters: dict[str, Descriptor]
+    # Names that a required input shares with a parameter, and that input's own keyword.
+    namesakes: dict[str, str]
 
     @classmethod
     def of(cls, descriptor: Descriptor) -> "Interface":
@@ -86,7 +88,19 @@ class Interface:
         inputs: dict[str, Descriptor] = {}
         for port in sorted(descriptor["inputs"], key=lambda port: port["use"] == "named"):
             inputs[keyword_of(port["name"], {*parameters, *inputs})] = port
-        return cls(descriptor, inputs, parameters)
+        namesakes = {
+            keyword_of(port["name"]): word
+            for word, port in inputs.items()
+            if port["use"] == "required" and keyword_of(port["name"]) in parameters
+        }
+        return cls(descriptor, inputs, parameters, namesakes)
+
+    def with_inputs_named(self) -> "Interface":
+        """As a call sees it that gives inputs by the names that they share with parameters."""
+        names = {alias: name for name, alias in self.namesakes.items()}
+        inputs = {names.get(word, word): port for word, port in self.inputs.items()}
+        parameters = {word: one for word, one in self.parameters.items() if word not in inputs}
+        return Interface(self.descriptor, inputs, parameters, {})
 
     def signature(self) -> Signature:
         names = [output["name"] for output in self.descriptor["outputs"]]
@@ -134,7 +148,11 @@ class Interface:
 
     def docstring(self) -> str:
         about = self.descriptor
-        arguments = [_item(word, _takes(port), port) for word, port in self.inputs.items()]
+        also = {alias: f", also as `{name}`" for name, alias in self.namesakes.items()}
+        arguments = [
+            _item(word, _takes(port) + also.get(word, ""), port)
+            for word, port in self.inputs.items()
+        ]
         arguments += [_item(word, _rules(entry), entry) for word, entry in self.parameters.items()]
         outputs = [
             _item(port["name"], RESULT_TYPES[port["kind"]] + (", on request" if i else ""), port)

@@ -17,7 +17,7 @@ from typing import Any, Literal, SupportsFloat, SupportsIndex, overload
 
 from plenor import Array, Table, Tree, Value
 from plenor._signatures import (
-    ArrayInput, ElementType, Numbers, Out, Preview, Spans, TableInput, TreeInput,
+    ArrayInput, ElementType, Numbers, Out, Params, Preview, Spans, TableInput, TreeInput,
 )
 from plenor._types import DeviceChoice, Path, Progress
 """
@@ -50,7 +50,10 @@ def _function(name: str, descriptor: Descriptor) -> str:
     interface = Interface.of(descriptor)
     text = interface.docstring().replace("\\", "\\\\").replace('"', '\\"')
     docstring = textwrap.indent(f'"""{text}\n"""', "    ")
-    return "".join(f"\n@overload\ndef {name}{one}:\n{docstring}\n" for one in _overloads(interface))
+    overloads = _overloads(interface)
+    if interface.namesakes:
+        overloads += _overloads(interface.with_inputs_named())
+    return "".join(f"\n@overload\ndef {name}{one}:\n{docstring}\n" for one in overloads)
 
 
 def write(descriptors: list[Descriptor], folder: Path) -> None:

@@ -160,9 +160,10 @@ void plan(Job& job) {
     job.warn("the parameters hold no mirror, axis or magnification: " +
              findings.alignment.obstacle);
   }
-  job.set_output("report", job.make_content(Spec::tree(), report_of(findings)));
-  job.set_output("parameters",
-                 job.make_content(Spec::tree(), parameters_of(job, findings, shared_parameters())));
+  const Attributes parameters = parameters_of(job, findings, shared_parameters());
+  job.set_output("report",
+                 job.make_content(Spec::tree(), report_of(findings).set("parameters", parameters)));
+  job.set_output("parameters", job.make_content(Spec::tree(), parameters));
   if (job.wants("picture")) job.set_output("picture", picture_of(job, findings));
   const bool two_cameras = job.has_input("frames_b");
   using Sensors = std::vector<std::size_t>;

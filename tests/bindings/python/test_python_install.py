@@ -1,4 +1,4 @@
-"""Each way of installing the package, used outside the checkout.
+"""The package as pip builds and installs it, used outside the checkout.
 
 pip builds a copy of the working tree, in isolation as for users, so it fetches its build tools. The
 copy is given the ccache and the flags of the build under test, and so compiles nothing again.
@@ -68,26 +68,11 @@ def environment(tmp_path_factory):
     return folder / "bin"
 
 
-def install_from_the_checkout(pip, checkout, folder):
-    run(*pip, "install", "--no-compile", ".", cwd=checkout)
-
-
-def install_from_a_wheel(pip, checkout, folder):
-    run(*pip, "wheel", "--no-deps", "-w", folder, ".", cwd=checkout)
-    run(*pip, "install", "--no-compile", *folder.glob("plenor-*.whl"), cwd=folder)
-
-
-def install_from_git(pip, checkout, folder):
-    run(*pip, "install", "--no-compile", f"git+{checkout.as_uri()}", cwd=folder)
-
-
-@pytest.mark.parametrize(
-    "install", [install_from_the_checkout, install_from_a_wheel, install_from_git]
-)
-def test_each_route_gives_the_package_and_the_command(install, checkout, environment, plenor):
+def test_a_wheel_built_from_git_gives_the_package_and_the_command(checkout, environment, plenor):
+    """`pip install .` and `pip install git+URL` take the same steps: they make a wheel first."""
     folder, pip = plenor.folder, [environment / "python", "-m", "pip"]
-    run(*pip, "uninstall", "--yes", "plenor", cwd=folder)
-    install(pip, checkout, folder)
+    run(*pip, "wheel", "--no-deps", "-w", folder, f"git+{checkout.as_uri()}", cwd=folder)
+    run(*pip, "install", "--no-compile", *folder.glob("plenor-*.whl"), cwd=folder)
 
     listed = plenor.json("list")
     names = [entry["name"] for entry in listed["operations"] + listed["formats"]]

@@ -100,6 +100,56 @@ def test_a_parameter_file_gives_way_to_keywords(tmp_path):
         pl.improc.gray(IMAGE, params=file)
 
 
+def test_params_takes_a_dict_and_refuses_other_things():
+    smooth = pl.improc.gaussian(IMAGE, params={"sigma": 3, "border": "zero"}, sigma=1)
+    assert np.array_equal(smooth, pl.improc.gaussian(IMAGE, sigma=1, border="zero"))
+    with pytest.raises(ValueError, match="`params`: improc.gaussian has no parameter 'sigm'"):
+        pl.improc.gaussian(IMAGE, params={"sigm": 3})
+    for wrong in (IMAGE, (1, 2), {1: 2}):
+        with pytest.raises(TypeError, match="`params` must be"):
+            pl.improc.gaussian(IMAGE, params=wrong)
+
+
+@pytest.mark.filterwarnings("ignore:the parameters hold no mirror")
+def test_params_takes_what_inspecting_returns_as_the_command_takes_its_file(plenor, monkeypatch):
+    monkeypatch.chdir(plenor.folder)
+    frames = np.random.default_rng(1).poisson(3, (400, 1, 1)) + RANDOM.poisson(2, (400, 8, 16))
+    frames[:, :, 8:] = np.roll(frames[:, :, 8:], 2, axis=0)
+    np.save("frames.npy", frames.astype("u1"))
+    np.save("mask.npy", np.eye(8, 16, dtype="u1"))
+    setup = {"roi_a": (0, 0, 8, 8), "roi_b": (8, 0, 8, 8), "z_a": 0, "z_b": 9, "mask": "mask.npy"}
+    host = {"device": "host"}
+
+    def inspected(**how):
+        return pl.cpi.inspect("frames.npy", **setup, **host, **how)
+
+    inspected(out={"parameters": "setup.xml", "report": "report.json"})
+    expected = plenor.array("cpi.reconstruct", "frames.npy", params="setup.xml", z=4, **host)
+    assert inspected()["parameters"]["lag"] == 2
+    for params in [
+        "setup.xml",
+        pl.read("report.json"),
+        inspected(),
+        inspected(output="parameters"),
+        inspected(output=["mean_a", "report"]),
+    ]:
+        stack = pl.cpi.reconstruct("frames.npy", params=params, z=[4], **host)
+        assert np.array_equal(stack, expected, equal_nan=True)
+
+
+def test_an_input_that_shares_a_parameters_name_can_be_passed_by_it(tmp_path):
+    how = {"roi_a": (0, 0, 8, 6), "roi_b": (8, 0, 8, 6), "device": "host"}
+    np.save(tmp_path / "frames.npy", FRAMES)
+    whole, part = pl.cpi.correlate(FRAMES, **how), pl.cpi.correlate(FRAMES[:50], **how)
+    for given in (FRAMES, tmp_path / "frames.npy", pl.wrap(FRAMES)):
+        assert np.array_equal(pl.cpi.correlate(frames=given, **how), whole)
+    assert np.array_equal(pl.cpi.correlate(FRAMES, frames=np.array([0, 50]), **how), part)
+    assert np.array_equal(pl.cpi.correlate(frames="0:50", frames_=FRAMES, **how), part)
+    assert np.array_equal(pl.cpi.correlate(frames=FRAMES, params={"frames": (0, 50)}, **how), part)
+    with pytest.raises(pl.UsageError, match="input"):
+        pl.cpi.correlate(frames=(0, 50), **how)
+
+
 def test_a_repeated_input_takes_many_a_list_or_labels(tmp_path):
     np.save(tmp_path / "dark.npy", IMAGE[::-1])
     expected = IMAGE / 1 - IMAGE[::-1]
@@ -235,6 +285,7 @@ def test_the_stubs_accept_right_calls_and_catch_wrong_ones(tmp_path):
         "table: plenor.Table = plenor.improc.statistics(held)\n"
         "mask, levels = plenor.improc.threshold(edges, output=('mask', 'levels'))\n"
         "plenor.cpi.reconstruct('frames', z_a=0, z_b=320, z=np.arange(3), frames=range(9))\n"
+        "plenor.cpi.correlate(frames=image, params=plenor.cpi.inspect(frames='frames')).axes\n"
         "plenor.improc.sobel(image, axis='w')  # wrong\n"
         "plenor.improc.crop(image)  # wrong\n"
         "plenor.improc.sobol(image)  # wrong\n"
@@ -247,7 +298,7 @@ def test_the_stubs_accept_right_calls_and_catch_wrong_ones(tmp_path):
         text=True,
     )
     faults = {line.split(": error")[0] for line in done.stdout.splitlines() if ": error" in line}
-    assert faults == {f"use.py:{line}" for line in range(8, 12)}, done.stdout
+    assert faults == {f"use.py:{line}" for line in range(9, 13)}, done.stdout
 
 
 def test_an_interrupted_call_resumes_from_its_checkpoint(tmp_path):
