@@ -39,18 +39,23 @@ def say(paragraph: str) -> None:
 
 
 def run(script: str, stage: Stage) -> str:
-    """What the script prints. `timeout` ends its children too, and `stage` takes its leavings."""
+    """What the script prints. It runs under `timeout`, which also ends its children."""
     words = [sys.executable, "-B", str(Path(__file__).with_name(script))]
     words += ["--device", str(stage.device["index"]), *(["--quick"] if stage.quick else [])]
-    done = subprocess.run(
+    with subprocess.Popen(
         ["timeout", "--kill-after=5", str(TIME_LIMIT), *words],
         env={**os.environ, "TMPDIR": str(stage.folder)},
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
-    )
-    if done.returncode == 124:
+    ) as process:
+        try:
+            section, messages = process.communicate()
+        finally:
+            process.terminate()  # Ctrl-C does not reach the group that `timeout` makes.
+    if process.returncode == 124:
         raise StudyError(f"it took more than {TIME_LIMIT} s")
-    if done.returncode != 0:
-        raise StudyError(done.stderr.strip() or f"it ended with status {done.returncode}")
-    return done.stdout.strip()
+    if process.returncode != 0:
+        raise StudyError(messages.strip() or f"it ended with status {process.returncode}")
+    return section.strip()
