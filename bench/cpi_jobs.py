@@ -44,11 +44,11 @@ def refocusing_work(side: int) -> float:
 
 def correlation(side: int, one_in: int, stage: Stage) -> Trial:
     """NumPy is timed for its product alone, on pixels that are cropped, converted and centred."""
-    side = stage.choose(side, side // 4)
+    is_largest, side = side > 64, stage.choose(side, side // 4)
     folder, longer, packed = acquisition(stage, one_in)
     a, b = (cpi.centred_pixels(packed, left, side) for left in (0, 256))
     a /= len(a)
-    part = 1 / 8 if side > 64 else 1
+    part = 1 / 8 if is_largest else 1
     rows = int(part * side**2)
     first = a[:, :rows].copy()
     product = partial(np.matmul, first.T, b, out=np.ones((rows, side**2), np.float32))
@@ -57,7 +57,7 @@ def correlation(side: int, one_in: int, stage: Stage) -> Trial:
         return agrees(found.reshape(side**2, -1)[:rows], answer)
 
     # Ten times the frames of the largest dense job would take a minute.
-    shrinks = side > 64 and one_in == 2
+    shrinks = is_largest and one_in == 2
     tenth = ["--frames", f"0:{len(a) // 10}"]
     return Trial(
         ["cpi.correlate", folder, *cpi.regions(side)],
