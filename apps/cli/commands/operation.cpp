@@ -4,6 +4,7 @@
 #include "commands/commands.hpp"
 #include "output/previews.hpp"
 #include "plenor/acc/calls.hpp"
+#include "plenor/acc/run.hpp"
 #include "plenor/acc/streams.hpp"
 #include "plenor/core/parameters.hpp"
 
@@ -68,30 +69,23 @@ std::vector<Target> find_targets(const Registry& registry, const OperationDescri
   return {{first.name, ""}};
 }
 
-std::vector<Destination> destinations(const std::vector<Target>& targets,
-                                      const std::vector<Value>& values) {
-  std::vector<Destination> paired;
-  for (std::size_t i = 0; i < targets.size(); ++i) {
-    paired.push_back({targets[i].path, targets[i].output, values[i], targets[i].inside});
-  }
-  return paired;
-}
-
 /// With --repeat, from inputs in memory to outputs in memory. Otherwise the outputs stay pending.
-std::vector<Value> compute(Session& session, Call call) {
+Results plan_rounds(Session& session, Request request) {
   const Analyser& analyser = session.analyser();
   Observer& observer = session.observer();
-  if (session.option("repeat").integer() == 1) return analyser.plan(call, observer);
+  if (session.option("repeat").integer() == 1) return plan(analyser, request, observer);
 
-  for (Argument& argument : call.arguments)
+  for (Argument& argument : std::get<Call>(request.work).arguments)
     argument.value = analyser.keep(argument.value, observer);
-  std::vector<Value> outputs;
+  Results results;
   session.repeat([&] {
-    outputs.clear();
-    outputs = analyser.plan(call, observer);
-    for (Value& output : outputs) output = analyser.keep(output, observer);
+    results.clear();
+    results = plan(analyser, request, observer);
+    for (auto& result : results) result.value = analyser.keep(result.value, observer);
+    // The files need trying only once.
+    request.deliveries.clear();
   });
-  return outputs;
+  return results;
 }
 
 std::vector<Argument> open_sources(const OperationDescriptor& operation,
@@ -195,25 +189,22 @@ int run_operation(const Invocation& invocation, const OperationDescriptor& opera
   const Words& words = session.arguments().outputs;
   const std::vector<Target> targets =
       pointing_to_run(words, [&] { return find_targets(invocation.registry, operation, words); });
+  std::vector<Delivery> files;
   for (const Target& target : targets) {
     call.outputs.push_back(target.output);
-    if (target.path.empty()) continue;
-    call.targets.push_back(target);
-    call.targets.back().options = session.open_options().format_options;
+    if (!target.path.empty()) files.push_back({target.output, target.path, target.inside});
   }
   call.arguments = open_sources(operation, sources, session);
+  Request request{std::move(call), files, session.open_options().format_options};
 
   Previews previews(session, targets);
   try {
-    const std::vector<Value> outputs =
-        pointing_to_run(words, [&] { return compute(session, call); });
-    previews.stop_refreshing();
-    if (targets.front().path.empty()) {
-      session.print(outputs.front());
-    } else {
-      pointing_to_run(words,
-                      [&] { session.save(destinations(targets, outputs), session.observer()); });
-    }
+    pointing_to_run(words, [&] {
+      request.work = plan_rounds(session, request);
+      previews.stop_refreshing();
+      if (files.empty()) return session.print(std::get<Results>(request.work).front().value);
+      compute(session.analyser(), request, session.observer());
+    });
   } catch (const Error& error) {
     if (error.status() == Status::cancelled || takes_stream(operation)) previews.save_partial();
     throw;

@@ -1,5 +1,5 @@
 // plenor run PIPELINE.xml [INPUT]...
-#include "plenor/acc/pipeline.hpp"
+#include "plenor/acc/run.hpp"
 
 #include <filesystem>
 
@@ -145,8 +145,8 @@ void check_all(const Pipeline& pipeline, const Registry& registry, const std::ve
 void run_item(Session& session, const Pipeline& pipeline, const Item& item,
               const std::vector<Target>& shared, std::vector<Attributes>& tables) {
   const Pipeline::Bindings bindings{item.variables, {}, session.open_options()};
-  std::vector<Pipeline::Result> results =
-      pipeline.run(session.analyser(), bindings, session.observer());
+  Results results =
+      plan(session.analyser(), {PipelineCall{pipeline, bindings}}, session.observer());
   // A run that fails adds rows to no table.
   for (auto& [name, value] : results) {
     if (value.spec().kind == Kind::array) refuse('\'', name, "' is an array: write it to a file");

@@ -62,7 +62,7 @@ void tell_parent(const std::string& line) {
 }
 
 /// How every case is run.
-struct Manner {
+struct Sizes {
   std::size_t large;  ///< the size of the input in bytes, or 0 for the case's own
   bool whole_only;
 };
@@ -72,16 +72,15 @@ struct Outcome {
   std::string failure{};
 };
 
-Outcome attempt(const Registry& registry, const Finding& check, const Manner& manner,
+Outcome attempt(const Registry& registry, const Finding& check, const Sizes& sizes,
                 const std::string& device) {
   Settings place;
   place.device = device;
   place.kernels = check.kernels;
-  if (manner.whole_only) place.tile = {max_elements};
+  if (sizes.whole_only) place.tile = {max_elements};
   try {
     const OperationDescriptor& operation = registry.operation(check.operation).descriptor;
-    if (manner.large > 0)
-      return {compare_large_with_host(registry, operation, manner.large, place)};
+    if (sizes.large > 0) return {compare_large_with_host(registry, operation, sizes.large, place)};
     return {compare_with_host(registry, operation, check.case_name, place)};
   } catch (const std::exception& error) {
     return {0, error.what()};
@@ -89,18 +88,18 @@ Outcome attempt(const Registry& registry, const Finding& check, const Manner& ma
 }
 
 [[noreturn]] void run_here(const Registry& registry, const std::vector<Finding>& checks,
-                           const Manner& manner, const std::vector<Index>& from) {
+                           const Sizes& sizes, const std::vector<Index>& from) {
   if (from.size() != 2) refuse("--in-process is for plenor's own use");
   end_with_parent();
   for (auto number = static_cast<std::size_t>(from[1]); number < checks.size(); ++number) {
-    const auto [launches, failure] = attempt(registry, checks[number], manner, to_text(from[0]));
+    const auto [launches, failure] = attempt(registry, checks[number], sizes, to_text(from[0]));
     if (failure.empty()) {
       tell_parent(concat(launches > 0 ? "passed" : "no kernel", '\t', launches));
       continue;
     }
     for (const std::string_view line : split(failure, "\n")) tell_parent(concat("message\t", line));
     // The device is not to blame for, say, a model that is not installed.
-    const bool skipped = attempt(registry, checks[number], manner, "host").failure == failure;
+    const bool skipped = attempt(registry, checks[number], sizes, "host").failure == failure;
     tell_parent(skipped ? "skipped\t0" : "failed\t0");
   }
   std::_Exit(0);

@@ -99,17 +99,20 @@ const Analyser& Session::analyser() const {
 
 void Session::abandon() { [[maybe_unused]] const Analyser* leaked = analyser_.release(); }
 
-std::vector<Value> Session::compute(const Call& call, Place place, nb::handle listener) const {
+std::vector<Value> Session::compute(const Request& request, Place place,
+                                    nb::handle listener) const {
   std::vector<Value> values;
-  Job(runtime_, listener).run(length_of(call.arguments), [&](Observer& observer) {
-    values = analyser().plan(call, observer);
-    for (Value& value : values) {
-      if (observer.on_preview) preview_partial_sums(value.spec(), observer);
-      value = moved(analyser(), value, place, observer);
-    }
-    if (place == Place::lazy) return;
-    for (Value& value : values) value = unshared(value);
-  });
+  Job(runtime_, listener)
+      .run(length_of(std::get<Call>(request.work).arguments), [&](Observer& observer) {
+        for (auto& result : plan(analyser(), request, observer))
+          values.push_back(std::move(result.value));
+        for (Value& value : values) {
+          if (observer.on_preview) preview_partial_sums(value.spec(), observer);
+          value = moved(analyser(), value, place, observer);
+        }
+        if (place == Place::lazy) return;
+        for (Value& value : values) value = unshared(value);
+      });
   return values;
 }
 
@@ -118,12 +121,14 @@ nb::list Session::call(nb::handle operation, const nb::list& arguments, nb::hand
                        nb::handle listener) const {
   Call call{text_of(operation), arguments_of(arguments), to_attributes(parameters)};
   for (const nb::handle output : outputs) call.outputs.push_back(text_of(output));
+  Request request{std::move(call)};
   for (const nb::handle target : targets) {
-    call.targets.push_back({text_of(target[0]), text_of(target[1]), text_of(target[2]),
-                            check_format_options(runtime_.registry, to_attributes(target[3]))});
+    request.deliveries.push_back(
+        {text_of(target[0]), text_of(target[1]), text_of(target[2]),
+         check_format_options(runtime_.registry, to_attributes(target[3]))});
   }
   nb::list results;
-  for (Value& value : compute(call, place, listener)) results.append(std::move(value));
+  for (Value& value : compute(request, place, listener)) results.append(std::move(value));
   return results;
 }
 
@@ -183,7 +188,6 @@ void Session::save(const nb::list& destinations, nb::handle options, nb::handle 
   });
 }
 
-// NOLINTNEXTLINE(performance-unnecessary-value-param): another thread may add steps meanwhile
 nb::list Session::run(Pipeline pipeline, const nb::dict& variables, const nb::dict& inputs,
                       nb::handle options, nb::handle select, nb::handle axes,
                       nb::handle listener) const {
@@ -194,9 +198,10 @@ nb::list Session::run(Pipeline pipeline, const nb::dict& variables, const nb::di
   for (const auto [name, value] : inputs) {
     bindings.inputs.emplace(text_of(name), nb::cast<const Value&>(value));
   }
-  std::vector<Pipeline::Result> results;
+  const Request request{PipelineCall{std::move(pipeline), std::move(bindings)}};
+  Results results;
   Job(runtime_, listener).run(Length::unknown, [&](Observer& observer) {
-    results = pipeline.run(analyser(), bindings, observer);
+    results = plan(analyser(), request, observer);
   });
   nb::list named;
   for (Pipeline::Result& result : results) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job.hpp"
-#include "plenor/acc/pipeline.hpp"
+#include "plenor/acc/run.hpp"
 
 namespace plenor::python {
 
@@ -15,7 +15,7 @@ class Session {
   /// `settings` has those members of Settings that are given, as the command line spells them.
   Session(Runtime& runtime, nb::handle settings);
 
-  std::vector<Value> compute(const Call& call, Place place, nb::handle listener) const;
+  std::vector<Value> compute(const Request& request, Place place, nb::handle listener) const;
   /// The same from Python's objects. `arguments` are (input, Value, label), and `targets` are
   /// (output, path, inside, options).
   nb::list call(nb::handle operation, const nb::list& arguments, nb::handle parameters,

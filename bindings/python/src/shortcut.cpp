@@ -55,8 +55,9 @@ nb::object Shortcut::call(const nb::tuple& arguments, const nb::dict& keywords) 
   }
 
   const nb::object session = session_for_(settings);
-  Value result =
-      std::move(nb::cast<const Session&>(session).compute(call, Place::numpy, nb::none()).front());
+  Value result = std::move(nb::cast<const Session&>(session)
+                               .compute({std::move(call)}, Place::numpy, nb::none())
+                               .front());
   if (result.dtype() == DType::bit) {
     return nb::module_::import_("plenor._arrays").attr("array_of")(std::move(result));
   }

@@ -44,9 +44,9 @@ void add_frame(FrameFaults& faults, Index frame, Index original) {
 }
 
 /// The fingerprints of recent frames. A new one may push out an old one.
-class Recollection {
+class RecentFrames {
  public:
-  explicit Recollection(Index frames) : slots_(std::min<Index>(64 * frames, Index{1} << 18) | 1) {}
+  explicit RecentFrames(Index frames) : slots_(std::min<Index>(64 * frames, Index{1} << 18) | 1) {}
 
   /// The earlier frame with that fingerprint, or -1.
   Index recall(std::int64_t fingerprint, Index frame) {
@@ -111,7 +111,7 @@ std::array<FrameDefects, 2> find_frame_defects(plugin::Job& job, const Survey& s
     blank.checked = sum_of(survey.pixels[s].lit) > 30;
     repeated.checked = variety_of(survey.pixels[s]) > 50;
     const double dim = sum_of(survey.pixels[s].mean) / 3;
-    Recollection recent(survey.frames());
+    RecentFrames recent(survey.frames());
     for (Index frame = 0; frame < survey.frames();) {
       for (const FrameRecord& record : survey.read(job, frame, frame + block)) {
         if (blank.checked && record.total[s] == 0) add_frame(blank, frame, -1);

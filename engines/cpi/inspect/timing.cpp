@@ -18,9 +18,9 @@ constexpr Index order = 16;  ///< of the predicting filter
 double as_real(Index count) { return static_cast<double>(count); }
 
 /// The totals without what can be predicted, with a variance of about 1.
-class Surprises {
+class Residuals {
  public:
-  Surprises(Job& job, const Survey& survey, const std::array<Brightness, 2>& brightness)
+  Residuals(Job& job, const Survey& survey, const std::array<Brightness, 2>& brightness)
       : job_(job), survey_(survey), brightness_(brightness) {
     std::vector<double> likeness(order + 1);
     const Index sample = std::min(survey.frames(), records_at_once);
@@ -47,11 +47,11 @@ class Surprises {
 
   /// 0 for frames that do not exist.
   std::vector<float> read(std::size_t sensor, Index first, Index end) const {
-    std::vector<float> surprises;
+    std::vector<float> residuals;
     for (const double value : unpredicted(sensor, first, end)) {
-      surprises.push_back(static_cast<float>(std::clamp(value * scales_[sensor], -3.0, 3.0)));
+      residuals.push_back(static_cast<float>(std::clamp(value * scales_[sensor], -3.0, 3.0)));
     }
-    return surprises;
+    return residuals;
   }
 
  private:
@@ -89,11 +89,11 @@ struct Products {
   Index reach;
   std::vector<std::vector<float>> sums{};
 
-  Products(Job& job, const Surprises& surprises, Index count, Index most_lag)
+  Products(Job& job, const Residuals& residuals, Index count, Index most_lag)
       : frames(count), block(std::max<Index>(32, divide_up(count, 512))), reach(most_lag) {
     for (Index first = 0; first < frames; first += block) {
-      const std::vector<float> a = surprises.read(0, first, first + block);
-      const std::vector<float> b = surprises.read(1, first - reach, first + block + reach);
+      const std::vector<float> a = residuals.read(0, first, first + block);
+      const std::vector<float> b = residuals.read(1, first - reach, first + block + reach);
       std::vector<float>& line = sums.emplace_back(lags());
       for (Index t = 0; t < block; ++t) {
         for (Index lag = 0; lag < lags(); ++lag) line[lag] += a[t] * b[t + lag];
@@ -172,12 +172,12 @@ std::vector<Stretch> credible(const std::vector<Stretch>& found, const Products&
 }
 
 /// Moves a change of lag to the frame up to which the old one does better.
-void place_change(const Surprises& surprises, Stretch& before, Stretch& after, Index block) {
+void place_change(const Residuals& residuals, Stretch& before, Stretch& after, Index block) {
   const Index first = after.first - std::min(2 * block, before.count - 1);
   const Index end = after.first + std::min(2 * block, after.count - 1);
-  const std::vector<float> a = surprises.read(0, first, end);
-  const std::vector<float> early = surprises.read(1, first + before.lag, end + before.lag);
-  const std::vector<float> late = surprises.read(1, first + after.lag, end + after.lag);
+  const std::vector<float> a = residuals.read(0, first, end);
+  const std::vector<float> early = residuals.read(1, first + before.lag, end + before.lag);
+  const std::vector<float> late = residuals.read(1, first + after.lag, end + after.lag);
   std::vector<double> gains{0};
   for (std::size_t t = 0; t < a.size(); ++t)
     gains.push_back(gains.back() + a[t] * (early[t] - late[t]));
@@ -223,8 +223,8 @@ std::array<Brightness, 2> brightness_of(Job& job, const Survey& survey, Index mo
 
 Timing find_lags(Job& job, const Survey& survey, const std::array<Brightness, 2>& brightness,
                  Index most_lag) {
-  const Surprises surprises(job, survey, brightness);
-  const Products products(job, surprises, survey.frames(), std::min(most_lag, survey.frames() / 2));
+  const Residuals residuals(job, survey, brightness);
+  const Products products(job, residuals, survey.frames(), std::min(most_lag, survey.frames() / 2));
   Timing timing;
   for (Index lag = -products.reach; lag <= products.reach; ++lag) {
     timing.scores.push_back(products.significance({0, survey.frames()}, lag));
@@ -236,7 +236,7 @@ Timing find_lags(Job& job, const Survey& survey, const std::array<Brightness, 2>
   }
   timing.stretches = credible(best.stretches, products);
   for (std::size_t i = 1; i < timing.stretches.size(); ++i) {
-    place_change(surprises, timing.stretches[i - 1], timing.stretches[i], products.block);
+    place_change(residuals, timing.stretches[i - 1], timing.stretches[i], products.block);
   }
   return timing;
 }

@@ -1,8 +1,6 @@
 #include "cluster/ranks.hpp"
 
 #include "analyser/execute/attachments.hpp"
-#include "analyser/execute/committer.hpp"
-#include "analyser/execute/dispatcher.hpp"
 #include "analyser/execute/runner.hpp"
 #include "jobs/facts.hpp"
 
@@ -19,7 +17,7 @@ Cluster::Stop when_cancelled(Observer& observer) {
 /// A two-way line between one lane of a rank and the thread that serves it on rank 0.
 struct Line {
   Line(Scheduler& scheduler, int rank, int lane)
-      : stop([&scheduler] { return scheduler.abandoned || scheduler.observer.cancelled(); }),
+      : stop([&scheduler] { return scheduler.abandoned() || scheduler.observer.cancelled(); }),
         put([=, &scheduler](const void* data, std::size_t bytes) {
           scheduler.context.settings.cluster->send(rank, lane, data, bytes, stop);
         }),
@@ -36,23 +34,23 @@ struct Line {
 };
 
 /// A lane names its outcome's size and waits to be asked for it, so rank 0 holds only what fits.
-void serve_lane(int rank, int lane, Dispatcher::Taker& taker, std::optional<Index> reserved,
-                Scheduler& scheduler, Dispatcher& dispatcher, Committer& committer) {
+/// `lane` is its number on its own rank, and `local` the scheduler's.
+void serve_lane(int rank, int lane, std::size_t local, std::optional<Index> reserved,
+                Scheduler& scheduler) {
   const Line line(scheduler, rank, lane);
-  for (auto number = reserved ? reserved : dispatcher.take(taker); number;
-       number = dispatcher.take(taker)) {
+  for (auto number = reserved ? reserved : scheduler.take(local); number;
+       number = scheduler.take(local)) {
     put_number(line.put, *number);
     const auto bytes = static_cast<std::size_t>(get_number(line.get));
-    if (!committer.admit(*number, bytes)) return;
+    if (!scheduler.admit(*number, bytes)) return;
     put_number(line.put, *number);
-    committer.hand_in(
+    scheduler.hand_in(
         *number, get_outcome(line.get, scheduler.task, scheduler.context.budget, Sums::included),
         bytes);
-    dispatcher.advance(static_cast<double>(scheduler.tiling[*number].volume()));
-    const std::lock_guard lock(scheduler.mutex);
-    ++scheduler.observer.tiles_by_rank[rank];
+    scheduler.advance(static_cast<double>(scheduler.tiling[*number].volume()));
+    scheduler.note_tile_of(rank);
   }
-  if (!scheduler.abandoned) put_number(line.put, no_tile);
+  if (!scheduler.abandoned()) put_number(line.put, no_tile);
 }
 
 void work_lane(Scheduler& scheduler, int lane) {
@@ -79,7 +77,7 @@ void take_tiles(const Task& task, const Shape& tile, const std::vector<Device*>&
   scheduler.run([&] {
     put_number(Line(scheduler, 0, 0).put, lanes);
     for (int lane = 1; lane < lanes; ++lane) {
-      scheduler.start(scheduler.phase(), [&scheduler, lane] { work_lane(scheduler, lane); });
+      scheduler.start([&scheduler, lane] { work_lane(scheduler, lane); });
     }
     work_lane(scheduler, 0);
   });
@@ -144,21 +142,20 @@ class Ranks : public Peers {
     return verdict == spread;
   }
 
-  void employ(Scheduler& scheduler, Dispatcher& dispatcher, Committer& committer) override {
+  void serve(Scheduler& scheduler) override {
     for (int rank = 1; rank < scheduler.context.ranks(); ++rank) {
       // Set aside now, or the lanes that answer first would take all of a few long tiles.
-      Dispatcher::Taker& first = dispatcher.enlist();
+      const std::size_t first = scheduler.add_lane();
       const std::optional<Index> reserved =
-          dispatcher.left() > 1 ? dispatcher.take(first) : std::nullopt;
-      scheduler.start(scheduler.phase(), [&, rank, reserved] {
+          scheduler.tiles_left() > 1 ? scheduler.take(first) : std::nullopt;
+      scheduler.start([&, rank, first, reserved] {
         const auto lanes = static_cast<int>(get_number(Line(scheduler, rank, 0).get));
         for (int lane = 1; lane < lanes; ++lane) {
-          scheduler.start(scheduler.phase(), [&, rank, lane] {
-            serve_lane(rank, lane, dispatcher.enlist(), std::nullopt, scheduler, dispatcher,
-                       committer);
+          scheduler.start([&, rank, lane] {
+            serve_lane(rank, lane, scheduler.add_lane(), std::nullopt, scheduler);
           });
         }
-        serve_lane(rank, 0, first, reserved, scheduler, dispatcher, committer);
+        serve_lane(rank, 0, first, reserved, scheduler);
       });
     }
   }

@@ -38,4 +38,20 @@ void Resident::write(const Region& region, const void* data) {
   copy({nullptr, data, region}, place());
 }
 
+std::shared_ptr<Storage> Mirrors::find(const std::shared_ptr<Storage>& original,
+                                       const Accelerator& device) {
+  const std::lock_guard lock(mutex_);
+  const auto is_gone = [](const auto& pair) { return pair.first.expired(); };
+  mirrors_.erase(std::remove_if(mirrors_.begin(), mirrors_.end(), is_gone), mirrors_.end());
+  for (const auto& [known, mirror] : mirrors_) {
+    if (known.lock() == original && Resident::on(device, *mirror) != nullptr) return mirror;
+  }
+  return nullptr;
+}
+
+void Mirrors::add(const std::shared_ptr<Storage>& original, std::shared_ptr<Storage> mirror) {
+  const std::lock_guard lock(mutex_);
+  mirrors_.emplace_back(original, std::move(mirror));
+}
+
 }  // namespace plenor

@@ -44,4 +44,17 @@ class Resident : public Storage {
   mutable std::shared_ptr<Storage> recovered_;
 };
 
+/// The inputs that one plan has put on a device, since its passes read them in turn. Thread-safe.
+class Mirrors {
+ public:
+  /// Null if there is none.
+  std::shared_ptr<Storage> find(const std::shared_ptr<Storage>& original,
+                                const Accelerator& device);
+  void add(const std::shared_ptr<Storage>& original, std::shared_ptr<Storage> mirror);
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::pair<std::weak_ptr<Storage>, std::shared_ptr<Storage>>> mirrors_;
+};
+
 }  // namespace plenor

@@ -9,34 +9,52 @@
 namespace plenor {
 namespace {
 
-Results plan_call(const Analyser& analyser, Call call, const Request& request, Observer& observer) {
-  const OperationDescriptor& operation = analyser.registry().operation(call.operation).descriptor;
+/// The call, with the outputs and the files that the deliveries name.
+Call for_deliveries(Call call, const Request& request, const Registry& registry) {
   if (call.outputs.empty()) {
     for (const Delivery& delivery : request.deliveries) call.outputs.push_back(delivery.output);
   }
-  if (call.outputs.empty()) call.outputs.emplace_back();
-  for (const Delivery& delivery : request.deliveries) {
-    const auto* path = std::get_if<std::string>(&delivery.to);
+  const Attributes common = check_format_options(registry, request.format_options);
+  for (const auto& [output, to, inside, options] : request.deliveries) {
+    const auto* path = std::get_if<std::string>(&to);
     if (path == nullptr) continue;
-    call.targets.push_back({delivery.output.empty() ? call.outputs.front() : delivery.output, *path,
-                            "", check_format_options(analyser.registry(), request.format_options)});
+    Target target{output.empty() ? call.outputs.front() : output, *path, inside, options};
+    for (const auto& [name, value] : common.members()) target.options.set(name, value);
+    call.targets.push_back(std::move(target));
   }
-  const std::vector<Value> values = analyser.plan(call, observer);
+  return call;
+}
+
+Results results_of(const Analyser& analyser, const Call& call, Observer& observer) {
+  const OperationDescriptor& operation = analyser.registry().operation(call.operation).descriptor;
   Results results;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    results.push_back({find_output(operation, call.outputs[i]).name, values[i]});
+  for (Value& value : analyser.plan(call, observer)) {
+    const std::string asked = call.outputs.empty() ? "" : call.outputs[results.size()];
+    results.push_back({find_output(operation, asked).name, std::move(value)});
   }
   return results;
 }
 
-std::size_t number_of(const Results& results, const std::string& output) {
+/// The delivery of each result, or null. One that was asked for twice may go to two files.
+std::vector<const Delivery*> places_of(const Results& results, const Request& request) {
   std::vector<std::string> names;
-  for (const auto& result : results) {
-    if (output.empty() || result.name == output) return names.size();
-    names.push_back(result.name);
+  for (const auto& result : results) names.push_back(result.name);
+  std::vector<const Delivery*> places(results.size());
+  for (const Delivery& delivery : request.deliveries) {
+    const std::string name = delivery.output.empty() && !names.empty() ? names[0] : delivery.output;
+    auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      refuse("there is no result '", name, "' to deliver (there are ",
+             names.empty() ? "none" : join(names, ", "), ')', suggestion(name, names));
+    }
+    while (places[found - names.begin()] != nullptr) {
+      found = std::find(found + 1, names.end(), name);
+      if (found == names.end() || std::holds_alternative<Value>(delivery.to))
+        refuse("the result '", name, "' is delivered twice");
+    }
+    places[found - names.begin()] = &delivery;
   }
-  refuse("there is no result '", output, "' to deliver (there are ",
-         names.empty() ? "none" : join(names, ", "), ')', suggestion(output, names));
+  return places;
 }
 
 std::vector<Value> inputs_of(const Request& request) {
@@ -84,15 +102,10 @@ void require_fit(const Pipeline::Result& result, const Value& target, const Requ
 
 Results deliver(const Analyser& analyser, Results results, const Request& request,
                 const Attributes& options, Observer& observer) {
-  std::vector<const Delivery*> places(results.size());
-  for (const Delivery& delivery : request.deliveries) {
-    const std::size_t number = number_of(results, delivery.output);
-    if (std::exchange(places[number], &delivery) != nullptr) {
-      refuse("the result '", results[number].name, "' is delivered twice");
-    }
-    if (const auto* target = std::get_if<Value>(&delivery.to)) {
-      require_fit(results[number], *target, request);
-    }
+  const std::vector<const Delivery*> places = places_of(results, request);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (const auto* target = places[i] != nullptr ? std::get_if<Value>(&places[i]->to) : nullptr)
+      require_fit(results[i], *target, request);
   }
 
   std::vector<Destination> files;
@@ -104,7 +117,8 @@ Results deliver(const Analyser& analyser, Results results, const Request& reques
       analyser.write(value, *target, observer);
       value = target->relabelled(value.spec());
     } else {
-      files.push_back({std::get<std::string>(places[i]->to), name, value});
+      files.push_back({std::get<std::string>(places[i]->to), name, value, places[i]->inside,
+                       places[i]->options});
     }
   }
   if (!files.empty()) analyser.save(files, options, observer);
@@ -115,7 +129,8 @@ Results deliver(const Analyser& analyser, Results results, const Request& reques
 
 Results plan(const Analyser& analyser, const Request& request, Observer& observer) {
   if (const auto* call = std::get_if<Call>(&request.work)) {
-    return plan_call(analyser, *call, request, observer);
+    if (request.deliveries.empty()) return results_of(analyser, *call, observer);
+    return results_of(analyser, for_deliveries(*call, request, analyser.registry()), observer);
   }
   if (const auto* steps = std::get_if<PipelineCall>(&request.work)) {
     return steps->pipeline.run(analyser, steps->bindings, observer);

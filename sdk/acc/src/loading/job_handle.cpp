@@ -1,6 +1,6 @@
 #include "loading/job_handle.hpp"
 
-#include "analyser/execute/residency.hpp"
+#include "devices/resident.hpp"
 #include "files/inputs.hpp"
 #include "files/output_file.hpp"
 #include "plenor/acc/calls.hpp"

@@ -29,6 +29,8 @@ struct Delivery {
   /// A file; or the host's own array, from Value::wrap, of the result's type and shape. The array
   /// must not overlap an input. After a failure or a cancel it may be partly written.
   std::variant<Value, std::string> to;
+  std::string inside{};  ///< see Destination
+  Attributes options{};  ///< of this file's format; the request's win
 };
 
 struct Request {

@@ -7,8 +7,6 @@
 
 namespace plenor {
 
-class Committer;
-class Dispatcher;
 class Scheduler;
 
 /// One task in a checkpoint.
@@ -56,7 +54,7 @@ class Peers {
   /// On rank 0. Whether the others are to take tiles; the tiles before `first` are done.
   virtual bool announce(const Task& task, const Tiling& tiling, Index first) = 0;
   /// On rank 0, inside Scheduler::run: starts a thread to serve each lane of the other ranks.
-  virtual void employ(Scheduler& scheduler, Dispatcher& dispatcher, Committer& committer) = 0;
+  virtual void serve(Scheduler& scheduler) = 0;
   /// On rank 0, once the task is done.
   virtual void share_results(const Task& task) = 0;
   /// The whole of a task on the other ranks. False if rank 0 found no tile that fits.

@@ -17,15 +17,6 @@ constexpr int most_maps_per_tile = 32;
 /// plan which loops does not hold every round, each so many goes to the host.
 constexpr int most_generations = 8;
 
-int generation_of(const Chain& chain) {
-  int last = 0;
-  chain.for_each_stored([&](const Value& array) {
-    if (const Resident* resident = Resident::of(*array.storage()))
-      last = std::max(last, resident->generation);
-  });
-  return last + 1;
-}
-
 bool is_pullable(const Value& value) { return value.pending() && value.node()->pullable; }
 
 bool is_placed_whole(const Value& pending) {
@@ -101,7 +92,7 @@ Value Evaluation::hold(const Value& value, Holding holding) {
 
 Value Evaluation::hold_on_device(const Value& value) {
   const Spec& spec = value.spec();
-  if (spec.kind != Kind::array || spec.bytes() == 0 || !residency_.is_possible())
+  if (spec.kind != Kind::array || spec.bytes() == 0 || !may_keep_on_devices())
     return hold(value, Holding::callers);
   Device& best = *context_.devices.chosen(observer_).front();
   if (!best.has_own_memory() || spec.bytes() > best.info().largest_buffer)
@@ -109,8 +100,8 @@ Value Evaluation::hold_on_device(const Value& value) {
   if (!value.pending() && Resident::on(best.accelerator(), *value.storage()) != nullptr)
     return value;
   try {
-    if (!value.pending()) return as(residency_.upload(best, value, false), value);
-    const Value held = residency_.make(best, spec, false);
+    if (!value.pending()) return as(upload(best, value, false), value);
+    const Value held = make_on(best, spec, false);
     const std::shared_ptr<Sink> sink = placing_sink(Holder::of(held));
     const std::optional<Value> source =
         is_pullable(value)
@@ -224,8 +215,7 @@ std::vector<std::optional<Value>> Evaluation::try_to_gather(
     } else if (output.combine == PLENOR_ADD && can_sum_on_devices(placed, output.spec)) {
       stays = true;
       std::vector<Value> sums;
-      for (Device* device : placed.devices)
-        sums.push_back(residency_.make(*device, output.spec, true));
+      for (Device* device : placed.devices) sums.push_back(make_on(*device, output.spec, true));
       task.sinks[i] =
           std::make_shared<DeviceSum>(sums, observer_, partial_sum_reporter(sums.front()));
     } else if (output.combine == PLENOR_ADD) {
@@ -235,10 +225,9 @@ std::vector<std::optional<Value>> Evaluation::try_to_gather(
       results[i] = make_array(output.spec, Holding::callers, true);
       task.sinks[i] = reducing_sink(node, i, Holder::of(*results[i]));
     } else {
-      const bool there =
-          kept_there && covered && residency_.suits(*placed.devices.front(), output.spec);
+      const bool there = kept_there && covered && suits(*placed.devices.front(), output.spec);
       stays = stays || there;
-      results[i] = there ? residency_.make(*placed.devices.front(), output.spec, true)
+      results[i] = there ? make_on(*placed.devices.front(), output.spec, true)
                          : make_array(output.spec, holding_of(i), !covered);
       task.sinks[i] = placing_sink(Holder::of(*results[i]));
     }
@@ -252,46 +241,6 @@ std::vector<std::optional<Value>> Evaluation::try_to_gather(
     if (kept_there && task.sinks[i] && results[i]) allow_recovery(*results[i], placed.chain, i);
   }
   return results;
-}
-
-bool Evaluation::can_sum_on_devices(const Placed& placed, const Spec& spec) const {
-  // Several take their tiles in turn, which suits only those of one speed.
-  const bool previews_fit = placed.devices.size() == 1 || !observer_.on_partial_sum;
-  return placed.may_sum && previews_fit &&
-         std::all_of(placed.devices.begin(), placed.devices.end(), [&](const Device* device) {
-           return device->is_like(*placed.devices.front()) && residency_.suits(*device, spec) &&
-                  DeviceSum::can_add(spec.dtype, device->info());
-         });
-}
-
-Value Evaluation::total_of(const std::vector<Value>& sums, Holding holding) {
-  if (holding == Holding::for_passes) return sums.front();
-  const Spec& spec = sums.front().spec();
-  Value total = make_array(spec, holding, false);
-  residency_.download(sums.front(), total);
-  for (std::size_t i = 1; i < sums.size(); ++i) {
-    const Value part = make_array(spec, Holding::callers, false);
-    const Region whole = Region::whole(spec.shape);
-    residency_.download(sums[i], part);
-    adding_sink(Holder::of(total))->commit(whole, part.storage()->address(whole));
-  }
-  return total;
-}
-
-void Evaluation::allow_recovery(const Value& result, const Chain& chain, std::size_t output) {
-  Resident* resident =
-      result.spec().kind == Kind::array ? Resident::of(*result.storage()) : nullptr;
-  if (resident == nullptr) return;
-  resident->generation = generation_of(chain);
-  resident->recover = [again = Value(result.spec(), std::make_shared<Node>(*chain.node), output),
-                       lasting = context_.weak_from_this()] {
-    const std::shared_ptr<Context> context = lasting.lock();
-    Observer unheard;
-    return context ? Evaluation(*context, unheard, Purpose::host_only)
-                         .hold(again, Holding::working)
-                         .storage()
-                   : nullptr;
-  };
 }
 
 std::function<void()> Evaluation::partial_sum_reporter(const Value& sum) {
@@ -349,7 +298,7 @@ Evaluation::Placed Evaluation::place(Chain chain, const Region& region) {
   const bool apart = best.has_own_memory() && chain.node->maps_on(best.info());
   const bool lasting = purpose_ != Purpose::host_only;
   if (lasting && devices.size() == 1)
-    residency_.use_mirrors(chain, chain.pulled(region), best, purpose_ == Purpose::plan);
+    use_mirrors(chain, chain.pulled(region), best, purpose_ == Purpose::plan);
   return {std::move(chain), std::move(devices), apart && lasting, apart};
 }
 

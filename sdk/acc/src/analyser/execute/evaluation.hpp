@@ -3,8 +3,9 @@
 
 #include <map>
 
-#include "analyser/execute/residency.hpp"
 #include "analyser/tiling/tiling.hpp"
+#include "devices/lane.hpp"
+#include "devices/resident.hpp"
 
 namespace plenor {
 
@@ -26,7 +27,7 @@ class Evaluation {
   };
 
   Evaluation(Context& context, Observer& observer, Purpose purpose = Purpose::result)
-      : context_(context), observer_(observer), purpose_(purpose), residency_(context, observer) {}
+      : context_(context), observer_(observer), purpose_(purpose) {}
 
   /// The value, computed or decoded, and held.
   Value hold(const Value& value, Holding holding);
@@ -69,20 +70,41 @@ class Evaluation {
   bool run(const Task& task, const std::vector<Device*>& devices, bool must_fit);
 
   bool fits_in_memory(const Spec& spec) const;
+  Value make_array(const Spec& spec, Holding holding, bool zeroed);
+  std::function<void()> partial_sum_reporter(const Value& sum);
+
+  // Arrays that stay in a device's own memory, in residency.cpp.
+
+  /// Checkpoints and other ranks take every result from the host.
+  bool may_keep_on_devices() const { return !observer_.checkpoint && context_.ranks() == 1; }
+  /// Whether such a working array is worth keeping there, and leaves room for the tiles.
+  bool suits(const Device& device, const Spec& spec) const;
+  /// Not cleared. Only a `counted` array takes of the host's budget, and only on a CPU device.
+  Value make_on(Device& device, const Spec& spec, bool counted) const;
+  Value upload(Device& device, const Value& array, bool counted) const;
+  /// Into a writable array of its type and shape.
+  void download(const Value& resident, const Value& target) const;
+  /// Points a chain at the mirrors of its inputs. With `adds`, those that `region` reads get one.
+  void use_mirrors(Chain& chain, const Region& region, Device& device, bool adds) const;
+  std::shared_ptr<Storage> add_mirror(Mirrors& mirrors, const Value& array, Device& device) const;
+  static int generation_of(const Chain& chain);
+  Lane lane_on(Device& device) const;
   bool can_sum_on_devices(const Placed& placed, const Spec& spec) const;
   Value total_of(const std::vector<Value>& sums, Holding holding);
   void allow_recovery(const Value& result, const Chain& chain, std::size_t output);
-  Value make_array(const Spec& spec, Holding holding, bool zeroed);
-  std::function<void()> partial_sum_reporter(const Value& sum);
 
   Context& context_;
   Observer& observer_;
   Purpose purpose_;
-  Residency residency_;
   /// Where long chains were cut, so that one which forks and joins computes each cut once.
   std::map<std::pair<const Node*, std::size_t>, std::weak_ptr<Storage>> cuts_;
   /// Those that were let go and then needed again, each beside the value that its key points at.
   std::vector<std::pair<Value, Value>> kept_cuts_;
 };
+
+/// Whether the same work may succeed with its arrays on the host.
+inline bool is_fault_of_device(const Error& error) {
+  return error.status() == Status::out_of_memory || error.status() == Status::device_failed;
+}
 
 }  // namespace plenor

@@ -1,25 +1,20 @@
-#include "analyser/execute/residency.hpp"
+// Which arrays stay in a device's own memory between passes.
+#include "analyser/execute/evaluation.hpp"
+#include "analyser/output/device_sum.hpp"
 
 namespace plenor {
 
-std::shared_ptr<Storage> Mirrors::find(const std::shared_ptr<Storage>& original,
-                                       const Accelerator& device) {
-  const std::lock_guard lock(mutex_);
-  const auto is_gone = [](const auto& pair) { return pair.first.expired(); };
-  mirrors_.erase(std::remove_if(mirrors_.begin(), mirrors_.end(), is_gone), mirrors_.end());
-  for (const auto& [known, mirror] : mirrors_) {
-    if (known.lock() == original && Resident::on(device, *mirror) != nullptr) return mirror;
-  }
-  return nullptr;
+int Evaluation::generation_of(const Chain& chain) {
+  int last = 0;
+  chain.for_each_stored([&](const Value& array) {
+    if (const Resident* resident = Resident::of(*array.storage()))
+      last = std::max(last, resident->generation);
+  });
+  return last + 1;
 }
 
-void Mirrors::add(const std::shared_ptr<Storage>& original, std::shared_ptr<Storage> mirror) {
-  const std::lock_guard lock(mutex_);
-  mirrors_.emplace_back(original, std::move(mirror));
-}
-
-bool Residency::suits(const Device& device, const Spec& spec) const {
-  if (!device.has_own_memory() || spec.kind != Kind::array || !is_possible()) return false;
+bool Evaluation::suits(const Device& device, const Spec& spec) const {
+  if (!device.has_own_memory() || spec.kind != Kind::array || !may_keep_on_devices()) return false;
   const std::size_t bytes = spec.bytes();
   const Pool& pool = device.pool();
   return bytes > Lane::small_copy && bytes <= device.info().largest_buffer &&
@@ -27,11 +22,11 @@ bool Residency::suits(const Device& device, const Spec& spec) const {
          (device.is_discrete() || bytes <= context_.room() / 8);
 }
 
-Lane Residency::lane_on(Device& device) const {
+Lane Evaluation::lane_on(Device& device) const {
   return {device, context_.budget, context_.threads, context_.settings.threads, observer_};
 }
 
-Value Residency::make(Device& device, const Spec& spec, bool counted) const {
+Value Evaluation::make_on(Device& device, const Spec& spec, bool counted) const {
   const Monitor::Timed timed(observer_, Phase::compute);
   Lane lane = lane_on(device);
   const auto resident =
@@ -41,7 +36,7 @@ Value Residency::make(Device& device, const Spec& spec, bool counted) const {
   return {spec, resident};
 }
 
-Value Residency::upload(Device& device, const Value& array, bool counted) const {
+Value Evaluation::upload(Device& device, const Value& array, bool counted) const {
   const Spec& spec = array.spec();
   const Monitor::Timed timed(observer_, Phase::compute);
   std::shared_ptr<Resident> resident;
@@ -57,7 +52,7 @@ Value Residency::upload(Device& device, const Value& array, bool counted) const 
   return {spec, resident};
 }
 
-void Residency::download(const Value& resident, const Value& target) const {
+void Evaluation::download(const Value& resident, const Value& target) const {
   const Resident& source = *Resident::of(*resident.storage());
   const Region whole = Region::whole(target.shape());
   const Monitor::Timed timed(observer_, Phase::compute);
@@ -73,8 +68,8 @@ void Residency::download(const Value& resident, const Value& target) const {
   }
 }
 
-std::shared_ptr<Storage> Residency::add_mirror(Mirrors& mirrors, const Value& array,
-                                               Device& device) const {
+std::shared_ptr<Storage> Evaluation::add_mirror(Mirrors& mirrors, const Value& array,
+                                                Device& device) const {
   try {
     std::shared_ptr<Storage> mirror = upload(device, array, true).storage();
     Resident::of(*mirror)->recover = [original = std::weak_ptr(array.storage())] {
@@ -88,7 +83,7 @@ std::shared_ptr<Storage> Residency::add_mirror(Mirrors& mirrors, const Value& ar
   }
 }
 
-void Residency::use_mirrors(Chain& chain, const Region& region, Device& device, bool adds) const {
+void Evaluation::use_mirrors(Chain& chain, const Region& region, Device& device, bool adds) const {
   const Node& node = *chain.node;
   // Chunks are read while the device works, which an upload in advance would not be.
   if (!device.has_own_memory() || node.pass.chunk_axis >= 0 || region.empty()) return;
@@ -110,6 +105,46 @@ void Residency::use_mirrors(Chain& chain, const Region& region, Device& device, 
     }
     if (mirror) feed.value = Value(feed.value.spec(), mirror);
   }
+}
+
+bool Evaluation::can_sum_on_devices(const Placed& placed, const Spec& spec) const {
+  // Several take their tiles in turn, which suits only those of one speed.
+  const bool previews_fit = placed.devices.size() == 1 || !observer_.on_partial_sum;
+  return placed.may_sum && previews_fit &&
+         std::all_of(placed.devices.begin(), placed.devices.end(), [&](const Device* device) {
+           return device->is_like(*placed.devices.front()) && suits(*device, spec) &&
+                  DeviceSum::can_add(spec.dtype, device->info());
+         });
+}
+
+Value Evaluation::total_of(const std::vector<Value>& sums, Holding holding) {
+  if (holding == Holding::for_passes) return sums.front();
+  const Spec& spec = sums.front().spec();
+  Value total = make_array(spec, holding, false);
+  download(sums.front(), total);
+  for (std::size_t i = 1; i < sums.size(); ++i) {
+    const Value part = make_array(spec, Holding::callers, false);
+    const Region whole = Region::whole(spec.shape);
+    download(sums[i], part);
+    adding_sink(Holder::of(total))->commit(whole, part.storage()->address(whole));
+  }
+  return total;
+}
+
+void Evaluation::allow_recovery(const Value& result, const Chain& chain, std::size_t output) {
+  Resident* resident =
+      result.spec().kind == Kind::array ? Resident::of(*result.storage()) : nullptr;
+  if (resident == nullptr) return;
+  resident->generation = generation_of(chain);
+  resident->recover = [again = Value(result.spec(), std::make_shared<Node>(*chain.node), output),
+                       lasting = context_.weak_from_this()] {
+    const std::shared_ptr<Context> context = lasting.lock();
+    Observer unheard;
+    return context ? Evaluation(*context, unheard, Purpose::host_only)
+                         .hold(again, Holding::working)
+                         .storage()
+                   : nullptr;
+  };
 }
 
 }  // namespace plenor

@@ -143,9 +143,7 @@ void Runner::note_accelerator() {
   const bool has_kernels = node.pass.map_device != nullptr;
   if (!has_kernels && device_->is_host()) return;
   const bool handed_over = has_kernels && !node.maps_on(device_->info());
-  const std::lock_guard lock(scheduler_.mutex);
-  scheduler_.observer.accelerators.insert(
-      &(handed_over ? scheduler_.context.devices.host() : *device_).accelerator());
+  scheduler_.note_use((handed_over ? scheduler_.context.devices.host() : *device_).accelerator());
 }
 
 }  // namespace plenor

@@ -24,7 +24,7 @@ Tile::Tile(const Means& means, const Chain& chain, const Region& tile, Progress 
 
 void Tile::throw_if_stopped() const {
   observer_.throw_if_cancelled();
-  if (means_.scheduler.abandoned) throw Error(Status::cancelled, "another tile has failed");
+  if (means_.scheduler.abandoned()) throw Error(Status::cancelled, "another tile has failed");
 }
 
 void Tile::map(const Sinks& sinks) {

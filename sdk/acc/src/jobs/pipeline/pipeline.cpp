@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "jobs/pipeline/graph.hpp"
+#include "plenor/acc/run.hpp"
 #include "plenor/core/parameters.hpp"
 
 namespace plenor {
@@ -22,30 +23,24 @@ Value open(const Vertex& vertex, const Analyser& analyser, const OpenOptions& ov
   return analyser.files().open(vertex.subject, options, observer).value;
 }
 
-/// The files that take a step's outputs as they are.
-std::vector<Target> targets_of(const Vertex& step, const std::vector<Vertex>& graph,
-                               const Attributes& overrides) {
-  std::vector<Target> targets;
-  for (const Vertex& vertex : graph) {
-    if (vertex.role != Role::write || vertex.subject.empty()) continue;
-    const Link& link = vertex.links.front();
-    if (&graph[link.step] != &step) continue;
-    targets.push_back({link.output, vertex.subject, "", vertex.parameters});
-    for (const auto& [name, value] : overrides.members()) targets.back().options.set(name, value);
-  }
-  return targets;
-}
-
-Outputs plan(const Vertex& vertex, std::vector<Target> targets, const std::vector<Outputs>& earlier,
-             const Analyser& analyser, Observer& observer) {
-  Call call{vertex.subject, {}, vertex.parameters, vertex.outputs, std::move(targets)};
-  for (const Link& link : vertex.links) {
+Outputs plan_step(const Vertex& step, const std::vector<Vertex>& graph,
+                  const std::vector<Outputs>& earlier, const Attributes& format_options,
+                  const Analyser& analyser, Observer& observer) {
+  Call call{step.subject, {}, step.parameters, step.outputs};
+  for (const Link& link : step.links) {
     call.arguments.push_back(
         {link.source.input, earlier[link.step].at(link.output), link.source.label});
   }
-  const std::vector<Value> values = analyser.plan(call, observer);
+  Request request{std::move(call), {}, format_options};
+  for (const Vertex& write : graph) {
+    if (write.role != Role::write || write.subject.empty()) continue;
+    const Link& link = write.links.front();
+    if (&graph[link.step] == &step)
+      request.deliveries.push_back({link.output, write.subject, "", write.parameters});
+  }
   Outputs outputs;
-  for (std::size_t i = 0; i < values.size(); ++i) outputs.emplace(vertex.outputs[i], values[i]);
+  for (const Pipeline::Result& result : plan(analyser, request, observer))
+    outputs.emplace(step.outputs[outputs.size()], result.value);
   return outputs;
 }
 
@@ -161,8 +156,7 @@ std::vector<Pipeline::Result> Pipeline::run(const Analyser& analyser, const Bind
     if (!vertex.subject.empty()) prepare_folder(analyser.registry(), vertex.subject);
   });
   for_each(Role::operation, [&](const Vertex& vertex, Outputs& outputs) {
-    outputs = plan(vertex, targets_of(vertex, graph, bindings.options.format_options), values,
-                   analyser, observer);
+    outputs = plan_step(vertex, graph, values, bindings.options.format_options, analyser, observer);
   });
 
   std::vector<Destination> destinations;
