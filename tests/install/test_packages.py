@@ -2,16 +2,35 @@
 
 import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 from conftest import PROGRAM
 from install_support import BUILD, run
 
+# CPack starts two programs for each file, to find the binaries. The installed tree's tests cover
+# these folders, which hold most files and no binary.
+PRUNE = """
+file(GLOB_RECURSE folders LIST_DIRECTORIES true "${CPACK_TEMPORARY_DIRECTORY}/*")
+list(FILTER folders INCLUDE REGEX "/usr/(include|share|lib[^/]*/(cmake|pkgconfig))$")
+if(folders)
+  file(REMOVE_RECURSE ${folders})
+endif()
+"""
+
 
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder)
+    (folder / "prune.cmake").write_text(PRUNE)
+    settings = [
+        f"CPACK_PRE_BUILD_SCRIPTS={folder / 'prune.cmake'}",
+        "CPACK_COMPONENTS_ALL=Unspecified",
+        "CPACK_DEBIAN_COMPRESSION_TYPE=none",
+    ]
+    defines = [word for setting in settings for word in ("-D", setting)]
+    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, *defines)
     return folder
 
 
@@ -39,6 +58,7 @@ def test_the_deb_works_and_depends_on_the_owner_of_each_library_that_it_links(pa
     outside = needed - {path.name for path in files}
     assert any("tiff" in name for name in outside)
     assert not any("mpi" in name for name in outside)
-    owners = run("dpkg", "--search", *(f"*/{name}" for name in outside)).splitlines()
-    for name in outside:
-        assert depends & {line.split(":")[0] for line in owners if line.endswith(name)}, name
+    # Of alternatives, only some are installed.
+    listing = ["dpkg-query", "--listfiles", *depends]
+    owned = subprocess.run(listing, capture_output=True, text=True).stdout.split()
+    assert outside <= {Path(path).name for path in owned}

@@ -160,7 +160,8 @@ const Devices& Registry::devices() const {
     if (families_.empty()) {
       devices_.problems.emplace_back(
           "the OpenCL engine is not loaded. It needs the OpenCL loader (Debian and Ubuntu: apt "
-          "install ocl-icd-libopencl1), and `plenor list` shows rejected plugins");
+          "install ocl-icd-libopencl1 pocl-opencl-icd, which adds a driver for the CPU), and "
+          "`plenor list` shows rejected plugins");
     }
   });
   return devices_;
