@@ -10,7 +10,7 @@ endforeach()
 
 set(headers ${PLENOR_SYSROOT}/usr/include)
 file(MAKE_DIRECTORY ${headers})
-foreach(name boost CL CLI fmt nlohmann xxhash.h)
+foreach(name boost CL CLI fmt nlohmann xxhash.h eigen3 LBFGS.h LBFGSpp)
   file(CREATE_LINK /usr/include/${name} ${headers}/${name} SYMBOLIC)
 endforeach()
 

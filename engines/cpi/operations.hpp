@@ -9,6 +9,7 @@ plugin::Operation simulate();
 plugin::Operation correlate();
 plugin::Operation refocus();
 plugin::Operation reconstruct();
+plugin::Operation section();
 plugin::Operation live();
 plugin::Operation merge();
 plugin::Operation inspect();

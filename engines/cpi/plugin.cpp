@@ -6,6 +6,9 @@ PLENOR_PLUGIN("cpi", plugin) {
   plugin.add(plenor::cpi::correlate());
   plugin.add(plenor::cpi::refocus());
   plugin.add(plenor::cpi::reconstruct());
+#ifndef PLENOR_WITHOUT_SECTION
+  plugin.add(plenor::cpi::section());
+#endif
   plugin.add(plenor::cpi::live());
   plugin.add(plenor::cpi::merge());
   plugin.add(plenor::cpi::inspect());
