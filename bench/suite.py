@@ -49,6 +49,7 @@ STUDIES = {
     "Triangles": "triangles.py",
     "Stereo accuracy": "stereo.py",
     "Contrast to noise": "cpi_aperture.py",
+    "Optical sections": "sections.py",
     "Cameras and binning": "cpi_counts.py",
     "Inspecting and depth": "cpi_analysis.py",
     "Ranks and checkpoints": "clusters.py",
