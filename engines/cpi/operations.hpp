@@ -15,5 +15,8 @@ plugin::Operation merge();
 plugin::Operation inspect();
 plugin::Operation depth();
 plugin::Operation views();
+plugin::Operation pairs();
+plugin::Operation ghost();
+plugin::Operation sofi();
 
 }  // namespace plenor::cpi

@@ -14,4 +14,7 @@ PLENOR_PLUGIN("cpi", plugin) {
   plugin.add(plenor::cpi::inspect());
   plugin.add(plenor::cpi::depth());
   plugin.add(plenor::cpi::views());
+  plugin.add(plenor::cpi::pairs());
+  plugin.add(plenor::cpi::ghost());
+  plugin.add(plenor::cpi::sofi());
 }

@@ -64,7 +64,9 @@ def _column(name: str, cells: Any) -> Any:
 
 
 def lend_table(table: Any) -> NativeValue:
-    """From a dict of columns, a pandas DataFrame or a structured array."""
+    """From a dict of columns, a pandas DataFrame or a structured array, or from one column."""
+    if isinstance(table, np.ndarray | list | tuple) and np.asarray(table).dtype.kind in "biuf":
+        table = {"column_1": table}
     names = table.dtype.names if isinstance(table, np.ndarray) else getattr(table, "keys", None)
     if names is None:
         raise TypeError(f"a table is a dict of columns, not {type(table).__name__}")

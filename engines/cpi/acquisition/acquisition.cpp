@@ -26,9 +26,9 @@ std::vector<Index> default_region(const Job& job, const Value& frames, char lett
   return {letter == 'a' ? 0 : columns / 2, 0, columns / 2, rows};
 }
 
-Sensor read_sensor(Job& job, const Value& frames, char letter) {
+Sensor read_sensor(Job& job, const Attributes& parameters, const Value& frames, char letter) {
   check_frames(frames);
-  const Attributes& given = job.parameter(concat("roi_", letter));
+  const Attributes& given = parameters[concat("roi_", letter)];
   const auto roi = given.is_none() ? default_region(job, frames, letter) : given.integers();
   const Index rows = frames.shape()[1];
   const Index columns = frames.shape()[2];
@@ -41,7 +41,7 @@ Sensor read_sensor(Job& job, const Value& frames, char letter) {
   if (roi[2] * roi[3] > most_pixels) {
     refuse("--roi-", letter, " may hold at most ", most_pixels, " pixels, not ", roi[2] * roi[3]);
   }
-  const Index bin = job.parameter(concat("bin_", letter)).integer();
+  const Index bin = parameters[concat("bin_", letter)].integer();
   if (bin > std::min(roi[2], roi[3])) {
     refuse("--bin-", letter, ' ', bin, " is larger than the region, which is ", roi[2],
            " wide and ", roi[3], " high");
@@ -57,7 +57,7 @@ Sensor read_sensor(Job& job, const Value& frames, char letter) {
     refuse("--bin-", letter, ' ', bin, sensor.bin_t > 1 ? " with --bin-t" : "", " makes sums of ",
            sensor.depth, "-bit pixels that need more than 32 bits");
   }
-  const std::string& mirror = job.parameter(concat("mirror_", letter)).text();
+  const std::string& mirror = parameters[concat("mirror_", letter)].text();
   sensor.mirror_x = mirror == "x" || mirror == "xy";
   sensor.mirror_y = mirror == "y" || mirror == "xy";
   return sensor;
@@ -158,14 +158,15 @@ std::vector<double> binned_dark(const Sensor& sensor, const std::vector<double>&
   return sums;
 }
 
-Attributes describe(const Job& job, const Acquisition& acquisition, const Value& frames) {
+Attributes describe(const Attributes& parameters, const Acquisition& acquisition,
+                    const Value& frames) {
   Attributes attributes = Attributes::group({{"lag", acquisition.lag}});
   for (const auto& [letter, sensor] : {std::pair('a', &acquisition.a), {'b', &acquisition.b}}) {
     const Shape size{sensor->rows * sensor->bin, sensor->unbinned_columns()};
     const std::string mirror = concat("mirror_", letter);
     attributes.set(concat("roi_", letter), std::vector{sensor->left, sensor->top, size[1], size[0]})
         .set(concat("bin_", letter), sensor->bin)
-        .set(mirror, job.parameter(mirror));
+        .set(mirror, parameters[mirror]);
     if (sensor->masked.empty()) continue;
     set_array(attributes, concat("mask_", letter), size,
               std::vector<Index>(sensor->masked.begin(), sensor->masked.end()));
@@ -261,11 +262,20 @@ std::vector<Value> selected_frames(Job& job, const Acquisition& acquisition) {
 }
 
 Acquisition read_acquisition(Job& job, bool inspects) {
+  return read_acquisition(job, job.parameters(), inspects);
+}
+
+Acquisition read_acquisition(Job& job, const Attributes& parameters, bool inspects) {
   const std::vector<Value> cameras = frames_of(job);
   Acquisition acquisition;
-  acquisition.a = read_sensor(job, cameras[0], 'a');
-  acquisition.b = read_sensor(job, cameras[1], 'b');
-  acquisition.lag = job.parameter("lag").integer();
+  acquisition.a = read_sensor(job, parameters, cameras[0], 'a');
+  const bool same_pixels = !job.has_input("frames_b") && !parameters["roi_a"].is_none() &&
+                           parameters["roi_a"] == parameters["roi_b"] &&
+                           parameters["bin_a"] == parameters["bin_b"];
+  acquisition.b = same_pixels && parameters["mirror_a"] == parameters["mirror_b"]
+                      ? acquisition.a
+                      : read_sensor(job, parameters, cameras[1], 'b');
+  acquisition.lag = parameters["lag"].integer();
   acquisition.ranges = in_order(read_ranges(job, cameras, acquisition.lag, inspects));
   if (!inspects) check_gaps(cameras, acquisition.ranges, acquisition.lag);
   if (acquisition.lag == 0) warn_of_other_starts(job, cameras);
@@ -277,10 +287,11 @@ Acquisition read_acquisition(Job& job, bool inspects) {
   }
   check_exactness(acquisition);
   const Calibration of_a = read_calibration(job, cameras[0], acquisition.a, 'a');
-  const Calibration of_b = read_calibration(job, cameras[1], acquisition.b, 'b');
+  const Calibration of_b =
+      same_pixels ? of_a : read_calibration(job, cameras[1], acquisition.b, 'b');
   acquisition.a.masked = of_a.masked;
   acquisition.b.masked = of_b.masked;
-  acquisition.attributes = describe(job, acquisition, cameras[0]);
+  acquisition.attributes = describe(parameters, acquisition, cameras[0]);
   if (inspects) return acquisition;
   acquisition.rotate_b(job.parameter("rotate_b").real());
   acquisition.a.dark = binned_dark(acquisition.a, of_a.dark, {});

@@ -45,6 +45,8 @@ Parameter mirror_parameter(char sensor);
 /// Throws Error, naming the flag or file, unless the job describes an acquisition. With
 /// `inspects`, cameras of unequal length give the frames that both have, and B is not rotated.
 Acquisition read_acquisition(plugin::Job& job, bool inspects = false);
+/// The same with these parameters in place of the job's.
+Acquisition read_acquisition(plugin::Job& job, const Attributes& parameters, bool inspects);
 /// The frames that hold A, and those that hold B, as they were given.
 std::vector<plugin::Value> frames_of(const plugin::Job& job);
 /// The same with the ranges joined, rotated and summed in time: the inputs of a pass that

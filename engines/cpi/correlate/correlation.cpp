@@ -75,8 +75,13 @@ void check_differential(const Correlation& correlation) {
 }  // namespace
 
 std::vector<Parameter> Correlation::estimator_parameters() {
+  std::vector<Parameter> parameters = correction_parameters();
+  parameters.insert(parameters.begin(), aperture_parameter());
+  return parameters;
+}
+
+std::vector<Parameter> Correlation::correction_parameters() {
   return {
-      aperture_parameter(),
       Parameter::integer(
           "detrend", "Take the means over blocks of this many frames, against a drifting source")
           .between(2, 1e9)
@@ -93,7 +98,7 @@ std::vector<Parameter> Correlation::estimator_parameters() {
           "zero; for a drifting source, use --detrend")};
 }
 
-Correlation Correlation::read(Job& job, const Acquisition& acquisition) {
+Correlation Correlation::corrected(const Job& job, const Acquisition& acquisition) {
   Correlation correlation{acquisition, method_of(job)};
   Attributes& recorded = correlation.acquisition.attributes;
   if (!job.parameter("detrend").is_none()) {
@@ -104,7 +109,11 @@ Correlation Correlation::read(Job& job, const Acquisition& acquisition) {
   correlation.linearises = job.parameter("linearise").boolean();
   if (correlation.linearises) recorded.set("linearise", true);
   if (job.parameter("differential").boolean()) check_differential(correlation);
+  return correlation;
+}
 
+Correlation Correlation::read(Job& job, const Acquisition& acquisition) {
+  Correlation correlation = corrected(job, acquisition);
   const Attributes& radius = job.parameter("aperture");
   Aperture aperture;
   if (radius != "all") aperture = read_optics(job, acquisition.a.bin, acquisition.b.bin);

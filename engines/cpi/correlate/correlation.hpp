@@ -33,10 +33,14 @@ struct Correlation {
 
   /// Those that choose the estimator.
   static std::vector<Parameter> estimator_parameters();
-  /// The same with those of the acquisition, the batches and the method.
+  /// The same without the aperture.
+  static std::vector<Parameter> correction_parameters();
+  /// Those of the estimator, the acquisition, the batches and the method.
   static std::vector<Parameter> parameters();
   /// Checks the job's flags, and measures the aperture if they ask for that.
   static Correlation read(plugin::Job& job, const Acquisition& acquisition);
+  /// The same for a job that has only the corrections. It has yet to `use` an aperture.
+  static Correlation corrected(const plugin::Job& job, const Acquisition& acquisition);
   /// Sets the windows, and records the aperture.
   void use(const Aperture& aperture);
 

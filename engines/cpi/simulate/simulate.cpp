@@ -7,8 +7,9 @@
 
 #include "acquisition/acquisition.hpp"
 #include "operations.hpp"
-#include "plenor/math/random.hpp"
 #include "simulate/beam.hpp"
+#include "simulate/camera.hpp"
+#include "simulate/experiments.hpp"
 
 // Where the loader can choose between versions of a function, one uses wider vectors.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && \
@@ -40,27 +41,11 @@ struct SourceRow {
   std::vector<Source> sources;
 };
 
-/// The chance that each pixel of a frame fires in the dark; empty if none ever does.
-std::vector<float> dark_chances(const Attributes& parameters) {
-  const auto usual = static_cast<float>(parameters["dark_rate"].real());
-  const Index hot = parameters["hot_pixels"].integer();
-  if (usual == 0 && hot == 0) return {};
-  std::vector<float> chances(2 * side * side, usual);
-  Random random(0);  // One camera, whatever the seed.
-  for (Index placed = 0; placed < hot;) {
-    float& chance = chances[random.integer(0, 2 * side * side - 1)];
-    if (chance != usual) continue;
-    chance = static_cast<float>(random.uniform(0.3, 0.9));
-    ++placed;
-  }
-  return chances;
-}
-
 /// Over the frames.
 class SimulatePass : public Pass {
  public:
   SimulatePass(const Scene& scene, Attributes parameters)
-      : parameters_(std::move(parameters)), dark_(dark_chances(parameters_)) {
+      : parameters_(std::move(parameters)), dark_(parameters_) {
     if (parameters_["dark"].boolean()) return;
     const float* brightness = scene.brightness.data();
     for (const double depth : scene.depths) {
@@ -79,8 +64,7 @@ class SimulatePass : public Pass {
     layout.label = "simulating";
     layout.domain = {parameters_["frames"].integer()};
     layout.cost = 1e6;
-    layout.outputs = {{Spec::array(DType::bit, {layout.domain[0], side, 2 * side}, "TYX",
-                                   Attributes::group({{"layout", "swissspad2"}}))}};
+    layout.outputs = {{frames_spec(layout.domain[0])}};
     return layout;
   }
 
@@ -127,10 +111,7 @@ class SimulatePass : public Pass {
   }
 
   float flux_at(Index frame) const {
-    constexpr double period = 250;
-    const double swing = std::sqrt(2) * std::sin(2 * pi * static_cast<double>(frame) / period);
-    return static_cast<float>(parameters_["flux"].real() *
-                              (1 + parameters_["flicker"].real() * swing));
+    return static_cast<float>(parameters_["flux"].real() * flicker_at(parameters_, frame));
   }
 
   /// Adds the light of a row of sources to a range of the sensors: spread along x, then along y.
@@ -162,21 +143,15 @@ class SimulatePass : public Pass {
   void detect(Wave& field, std::array<float, 2> fluxes, Random& random, std::uint8_t* bits) const {
     std::fill_n(bits, 2 * side * side / 8, 0);
     for (Index i = 0; i < 2 * side * side; ++i) {
-      const float photons = fluxes[i / side % 2] * std::norm(field[i]);
-      if (photons == 0) continue;
-      // The first test, which the second implies, spares most pixels the exponential.
-      const auto chance = static_cast<float>(random.uniform());
-      if (chance < photons && chance < 1 - std::exp(-photons)) bits[i / 8] |= 1U << i % 8;
+      expose(bits, i, fluxes[i / side % 2] * std::norm(field[i]), random);
     }
-    for (std::size_t i = 0; i < dark_.size(); ++i) {
-      if (dark_[i] > 0 && random.uniform() < dark_[i]) bits[i / 8] |= 1U << i % 8;
-    }
+    dark_.add(bits, random);
     std::fill(field.real.begin(), field.real.end(), 0.0F);
     std::fill(field.imaginary.begin(), field.imaginary.end(), 0.0F);
   }
 
   Attributes parameters_;
-  std::vector<float> dark_;
+  DarkCounts dark_;
   std::map<std::tuple<double, char, Index>, Beams> beams_;
   std::vector<SourceRow> rows_;  ///< which point into `beams_`
 };
@@ -186,8 +161,13 @@ void plan(Job& job) {
     refuse("--z-a and --z-b are equal: the sensors must be focused on different depths");
   }
   if (job.parameter("axis_b").size() != 2) refuse("--axis-b takes two numbers, x,y");
+  check_experiment(job);
   const Scene scene = read_scene(job);
-  job.set_output("frames", job.add<SimulatePass>({}, scene, job.parameters()));
+  if (job.parameters().has("experiment")) {
+    simulate_experiment(job, scene);
+  } else {
+    job.set_output("frames", job.add<SimulatePass>({}, scene, job.parameters()));
+  }
   const Attributes depths = Attributes::group({{"z", scene.depths}});
   const Spec truth =
       Spec::array(DType::float32, {static_cast<Index>(depths["z"].size()), side, side}, "ZYX",
@@ -206,11 +186,16 @@ Operation simulate() {
       "256 x 256 pixels. Lengths are in pixels, A's magnification is 1, and the wavelength is "
       "0.4. The default scene is the letters C, P and I, at depths of 100, 200 and 300. The time "
       "grows with the lit area and with the blur. The same --mirror-b, --axis-b, --mag-b and --lag "
-      "make cpi.reconstruct undo what they do here.";
+      "make cpi.reconstruct undo what they do here. With --experiment, the scene is flat and in "
+      "focus. In pairs, one photon of each comes through it to A, its partner reaches B opposite "
+      "to it, and half of them are detected. In ghost, A sees a speckle and B the same behind the "
+      "scene. In sofi, both see emitters that are on in a tenth of the frames, for 8 at a time.";
   about.inputs = {{"scene", "Brightness: a grey image, or a stack with a layer for each depth",
                    Input::Use::named}};
   about.outputs = {{"frames", "A folder of sensor files", Kind::array, "frames"},
-                   {"scene", "The true scene, float32 (z, y, x)", Kind::array, "", "scene.tif"}};
+                   {"scene", "The true scene, float32 (z, y, x)", Kind::array, "", "scene.tif"},
+                   {"bucket", "For the experiment ghost: the light behind the scene in each frame",
+                    Kind::table}};
   about.parameters = {
       Parameter::integer("frames", "How many frames").between(1, 1e9).by_default(16384),
       Parameter::real("flux", "Photons per frame on a pixel that is focused on full brightness")
@@ -246,6 +231,7 @@ Operation simulate() {
           .by_default(0),
       Parameter::flag("dark", "Leave the light off, for the --dark of cpi.reconstruct"),
   };
+  for (const Parameter& one : simulated_experiment_parameters()) about.parameters.push_back(one);
   about.example = {"--frames 4096 -o frames/", {}, Attributes::group({{"frames", 3}})};
   return {about, plan};
 }

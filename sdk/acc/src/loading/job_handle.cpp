@@ -21,8 +21,8 @@ void check_kinds(const OperationDescriptor& operation, const std::vector<Argumen
     if (value.spec().kind != kind && !replayed) {
       fail(value.origin().empty() ? operation.name : value.origin(), ": the input '",
            argument.input, "' must be ",
-           kind == Kind::array ? "an image or array" : concat("a ", kind), ", not this ",
-           value.spec());
+           kind == Kind::array ? "an image or array" : concat("a ", kind),
+           kind == Kind::table ? " or one column of numbers" : "", ", not this ", value.spec());
     }
   }
 }
@@ -88,15 +88,15 @@ PlannedCall plan_call(const Call& call, Context& context, Observer& observer,
   std::vector<std::string> given;
   std::vector<std::shared_ptr<plenor_value>> handles;
   std::vector<plenor_argument> arguments;
-  for (const Argument& argument : call.arguments) {
+  std::vector<Argument> fitted = call.arguments;
+  for (Argument& argument : fitted) {
     given.push_back(argument.input);
-    handles.emplace_back(
-        ValueHandle::make(fitted_to_input(operation, planned.parameters, argument)),
-        host_table().release);
+    argument.value = fitted_to_input(operation, planned.parameters, argument);
+    handles.emplace_back(ValueHandle::make(argument.value), host_table().release);
     arguments.push_back({argument.input.c_str(), argument.label.c_str(), handles.back().get()});
   }
   check_inputs(operation, given);
-  check_kinds(operation, call.arguments);
+  check_kinds(operation, fitted);
 
   std::vector<const char*>& wanted = planned.output_names;
   for (const std::string& name : call.outputs.empty() ? std::vector{std::string()} : call.outputs) {

@@ -1,0 +1,236 @@
+// Counting the pairs of photons in dim frames, by the sum and by the difference of their places.
+//
+// A frame becomes a list of its photons in the order of their rows, with a pixel of value v in it v
+// times. Each pair then adds 1 to a cell of each projection. Where A and B are the same pixels of
+// the same frames, only the pairs (i, j) with i < j are counted.
+//
+// A GPU adds atomically. On a CPU, an item owns a band of a projection as counters of one byte,
+// which fit the first cache. The partners of a photon that fall into the band are a short run of
+// B's list. Their cells are queued by vector additions, and one long loop counts the queue, so that
+// no branch depends on a run's length.
+#include "cpi/frames.cl"
+
+typedef struct {
+  int rows_a, rows_b, columns_b;
+  int rows, columns;  // of a projection
+  int frames;
+  int most;   // the photons of a list; a frame with more is too bright
+  int pitch;  // of the lists, with room to read RUN entries beyond any run
+  int same;
+  int band_rows;
+} Lists;
+
+#define RUN 64
+#define QUEUE 1024
+
+#define PLACE(y, x) ((uint)(y) << 16 | (uint)(x))
+#define Y(place) ((int)((place) >> 16))
+#define X(place) ((int)((place)&0xFFFF))
+
+// 64-bit counters from 32-bit atomics.
+INLINE void count_up(global ulong* counter) {
+  global uint* halves = (global uint*)counter;
+  if (atomic_inc(halves) == UINT_MAX) atomic_inc(halves + 1);
+}
+
+INLINE void count_down(global ulong* counter) {
+  global uint* halves = (global uint*)counter;
+  if (atomic_dec(halves) == 0) atomic_dec(halves + 1);
+}
+
+INLINE long sum_cell(Lists lists, uint a, uint b) {
+  return (long)(Y(a) + Y(b)) * lists.columns + X(a) + X(b);
+}
+
+INLINE long minus_cell(Lists lists, uint a, uint b) {
+  return (long)(lists.rows + Y(a) - Y(b) + lists.rows_b - 1) * lists.columns + X(a) - X(b) +
+         lists.columns_b - 1;
+}
+
+// Bit i is set if pixel x + i may be lit. For packed bits, `view.left + x` starts a byte.
+INLINE ulong candidates(global const uchar* row, View view, int x) {
+  const int count = min(view.columns - x, 64);
+  ulong bits = 0;
+  if (view.depth == 1) {
+    global const uchar* bytes = row + ((view.left + x) >> 3);
+    if (count == 64) return as_ulong(LOAD_VECTOR(uchar, 8, bytes));
+    for (int i = (count - 1) >> 3; i >= 0; --i) bits = bits << 8 | bytes[i];
+  } else {
+    const uint16 places = (uint16)1
+                          << (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    for (int i = 0; i < count; i += 16) {
+      const uint16 lit = as_uint16(pixels_of(row, view, x + i) != (uint16)0) & places;
+      const uint8 eight = lit.lo | lit.hi;
+      const uint4 four = eight.lo | eight.hi;
+      bits |= (ulong)(four.x | four.y | four.z | four.w) << i;
+    }
+  }
+  return count == 64 ? bits : bits & (((ulong)1 << count) - 1);
+}
+
+// `starts` has each binned row's first photon, and then the list's length. `cells` has the lowest
+// 16 bits of each photon's y * lists.columns + x.
+kernel void list_photons(global const uchar* frames, global const uchar* live, View view,
+                         Lists lists, int first, global uint* places, global ushort* cells,
+                         global ushort* starts, global uchar* bright) {
+  const long t = get_global_id(0);
+  if (t >= lists.frames) return;
+  const int rows = view.rows / view.bin;
+  places += t * lists.pitch;
+  cells += t * lists.pitch;
+  starts += t * (rows + 1);
+  int length = 0;
+  for (int y = 0; y < rows; ++y) {
+    starts[y] = length;
+    for (int line = y * view.bin; line < (y + 1) * view.bin; ++line) {
+      const int from = view.mirror_y ? view.rows - 1 - line : line;
+      global const uchar* row = row_of(frames, view, first + t, from);
+      for (int part = view.depth == 1 ? -(view.left & 7) : 0; part < view.columns; part += 64) {
+        for (ulong bits = candidates(row, view, part); bits != 0; bits &= bits - 1) {
+          const int column = part + (int)popcount((bits - 1) & ~bits);
+          if (column < 0 || !live[(long)from * view.live_pitch + column]) continue;
+          const uint value = pixel_of(row, view, column);
+          if (value > (uint)(lists.most - length)) {
+            bright[first + t] = 1;
+            return;
+          }
+          const int x = (view.mirror_x ? view.columns - 1 - column : column) / view.bin;
+          for (uint i = 0; i < value; ++i, ++length) {
+            places[length] = PLACE(y, x);
+            cells[length] = y * lists.columns + x;
+          }
+        }
+      }
+    }
+  }
+  starts[rows] = length;
+}
+
+// Adds the photons to their pixels' sums.
+kernel void sum_photons(global const uint* places, global const ushort* starts,
+                        global const uchar* bright, Lists lists, int first, int rows, int columns,
+                        global ulong* sums) {
+  const long t = get_global_id(1);
+  if (t >= lists.frames || bright[first + t]) return;
+  const int length = starts[t * (rows + 1) + rows];
+  for (int i = get_global_id(0); i < length; i += get_global_size(0)) {
+    const uint place = places[t * lists.pitch + i];
+    count_up(sums + Y(place) * columns + X(place));
+  }
+}
+
+// Takes the pairs of neighbours off again. `near` has, for each row of A and then for each column,
+// the first of B that is near it and the one after the last.
+kernel void drop_neighbours(global const uint* places_a, global const ushort* starts_a,
+                            global const uint* places_b, global const ushort* starts_b,
+                            global const uchar* bright, global const int2* near, Lists lists,
+                            int first, global ulong* counts) {
+  const long t = get_global_id(1);
+  if (t >= lists.frames || bright[first + t]) return;
+  const int length = starts_a[t * (lists.rows_a + 1) + lists.rows_a];
+  starts_b += t * (lists.rows_b + 1);
+  for (int i = get_global_id(0); i < length; i += get_global_size(0)) {
+    const uint a = places_a[t * lists.pitch + i];
+    const int2 rows = near[Y(a)];
+    const int2 columns = near[lists.rows_a + X(a)];
+    for (int j = lists.same ? i + 1 : starts_b[rows.x]; j < starts_b[rows.y]; ++j) {
+      const uint b = places_b[t * lists.pitch + j];
+      if ((uint)(X(b) - columns.x) >= (uint)(columns.y - columns.x)) continue;
+      count_down(counts + sum_cell(lists, a, b));
+      count_down(counts + minus_cell(lists, a, b));
+    }
+  }
+}
+
+#if GPU
+
+kernel void count_pairs(global const uint* places_a, global const ushort* starts_a,
+                        global const uint* places_b, global const ushort* starts_b,
+                        global const uchar* bright, Lists lists, int first, global ulong* counts) {
+  const long t = get_global_id(1);
+  if (t >= lists.frames || bright[first + t]) return;
+  const int length_a = starts_a[t * (lists.rows_a + 1) + lists.rows_a];
+  const int length_b = starts_b[t * (lists.rows_b + 1) + lists.rows_b];
+  for (int j = get_global_id(0); j < length_b; j += get_global_size(0)) {
+    const uint b = places_b[t * lists.pitch + j];
+    for (int i = 0; i < (lists.same ? j : length_a); ++i) {
+      const uint a = places_a[t * lists.pitch + i];
+      count_up(counts + sum_cell(lists, a, b));
+      count_up(counts + minus_cell(lists, a, b));
+    }
+  }
+}
+
+#else
+
+INLINE void count_queue(global const ushort* queue, long length, global uchar* bytes,
+                        global ulong* counts) {
+#pragma unroll 8
+  for (long i = 0; i < length; ++i) {
+    const ushort cell = queue[i];
+    if (++bytes[cell] == 0) counts[cell] += 256;
+  }
+}
+
+INLINE void count_band(global const uint* places_a, global const ushort* starts_a,
+                       global const ushort* cells_b, global const ushort* starts_b,
+                       global const uchar* bright, Lists lists, bool minus, int top, int bottom,
+                       global ushort* queue, global uchar* bytes, global ulong* counts) {
+  // The rows of A that reach the band. In one list, a photon's partners are not above it.
+  const int first_row = clamp(top - lists.rows_b + 1, 0, lists.rows_a);
+  int end_row = min(bottom, lists.rows_a);
+  if (lists.same) end_row = minus ? (top < lists.rows_b ? end_row : 0) : (bottom + 1) / 2;
+  const int corner =
+      (minus ? (lists.rows_b - 1) * lists.columns + lists.columns_b - 1 : 0) - top * lists.columns;
+  long queued = 0;
+  for (int t = 0; t < lists.frames; ++t) {
+    const int end = bright[t] ? 0 : starts_a[end_row];
+    for (int i = bright[t] ? 0 : starts_a[first_row]; i < end; ++i) {
+      const uint a = places_a[i];
+      const int from = minus ? Y(a) + lists.rows_b - bottom : top - Y(a);
+      const int last = starts_b[min(from + bottom - top, lists.rows_b)];
+      const ushort16 cell = (ushort16)(ushort)(corner + Y(a) * lists.columns + X(a));
+      for (int j = max((int)starts_b[max(from, 0)], lists.same ? i + 1 : 0); j < last; j += RUN) {
+#pragma unroll
+        for (int k = 0; k < RUN; k += 16) {
+          const ushort16 others = LOAD_VECTOR(ushort, 16, cells_b + j + k);
+          STORE_VECTOR(ushort, 16, queue + queued + k, minus ? cell - others : cell + others);
+        }
+        queued += min(last - j, RUN);
+        if (queued < QUEUE) continue;
+        count_queue(queue, queued, bytes, counts);
+        queued = 0;
+      }
+    }
+    places_a += lists.pitch;
+    cells_b += lists.pitch;
+    starts_a += lists.rows_a + 1;
+    starts_b += lists.rows_b + 1;
+  }
+  count_queue(queue, queued, bytes, counts);
+}
+
+// Over the bands of both projections. A cell's count is its byte plus its entry of `counts`.
+kernel void count_pairs(global const uint* places_a, global const ushort* starts_a,
+                        global const ushort* cells_b, global const ushort* starts_b,
+                        global const uchar* bright, Lists lists, int first, global ushort* queues,
+                        global uchar* bytes, global ulong* counts) {
+  const int top = get_global_id(0) * lists.band_rows;
+  const int bottom = min(top + lists.band_rows, lists.rows);
+  const long offset = (get_global_id(1) * lists.rows + top) * lists.columns;
+  queues += (get_global_id(1) * get_global_size(0) + get_global_id(0)) * (QUEUE + RUN);
+  if (get_global_id(1) == 0) {
+    count_band(places_a, starts_a, cells_b, starts_b, bright + first, lists, false, top, bottom,
+               queues, bytes + offset, counts + offset);
+  } else {
+    count_band(places_a, starts_a, cells_b, starts_b, bright + first, lists, true, top, bottom,
+               queues, bytes + offset, counts + offset);
+  }
+}
+
+kernel void add_bytes(global const uchar* bytes, int columns, global ulong* counts) {
+  const long first = get_global_id(0) * columns;
+  for (long cell = first; cell < first + columns; ++cell) counts[cell] += bytes[cell];
+}
+
+#endif
