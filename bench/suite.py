@@ -25,6 +25,7 @@ import harness
 import large_files
 import opencl_peers
 import page
+import pairs
 import pixels
 import report
 import stereo
@@ -64,7 +65,7 @@ STUDIES = {
 
 
 def all_jobs() -> list[Job]:
-    modules = cpi_jobs, filters, pixels, stereo, cascade, large_files
+    modules = cpi_jobs, pairs, filters, pixels, stereo, cascade, large_files
     return [job for module in modules for job in module.jobs()]
 
 

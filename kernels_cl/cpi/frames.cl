@@ -39,3 +39,24 @@ INLINE uint16 pixels_of(global const uchar* row, View view, int x) {
   if (view.depth == 32) return LOAD_VECTOR(uint, 16, (global const uint*)row + at);
   return convert_uint16(LOAD_VECTOR(ushort, 16, (global const ushort*)row + at));
 }
+
+// Sixteen of the masked, binned and mirrored pixels of row y, from x on. Those beyond it are 0.
+INLINE uint16 binned_pixels(global const uchar* frames, global const uchar* live, View view, long t,
+                            int y, int x) {
+  const int top = view.mirror_y ? view.rows - (y + 1) * view.bin : y * view.bin;
+  if (view.bin == 1 && !view.mirror_x) {
+    const uchar16 kept = LOAD_VECTOR(uchar, 16, live + (long)top * view.live_pitch + x);
+    return pixels_of(row_of(frames, view, t, top), view, x) & -convert_uint16(kept);
+  }
+  uint sums[16] = {0};
+  for (int from = top; from < top + view.bin; ++from) {
+    global const uchar* row = row_of(frames, view, t, from);
+    for (int i = 0; i < 16 && (x + i) * view.bin < view.columns; ++i) {
+      const int left = view.mirror_x ? view.columns - (x + i + 1) * view.bin : (x + i) * view.bin;
+      for (int column = left; column < left + view.bin; ++column) {
+        sums[i] += live[(long)from * view.live_pitch + column] * pixel_of(row, view, column);
+      }
+    }
+  }
+  return vload16(0, sums);
+}

@@ -22,6 +22,7 @@ typedef struct {
 
 #define RUN 64
 #define QUEUE 1024
+#define WORDS 64
 
 #define PLACE(y, x) ((uint)(y) << 16 | (uint)(x))
 #define Y(place) ((int)((place) >> 16))
@@ -68,54 +69,81 @@ INLINE ulong candidates(global const uchar* row, View view, int x) {
   return count == 64 ? bits : bits & (((ulong)1 << count) - 1);
 }
 
+// Appends the photons of `count` words of candidates to a list of that length, and counts each
+// row's in `starts`. A word's origin is its line in the mirrored region and its first column.
+// Returns the new length, or -1 if the frame is too bright.
+INLINE int list_words(global const uchar* frames, global const uchar* live, View view, long t,
+                      Lists lists, const ulong* words, const int2* origins, int count, int length,
+                      global uint* places, global ushort* cells, global ushort* starts) {
+  for (int i = 0; i < count; ++i) {
+    const int from = view.mirror_y ? view.rows - 1 - origins[i].x : origins[i].x;
+    const int y = view.bin == 1 ? origins[i].x : origins[i].x / view.bin;
+    for (ulong bits = words[i]; bits != 0; bits &= bits - 1) {
+      const int column = origins[i].y + (int)popcount((bits - 1) & ~bits);
+      if (column < 0 || !live[(long)from * view.live_pitch + column]) continue;
+      const uint value = pixel_of(row_of(frames, view, t, from), view, column);
+      if (value > (uint)(lists.most - length)) return -1;
+      const int x = (view.mirror_x ? view.columns - 1 - column : column) / view.bin;
+      starts[y + 1] += value;
+      for (const int end = length + value; length < end; ++length) {
+        places[length] = PLACE(y, x);
+        cells[length] = y * lists.columns + x;
+      }
+    }
+  }
+  return length;
+}
+
 // `starts` has each binned row's first photon, and then the list's length. `cells` has the lowest
-// 16 bits of each photon's y * lists.columns + x.
+// 16 bits of each photon's y * lists.columns + x. Most words are dark, and no branch could predict
+// which, so the others are gathered first.
 kernel void list_photons(global const uchar* frames, global const uchar* live, View view,
                          Lists lists, int first, global uint* places, global ushort* cells,
                          global ushort* starts, global uchar* bright) {
   const long t = get_global_id(0);
   if (t >= lists.frames) return;
   const int rows = view.rows / view.bin;
-  places += t * lists.pitch;
-  cells += t * lists.pitch;
   starts += t * (rows + 1);
+  for (int y = 0; y <= rows; ++y) starts[y] = 0;
+  ulong words[WORDS];
+  int2 origins[WORDS];
+  int count = 0;
   int length = 0;
-  for (int y = 0; y < rows; ++y) {
-    starts[y] = length;
-    for (int line = y * view.bin; line < (y + 1) * view.bin; ++line) {
-      const int from = view.mirror_y ? view.rows - 1 - line : line;
-      global const uchar* row = row_of(frames, view, first + t, from);
-      for (int part = view.depth == 1 ? -(view.left & 7) : 0; part < view.columns; part += 64) {
-        for (ulong bits = candidates(row, view, part); bits != 0; bits &= bits - 1) {
-          const int column = part + (int)popcount((bits - 1) & ~bits);
-          if (column < 0 || !live[(long)from * view.live_pitch + column]) continue;
-          const uint value = pixel_of(row, view, column);
-          if (value > (uint)(lists.most - length)) {
-            bright[first + t] = 1;
-            return;
-          }
-          const int x = (view.mirror_x ? view.columns - 1 - column : column) / view.bin;
-          for (uint i = 0; i < value; ++i, ++length) {
-            places[length] = PLACE(y, x);
-            cells[length] = y * lists.columns + x;
-          }
-        }
-      }
+  int line = 0;
+  const int left = view.depth == 1 ? -(view.left & 7) : 0;
+  int x = left;
+  while (line < view.rows && length >= 0) {
+    global const uchar* row =
+        row_of(frames, view, first + t, view.mirror_y ? view.rows - 1 - line : line);
+    for (const int end = min(view.columns, x + 32 * WORDS); x < end; x += 64) {
+      const ulong bits = candidates(row, view, x);
+      words[count] = bits;
+      origins[count] = (int2)(line, x);
+      count += bits != 0;
     }
+    if (x >= view.columns) {
+      x = left;
+      ++line;
+    }
+    if (count <= WORDS / 2 && line < view.rows) continue;
+    length = list_words(frames, live, view, first + t, lists, words, origins, count, length,
+                        places + t * lists.pitch, cells + t * lists.pitch, starts);
+    count = 0;
   }
-  starts[rows] = length;
+  if (length < 0) bright[first + t] = 1;
+  for (int y = 0; y < rows; ++y) starts[y + 1] += starts[y];
 }
 
-// Adds the photons to their pixels' sums.
+// Adds the photons to their pixels' sums. The items share out the rows.
 kernel void sum_photons(global const uint* places, global const ushort* starts,
                         global const uchar* bright, Lists lists, int first, int rows, int columns,
                         global ulong* sums) {
-  const long t = get_global_id(1);
-  if (t >= lists.frames || bright[first + t]) return;
-  const int length = starts[t * (rows + 1) + rows];
-  for (int i = get_global_id(0); i < length; i += get_global_size(0)) {
-    const uint place = places[t * lists.pitch + i];
-    count_up(sums + Y(place) * columns + X(place));
+  const int top = get_global_id(0) * rows / get_global_size(0);
+  const int bottom = (get_global_id(0) + 1) * rows / get_global_size(0);
+  for (int t = 0; t < lists.frames; ++t, places += lists.pitch, starts += rows + 1) {
+    if (bright[first + t]) continue;
+    for (int i = starts[top]; i < starts[bottom]; ++i)
+      ++sums[Y(places[i]) * columns + X(places[i])];
   }
 }
 

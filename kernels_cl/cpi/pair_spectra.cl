@@ -33,31 +33,15 @@ kernel void bin_frames(global const uchar* frames, global const uchar* live, Vie
   const long t = get_global_id(2);
   if (y >= batch.rows) return;
   values += (t * batch.rows + y) * batch.columns;
-  if (view.bin == 1 && !view.mirror_x) {
-    const int from = view.mirror_y ? view.rows - 1 - y : y;
-    global const uchar* row = row_of(frames, view, chosen[first + t], from);
-    live += (long)from * view.live_pitch;
-    for (int x = 16 * get_global_id(0); x < view.columns; x += 16 * get_global_size(0)) {
-      if (x + 16 <= view.columns) {
-        const uint16 kept = -convert_uint16(LOAD_VECTOR(uchar, 16, live + x));
-        STORE_VECTOR(uint, 16, values + x, pixels_of(row, view, x) & kept);
-      } else {
-        for (int i = x; i < view.columns; ++i) values[i] = live[i] * pixel_of(row, view, i);
-      }
+  for (int x = 16 * get_global_id(0); x < batch.columns; x += 16 * get_global_size(0)) {
+    const uint16 pixels = binned_pixels(frames, live, view, chosen[first + t], y, x);
+    if (x + 16 <= batch.columns) {
+      STORE_VECTOR(uint, 16, values + x, pixels);
+    } else {
+      uint last[16];
+      vstore16(pixels, 0, last);
+      for (int i = x; i < batch.columns; ++i) values[i] = last[i - x];
     }
-    return;
-  }
-  const int top = (view.mirror_y ? batch.rows - 1 - y : y) * view.bin;
-  for (int x = get_global_id(0); x < batch.columns; x += get_global_size(0)) {
-    const int left = (view.mirror_x ? batch.columns - 1 - x : x) * view.bin;
-    uint sum = 0;
-    for (int from = top; from < top + view.bin; ++from) {
-      global const uchar* row = row_of(frames, view, chosen[first + t], from);
-      for (int i = left; i < left + view.bin; ++i) {
-        sum += live[(long)from * view.live_pitch + i] * pixel_of(row, view, i);
-      }
-    }
-    values[x] = sum;
   }
 }
 

@@ -293,7 +293,7 @@ Acquisition read_acquisition(Job& job, const Attributes& parameters, bool inspec
   acquisition.b.masked = of_b.masked;
   acquisition.attributes = describe(parameters, acquisition, cameras[0]);
   if (inspects) return acquisition;
-  acquisition.rotate_b(job.parameter("rotate_b").real());
+  acquisition.rotate_b(parameters["rotate_b"].real());
   acquisition.a.dark = binned_dark(acquisition.a, of_a.dark, {});
   acquisition.b.dark = binned_dark(acquisition.b, of_b.dark, acquisition.sources_b);
   return acquisition;

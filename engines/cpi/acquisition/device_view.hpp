@@ -1,4 +1,4 @@
-// A sensor's whole region in a block of frames, as kernels_cl/cpi/frames.cl reads it.
+// A band of a sensor in a block of frames, as kernels_cl/cpi/frames.cl reads it.
 #pragma once
 
 #include "acquisition/sensor.hpp"
@@ -14,11 +14,11 @@ inline Index padded_columns(const Sensor& sensor) {
 /// `View` in frames.cl.
 struct ViewArgument {
   ViewArgument(const plugin::Block& block, const Sensor& sensor)
-      : ViewArgument(BlockLayout(block, sensor, sensor.whole()), sensor) {}
-  ViewArgument(const BlockLayout& layout, const Sensor& sensor)
+      : ViewArgument(BlockLayout(block, sensor, sensor.whole()), sensor, sensor.whole()) {}
+  ViewArgument(const BlockLayout& layout, const Sensor& sensor, const Band& band)
       : bytes{layout.frame_bytes, layout.row_bytes, layout.top_byte},
         sizes{narrow(layout.left),
-              narrow(sensor.rows * sensor.bin),
+              narrow(band.rows * sensor.bin),
               narrow(sensor.unbinned_columns()),
               sensor.stored_depth(),
               narrow(sensor.bin),
@@ -31,17 +31,20 @@ struct ViewArgument {
 };
 
 /// 1 for each unbinned pixel that takes part, in rows of padded_columns().
-inline std::vector<std::uint8_t> live_pixels(const Sensor& sensor) {
+inline std::vector<std::uint8_t> live_pixels(const Sensor& sensor, const Band& band) {
   const Index columns = sensor.unbinned_columns();
   const Index pitch = padded_columns(sensor);
-  std::vector<std::uint8_t> live(sensor.rows * sensor.bin * pitch);
-  for (Index y = 0; y < sensor.rows * sensor.bin; ++y) {
+  std::vector<std::uint8_t> live(band.rows * sensor.bin * pitch);
+  for (Index y = 0; y < band.rows * sensor.bin; ++y) {
     std::fill_n(&live[y * pitch], columns, 1);
     for (Index x = 0; x < columns && !sensor.masked.empty(); ++x) {
-      live[y * pitch + x] = sensor.masked[y * columns + x] == 0 ? 1 : 0;
+      live[y * pitch + x] = sensor.is_live(band, y * columns + x) ? 1 : 0;
     }
   }
   return live;
+}
+inline std::vector<std::uint8_t> live_pixels(const Sensor& sensor) {
+  return live_pixels(sensor, sensor.whole());
 }
 
 /// The bits that one selected frame of the region takes to read.

@@ -78,6 +78,9 @@ class ListsPass : public Pass {
     for (const Sensor& sensor : setup_.sensors) readers.emplace_back(sensor, sensor.whole());
     std::vector<std::vector<Photon>> lists(readers.size());
     const Index count = tile.region().size[0];
+    auto* counts = tile.output(0).data<std::uint64_t>();
+    const Buffer bytes = tile.scratch("bytes");
+    tile.clear(bytes);
     for (Index t = 0; t < count; ++t) {
       bool is_dim = true;
       for (std::size_t s = 0; s < lists.size() && is_dim; ++s) {
@@ -88,10 +91,12 @@ class ListsPass : public Pass {
       if (!is_dim) continue;
       for (std::size_t s = 0; s < lists.size(); ++s) {
         auto* sums = tile.output(2 + s).data<std::uint64_t>();
-        for (const auto& [y, x] : lists[s]) ++sums[y * setup_.sensors[s].columns + x];
+        for (const Photon& one : lists[s]) ++sums[one.y * setup_.sensors[s].columns + one.x];
       }
-      count_on_host(lists.front(), lists.back(), tile.output(0).data<std::uint64_t>());
+      count_on_host(lists.front(), lists.back(), bytes.data<std::uint8_t>(), counts);
     }
+    std::transform(counts, counts + 2 * setup_.pairing.cells(), bytes.data<std::uint8_t>(), counts,
+                   std::plus());
   }
 
   void map_device(Tile& tile) const override {
@@ -119,15 +124,14 @@ class ListsPass : public Pass {
     const Index together = gpu ? 64 : 1;
     for (std::int32_t first = 0; first < count; first += narrow(batch)) {
       const ListsArgument lists = argument(std::min(batch, count - first));
-      const Items photons(together, lists.frames);
       for (std::size_t s = 0; s < sides.size(); ++s) {
         program.launch("list_photons", lists.frames, gpu ? 16 : 1, tile.input(s), sides[s].live,
                        ViewArgument(tile.input(s), setup_.sensors[s]), lists, first,
                        sides[s].places, sides[s].cells, sides[s].starts, bright);
       }
       for (std::size_t s = 0; s < sides.size(); ++s) {
-        program.launch("sum_photons", photons, together, sides[s].places, sides[s].starts, bright,
-                       lists, first, narrow(setup_.sensors[s].rows),
+        program.launch("sum_photons", gpu ? setup_.sensors[s].rows : 4, together, sides[s].places,
+                       sides[s].starts, bright, lists, first, narrow(setup_.sensors[s].rows),
                        narrow(setup_.sensors[s].columns), tile.output(2 + s));
       }
       if (gpu) {
@@ -138,8 +142,8 @@ class ListsPass : public Pass {
                        bright, lists, first, queues, bytes, counts);
       }
       if (pairing.excludes()) {
-        program.launch("drop_neighbours", photons, together, a.places, a.starts, b.places, b.starts,
-                       bright, near, lists, first, counts);
+        program.launch("drop_neighbours", {together, lists.frames}, together, a.places, a.starts,
+                       b.places, b.starts, bright, near, lists, first, counts);
       }
       tile.report(static_cast<double>(first + lists.frames) / count);
     }
@@ -151,6 +155,7 @@ class ListsPass : public Pass {
   struct Photon {
     Index y;
     Index x;
+    Index cell;  ///< y, x in a projection
   };
   struct DeviceLists {
     Buffer live;
@@ -186,21 +191,33 @@ class ListsPass : public Pass {
     reader.read(block, BlockLayout(block, sensor, sensor.whole()), t, [&](Index pixel, auto value) {
       if (value == 0 || pixel == masked) return;
       total += value;
-      if (total <= most_) list.resize(total, {pixel / sensor.columns, pixel % sensor.columns});
+      const Index y = pixel / sensor.columns;
+      const Index x = pixel % sensor.columns;
+      if (total <= most_) list.resize(total, {y, x, y * setup_.pairing.columns + x});
     });
     return total <= most_;
   }
 
+  /// The lowest 8 bits of each count are kept in `bytes`, which fit the cache better.
   void count_on_host(const std::vector<Photon>& a, const std::vector<Photon>& b,
-                     std::uint64_t* __restrict counts) const {
+                     std::uint8_t* __restrict bytes, std::uint64_t* __restrict counts) const {
     const Pairing& pairing = setup_.pairing;
+    const Index no_difference = pairing.minus_cell(0, 0, 0, 0);
+    const auto count = [&](Index cell) {
+      if (++bytes[cell] == 0) counts[cell] += 256;
+    };
     for (std::size_t i = 0; i < a.size(); ++i) {
-      const auto [ya, xa] = a[i];
-      for (std::size_t j = setup_.is_same() ? i + 1 : 0; j < b.size(); ++j) {
-        const auto [yb, xb] = b[j];
-        if (pairing.is_near(ya, xa, yb, xb)) continue;
-        ++counts[pairing.sum_cell(ya, xa, yb, xb)];
-        ++counts[pairing.minus_cell(ya, xa, yb, xb)];
+      const Photon one = a[i];
+      const auto [left, right] = pairing.near_columns(one.x);
+      const auto near_width = static_cast<std::uint64_t>(right - left);
+      for (auto other = b.begin() + (setup_.is_same() ? i + 1 : 0), end = b.end(); other != end;
+           ++other) {
+        if (static_cast<std::uint64_t>(other->x - left) < near_width &&
+            pairing.is_near(one.y, one.x, other->y, other->x)) {
+          continue;
+        }
+        count(one.cell + other->cell);
+        count(no_difference + one.cell - other->cell);
       }
     }
   }

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "acquisition/one_sensor.hpp"
-#include "correlate/gamma_sums.hpp"
 #include "operations.hpp"
+#include "pairs/gamma_sums.hpp"
 #include "pairs/peaks.hpp"
 #include "pairs/projections.hpp"
 #include "pairs/spectra.hpp"

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "acquisition/device_view.hpp"
-#include "correlate/gamma_sums.hpp"
 #include "pairs/coincidences.hpp"
+#include "pairs/gamma_sums.hpp"
 #include "pairs/spectra.hpp"
 
 namespace plenor::cpi {

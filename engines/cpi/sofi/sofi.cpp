@@ -1,7 +1,7 @@
-// cpi.sofi: Γ's diagonal, which is Γ inside an aperture of one pixel.
+// cpi.sofi: Γ's diagonal, at a lag.
 #include "acquisition/one_sensor.hpp"
-#include "correlate/gamma_sums.hpp"
 #include "operations.hpp"
+#include "sofi/diagonal.hpp"
 
 namespace plenor::cpi {
 namespace {
@@ -23,14 +23,11 @@ void plan_sofi(Job& job) {
     job.warn(concat("with --lag ", acquisition.lag, " a pixel meets its own frames, so the image ",
                     "includes their shot noise: --lag ", bin_t, " leaves that out"));
   }
-  Correlation correlation = Correlation::corrected(job, acquisition);
+  const Correlation correlation = Correlation::corrected(job, acquisition);
   const Spec image =
       Spec::array(DType::float32, shape, "YX", image_attributes(correlation.acquisition));
   job.promise("image", image);
-  correlation.use(Aperture().with_radius(0.5));
-  const std::vector<double> diagonal =
-      sum_apertures(job, correlation, [](const GammaRun& /*run*/, Index /*xb*/) { return true; });
-  job.set_output("image", make_image(job, image, diagonal.data()));
+  job.set_output("image", make_image(job, image, diagonal_of_gamma(job, correlation).data()));
 }
 
 }  // namespace
@@ -54,6 +51,9 @@ Operation sofi() {
           .optional());
   about.example = {"frames/ --detrend 500 -o sofi.tif",
                    {Spec::array(DType::bit, {41, 3, 10}, "TYX")}};
+  about.trials = {{"binned uint16 in blocks",
+                   {Spec::array(DType::uint16, {12, 4, 7}, "TYX")},
+                   Attributes::group({{"bin_a", 2}, {"detrend", 4}})}};
   about.agreement = {Agreement::Rule::relative, 1e-5};
   return {about, plan_sofi};
 }

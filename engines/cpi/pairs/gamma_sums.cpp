@@ -1,4 +1,4 @@
-#include "correlate/gamma_sums.hpp"
+#include "pairs/gamma_sums.hpp"
 
 namespace plenor::cpi {
 namespace {
