@@ -1,15 +1,13 @@
 """cpi.pairs beside NumPy's two ways, on a sensor of 256 x 512 that is paired with itself.
 
-The suite has a sparse and a dense job, each against the faster way. `python bench/pairs.py` prints
-both ways at several densities. NumPy's lists run on one core, and SciPy's transforms on all.
+Lists of photons run on one core, and SciPy's transforms on all. The lists' time grows with the
+square of the photons, and the transforms' not at all, so both are run only near where they cross.
 """
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import harness
 import numpy as np
 from job import Array, Job, Peer, Stage, Trial, within
 from numpy.lib.stride_tricks import sliding_window_view
@@ -122,46 +120,28 @@ def by_lists(packed: Array) -> Array:
     return less_accidentals(both, sums.astype(np.float64), len(packed))
 
 
-def agrees(found: Array, both: Array, tolerance: float) -> bool:
-    return within(tolerance * abs(both[0]).max())(found, both[0])
+def agrees(found: Array, both: Array) -> bool:
+    return within(1e-5 * abs(both[0]).max())(found, both[0])
 
 
 def trial(one_in: int, count: int, stage: Stage) -> Trial:
-    count = stage.choose(count, count // 20)
+    count = stage.choose(count, max(count // 100, 8))
     folder = stage.folder / f"pairs{one_in}"
     packed = write_frames(folder, count, one_in)
-    way, tolerance = (by_lists, 1e-5) if one_in > 200 else (by_transforms, 1e-2)
+    ways = {
+        "NumPy's lists": (by_lists, one_in >= 128),
+        "SciPy's FFT": (by_transforms, one_in <= 128),
+    }
     return Trial(
         ["cpi.pairs", folder, *WHOLE],
-        [Peer("NumPy, SciPy", partial(way, packed), partial(agrees, tolerance=tolerance))],
+        [Peer(name, partial(way, packed), agrees) for name, (way, runs) in ways.items() if runs],
         work={"memory": packed.nbytes},
         resized=["cpi.pairs", folder, *WHOLE, "--frames", f"0:{count // 10}"],
-        factor=0.1,
+        factor=0.1 if one_in > 128 else 1,
     )
 
 
 def jobs() -> Iterator[Job]:
-    yield Job("CPI", "pairs 256 × 512, 1 in 512 lit", partial(trial, 512, 10240), 10)
-    yield Job("CPI", "pairs 256 × 512, 1 in 16 lit", partial(trial, 16, 400))
-
-
-def rows(scratch: Path) -> Iterator[list[object]]:
-    """The slower way is timed on fewer frames, and scaled."""
-    for one_in, count in ((2048, 20480), (512, 10240), (128, 2048), (16, 256)):
-        folder = scratch / f"lit{one_in}"
-        packed = write_frames(folder, count, one_in)
-        words = ["cpi.pairs", folder, *WHOLE, "-o", scratch / "sum.npy", "--device", "opencl"]
-        ours = harness.plenor(*words, repeat=3).compute
-        row: list[object] = [f"1 in {one_in}", count, f"{ours:.2f} s"]
-        for way, most in ((by_lists, one_in**2 // 16), (by_transforms, 256)):
-            part = packed[:most]
-            seconds = harness.median_seconds(partial(way, part), 1) * count / len(part)
-            row += [f"{seconds:.1f} s", f"{seconds / ours:.1f}×"]
-        yield row
-
-
-if __name__ == "__main__":
-    harness.print_machine()
-    with tempfile.TemporaryDirectory() as name:
-        header = ["Lit", "Frames", "plenor", "Lists", "Ratio", "Transforms", "Ratio"]
-        harness.print_table(header, rows(Path(name)))
+    for one_in, count, target in ((512, 10240, 10), (128, 640, 0), (16, 128, 0)):
+        name = f"{count:,} frames, 1 in {one_in} lit"
+        yield Job("Photon pairs", name, partial(trial, one_in, count), target)
