@@ -97,6 +97,21 @@ void tiff_description(const Target& target, Text bytes) {
   read_file(target, "a.tif", file);
 }
 
+/// A store's files in this order, with "<>" between them. An empty one is left out.
+void zarr(const Target& target, Text bytes) {
+  if (bytes.find("..") != std::string::npos) fail("it leaves the folder");
+  fs::remove_all("a.zarr");
+  fs::create_directories("a.zarr/0/c/0");
+  std::size_t start = 0;
+  for (const char* name :
+       {"zarr.json", "0/zarr.json", "0/c/0/0", ".zgroup", ".zattrs", "0/.zarray", "0/0.0"}) {
+    const std::size_t end = std::min(bytes.find("<>", start), bytes.size());
+    if (end > start) target.write(concat("a.zarr/", name), bytes.substr(start, end - start));
+    start = end + 2;
+  }
+  read(open(target, "a.zarr"));
+}
+
 void drawing(const Target& target, Text bytes) {
   run(target, "triangles.draw", {{"drawing", open(target, target.write("a.json", bytes))}},
       {{"size", "16x12"}});
@@ -250,6 +265,7 @@ Parser find_parser(std::string_view name) {
       {"jpeg", [](const Target& target, Text bytes) { read_file(target, "a.jpg", bytes); }},
       {"sensor_list", &sensor_list},
       {"tiff_description", &tiff_description},
+      {"zarr", &zarr},
       {"drawing", &drawing},
       {"calibration", &calibration},
       {"cascade", &cascade},

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import struct
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image
+from zarr import create_group
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/engines/cascade"))
@@ -94,6 +96,25 @@ def tiff_description():
         '<Channel SamplesPerPixel="1"/><TiffData IFD="0" FirstZ="0" PlaneCount="6"><UUID>a</UUID>'
         "</TiffData></Pixels></Image></OME>",
     ]
+
+
+def zarr():
+    names = ["zarr.json", "0/zarr.json", "0/c/0/0", ".zgroup", ".zattrs", "0/.zarray", "0/0.0"]
+    level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [0.5, 2]}]}
+    axes = [{"name": name, "type": "space", "unit": "micrometer"} for name in "yx"]
+    image = {"multiscales": [{"version": "0.4", "axes": axes, "datasets": [level]}]}
+    for version, options in [
+        (2, {"chunks": (4, 7), "order": "F"}),
+        (2, {"chunks": (5, 4), "compressors": {"id": "blosc"}}),
+        (3, {"chunks": (2, 4), "shards": (4, 8)}),
+        (3, {"chunks": (5, 7), "compressors": None}),
+    ]:
+        files = {}
+        attributes = image if version == 2 else {"ome": {"version": "0.5", **image}}
+        group = create_group(files, zarr_format=version, attributes=attributes)
+        group.create_array("0", data=GREY.astype("u2"), **options)
+        parts = [files[name].to_bytes() if name in files else b"" for name in names]
+        yield b"<>".join(re.sub(rb"\n *", b"", p) if p[:1] == b"{" else p for p in parts)
 
 
 def gif():
@@ -212,7 +233,7 @@ WRITTEN = {
 
 
 def all_seeds():
-    makers = [npy, pnm, ply, pcd, tiff, tiff_description, gif, jpeg]
+    makers = [npy, pnm, ply, pcd, tiff, tiff_description, zarr, gif, jpeg]
     makers += [calibration, cascade, drawing, pipeline, tuning, kernel_file]
     seeds = {**WRITTEN, **{make.__name__: make() for make in makers}}
     return {
