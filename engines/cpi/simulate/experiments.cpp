@@ -94,20 +94,14 @@ class GhostLight {
     });
   }
 
-  /// The light behind the scene in each frame, in photons and without noise.
-  std::vector<double> bucket(Job& job) const {
-    std::vector<std::tuple<Index, Index, double>> open;
+  /// The photons behind the scene in a frame of a steady source, without noise.
+  double bucket(Index frame) const {
+    double light = 0;
     for_each_grain([&](Index top, Index left) {
       const float* row = &scene_[top * sensor_side + left];
       const double area = row[0] + row[1] + row[sensor_side] + row[sensor_side + 1];
-      if (area > 0) open.emplace_back(top, left, area);
+      if (area > 0) light += area * photons_in(frame, top, left);
     });
-    std::vector<double> light(job.parameter("frames").integer());
-    for (Index t = 0; t < static_cast<Index>(light.size()) && !job.parameter("dark").boolean();
-         ++t) {
-      for (const auto& [top, left, area] : open) light[t] += area * photons_in(t, top, left);
-      light[t] *= flicker_at(job.parameters(), t);
-    }
     return light;
   }
 
@@ -228,6 +222,39 @@ class ExperimentPass : public Pass {
   DarkCounts dark_;
 };
 
+/// Over the frames, with a row for each.
+class BucketPass : public Pass {
+ public:
+  BucketPass(GhostLight light, Attributes parameters)
+      : light_(std::move(light)), parameters_(std::move(parameters)) {}
+
+  Layout layout() const override {
+    Layout layout;
+    layout.label = "simulating the bucket";
+    layout.domain = {parameters_["frames"].integer()};
+    layout.cost = 3e4;
+    layout.outputs = {{Spec::table(), Combine::append, rows({})}};
+    return layout;
+  }
+
+  void map_host(Tile& tile) const override {
+    std::vector<double> values;
+    for (Index frame = tile.region().start[0]; frame < tile.region().end(0); ++frame) {
+      const bool dark = parameters_["dark"].boolean();
+      values.push_back(dark ? 0 : flicker_at(parameters_, frame) * light_.bucket(frame));
+    }
+    tile.append(0, rows(std::move(values)));
+  }
+
+ private:
+  static Attributes rows(std::vector<double> values) {
+    return Attributes::group({{"bucket", std::move(values)}});
+  }
+
+  GhostLight light_;
+  Attributes parameters_;
+};
+
 }  // namespace
 
 std::vector<Parameter> simulated_experiment_parameters() {
@@ -272,13 +299,11 @@ void simulate_experiment(Job& job, const Scene& scene) {
   } else if (parameters["experiment"] == "sofi") {
     light = BlinkingEmitters(flat, parameters);
   } else {
-    light = GhostLight(flat, parameters);
+    const GhostLight ghost(flat, parameters);
+    job.set_output("bucket", job.add<BucketPass>({}, ghost, parameters));
+    light = ghost;
   }
   job.set_output("frames", job.add<ExperimentPass>({}, std::move(light), parameters));
-  if (!job.wants("bucket")) return;
-  const Attributes table =
-      Attributes::group({{"bucket", GhostLight(flat, parameters).bucket(job)}});
-  job.set_output("bucket", job.make_content(Spec::table(), table));
 }
 
 }  // namespace plenor::cpi
