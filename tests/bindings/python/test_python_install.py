@@ -15,6 +15,7 @@ import pytest
 from conftest import PROGRAM, ROOT
 
 BUILD = PROGRAM.parents[1]
+PIP = [sys.executable, "-m", "pip"]
 USE = """
 import sys, numpy as np, plenor
 assert plenor.__file__.startswith(sys.prefix) and not plenor.rejected()
@@ -64,15 +65,16 @@ def checkout(tmp_path_factory):
 def environment(tmp_path_factory):
     """A new virtual environment's programs."""
     folder = tmp_path_factory.mktemp("users") / "my env"
-    run(sys.executable, "-m", "venv", folder, cwd=folder.parent)
+    run(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder.parent)
     return folder / "bin"
 
 
 def test_a_wheel_built_from_git_gives_the_package_and_the_command(checkout, environment, plenor):
     """`pip install .` and `pip install git+URL` take the same steps: they make a wheel first."""
-    folder, pip = plenor.folder, [environment / "python", "-m", "pip"]
-    run(*pip, "wheel", "--no-deps", "-w", folder, f"git+{checkout.as_uri()}", cwd=folder)
-    run(*pip, "install", "--no-compile", *folder.glob("plenor-*.whl"), cwd=folder)
+    folder = plenor.folder
+    run(*PIP, "wheel", "--no-deps", "-w", folder, f"git+{checkout.as_uri()}", cwd=folder)
+    (wheel,) = folder.glob("plenor-*.whl")
+    run(*PIP, "--python", environment / "python", "install", "--no-compile", wheel, cwd=folder)
 
     listed = plenor.json("list")
     names = [entry["name"] for entry in listed["operations"] + listed["formats"]]
@@ -84,10 +86,10 @@ def test_a_wheel_built_from_git_gives_the_package_and_the_command(checkout, envi
     assert {"py.typed", "improc.pyi"} <= set(os.listdir(site / "plenor"))
 
 
-def test_a_missing_library_is_named_with_what_to_install(checkout, environment, tmp_path):
+def test_a_missing_library_is_named_with_what_to_install(checkout, tmp_path):
     lacking = ["cmake.define.CMAKE_DISABLE_FIND_PACKAGE_CLI11=ON", f"build-dir={tmp_path}"]
     settings = [f"--config-settings={setting}" for setting in lacking]
-    done = attempt(environment / "python", "-m", "pip", "install", *settings, ".", cwd=checkout)
+    done = attempt(*PIP, "wheel", "--no-deps", "-w", tmp_path, *settings, ".", cwd=checkout)
     assert done.returncode != 0
     assert "for lack of CLI11" in done.stderr
     assert re.search(r"apt-get install .*libcli11-dev", done.stderr)
