@@ -175,7 +175,8 @@ Observed::Observed(const Patches& patches, const Patch& patch,
   const PatchAxis& y = patches.y;
   const PatchAxis& x = patches.x;
   const Windows& windows = *patches.windows;
-  const auto& [of_a, of_b] = terms;
+  const PixelTerms& of_a = terms[0];
+  const PixelTerms& of_b = terms[1];
   const Index row = x.padded(x.pixels);
   double squares = 0;
   for_each_position(Region::whole({y.window, y.pixels, x.pixels}), 3, [&](const Shape& at) {

@@ -9,7 +9,7 @@ namespace {
 
 using namespace plugin;
 
-/// One row's elements from `column` on, for one run of them.
+/// Computes run_pixels elements of one row, from `column` on.
 void multiply_run(const Product& product, Index batch, Index row, Index column) {
   const auto& [left, right, result, batches, rows, inner, columns, adds] = product;
   const Index from_left = left.first + batch * left.batch + row * left.row;

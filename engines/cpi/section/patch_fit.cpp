@@ -53,9 +53,7 @@ class PatchFit {
         layers_(state.layers),
         figures_(state.figures),
         model_(tile, patches, patch, observed),
-        check_([this, &report] {
-          report(std::min(1.0, static_cast<double>(misfits_) / (round_.steps + 8)));
-        }) {}
+        report_(report) {}
 
   void run() {
     if (round_.number == 0) start_flat();
@@ -75,9 +73,14 @@ class PatchFit {
   }
 
  private:
+  /// A round takes a few more misfits than steps.
+  std::function<void()> progress() const {
+    return [this] { report_(std::min(1.0, static_cast<double>(misfits_) / (round_.steps + 8))); };
+  }
+
   WaveModel::Misfit misfit() {
     ++misfits_;
-    return model_.misfit(layers_, static_cast<float>(figures_.level), check_);
+    return model_.misfit(layers_, static_cast<float>(figures_.level), progress());
   }
 
   /// At the brightness that fits best, or at the faintest one that noise would let it see.
@@ -97,7 +100,7 @@ class PatchFit {
                    std::plus());
     model_.set_target(shaken);
     misfit();
-    const std::vector<float> other = model_.gradient(check_);
+    const std::vector<float> other = model_.gradient(progress());
     model_.set_target(observed_.gamma);
     double squares = 0;
     double voxels = 0;
@@ -114,7 +117,7 @@ class PatchFit {
     // smooths more in the first rounds, with few frames, and where the model does not suit the
     // light.
     const double residual = std::sqrt(misfit().squares / observed_.count);
-    const double pull = pull_of_noise(model_.gradient(check_));
+    const double pull = pull_of_noise(model_.gradient(progress()));
     const auto weight = static_cast<float>(round_.smoothing * residual * pull / 2);
     const auto soft = static_cast<float>(0.1 * figures_.brightness);
 
@@ -134,7 +137,7 @@ class PatchFit {
     const Objective objective = [&](const float* point, float* by_point) {
       take(point);
       const WaveModel::Misfit found = misfit();
-      std::vector<float> gradient = model_.gradient(check_);
+      std::vector<float> gradient = model_.gradient(progress());
       const double rough = variation(patches_, layers_, soft, weight, gradient);
       for (Index i = 0; i < voxels; ++i) by_point[i] = 2 * unit * point[i] * gradient[i];
       by_point[voxels] = static_cast<float>(level_unit * found.by_level);
@@ -186,7 +189,7 @@ class PatchFit {
   std::vector<float>& layers_;
   Figures& figures_;
   WaveModel model_;
-  std::function<void()> check_;
+  const std::function<void(double)>& report_;
   Index misfits_ = 0;
 };
 

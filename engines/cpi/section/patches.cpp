@@ -28,7 +28,7 @@ double repeat_for(const Optics& optics, double radius) {
 
 void choose_windows(PatchAxis& axis, const Optics& optics, double radius, Index size_b) {
   const double reach = radius + 1e-6;
-  axis.window = std::min(size_b, static_cast<Index>(2 * reach) + 1);
+  axis.window = static_cast<Index>(std::min(2 * reach + 1, static_cast<double>(size_b)));
   for (Index pixel = 0; pixel < axis.size_a; ++pixel) {
     const double place = optics.is_microscope ? 0 : axis.place_a(static_cast<double>(pixel));
     const double first = place / axis.pitch_b + axis.zero_b - reach;
@@ -84,7 +84,7 @@ PatchAxis::PatchAxis(const Optics& optics, const Windows& windows, std::size_t a
   for (const Optics::Layer& layer : optics.layers) {
     grid = std::max(grid, at_least(static_cast<double>(period) * layer.perspective));
   }
-  const double across = 2 * optics.cutoff() * static_cast<double>(period);
+  const double across = std::min(2 * optics.cutoff(), 1.0) * static_cast<double>(period);
   frequencies = std::min(period, 2 * at_least(across) + 1);
   passed = std::min(frequencies, at_least(across) + 2);
 

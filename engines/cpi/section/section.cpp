@@ -138,11 +138,13 @@ void fit_in_rounds(Job& job, const std::shared_ptr<const RoundPass::Setting>& se
     const Value sections = job.relabel(job.keep(outputs[0]), spec);
     give("sections", sections);
     if (job.wants("sheet")) give("sheet", contact_sheet(job, sections, {}));
-    give("convergence",
-         job.make_content(Spec::table(), Attributes::group({{"steps", steps},
-                                                            {"misfit", misfits},
-                                                            {"explained", explained},
-                                                            {"uncertainty", uncertainties}})));
+    if (job.wants("convergence")) {
+      give("convergence",
+           job.make_content(Spec::table(), Attributes::group({{"steps", steps},
+                                                              {"misfit", misfits},
+                                                              {"explained", explained},
+                                                              {"uncertainty", uncertainties}})));
+    }
     if (is_last) return announce(job, verdict, taken);
   }
 }
@@ -176,7 +178,7 @@ std::vector<Parameter> section_parameters() {
           "that the lens lights";
     }
     if (one.name == "linearise")
-      one.summary = "Refuse frames that are not one-bit, which are always linearised";
+      one.summary = "One-bit frames are always linearised. This refuses any others";
     if (one.name == "differential") one.summary = "Also fit what a flickering source adds";
     if (one.name == "area") one.summary = "Changes nothing: the model allows for the area itself";
   }
@@ -216,12 +218,12 @@ Operation section() {
   about.outputs.back().is_score = true;
   about.parameters = section_parameters();
   about.example = {"frames/ --z-a 0 --z-b 64 --z 0:64:5 --wavelength 0.5 --na 0.125 -o sections.h5",
-                   {Spec::array(DType::bit, {64, 3, 10}, "TYX")},
+                   {Spec::array(DType::bit, {32, 2, 6}, "TYX")},
                    Attributes::group({{"z_a", 0.0},
-                                      {"z_b", 9.0},
+                                      {"z_b", 12.0},
                                       {"z", "2,7"},
                                       {"wavelength", 0.5},
-                                      {"na", 0.125},
+                                      {"na", 0.09},
                                       {"steps", 1}})};
   about.agreement = {Agreement::Rule::score, 1e-3};
   return {about, plan_section};

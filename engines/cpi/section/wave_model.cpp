@@ -17,7 +17,7 @@ struct Stages {
     const PatchAxis& x = patches.x;
     const auto views_x = static_cast<Index>(x.views.size());
     const Index line = views_x * x.samples();
-    const Index most_rows = (Index{1} << 21) / (line * std::max(y.samples(), y.passed));
+    const Index most_rows = (Index{1} << 20) / (line * std::max(y.samples(), y.passed));
     // Each group adds to all of `columns`, so a very small one would spend its time on that.
     group_rows = even_pieces(static_cast<Index>(y.views.size()), std::max<Index>(most_rows, 8));
     layers = patches.planes() * y.grid * x.padded(x.grid);
@@ -34,7 +34,7 @@ struct Stages {
   Index group_rows, layers, by_rows, spectra, passed, lines, images, columns, field, sums;
 };
 
-/// to += a · b, for `count` elements, with the sign of b's imaginary parts.
+/// to += factor · a · b, for `count` elements. A `sign` of -1 conjugates b.
 void add_products(const ComplexArray& to, Index at, std::complex<float> factor,
                   const ComplexArray& a, Index at_a, const ComplexArray& b, Index at_b, float sign,
                   Index count) {

@@ -2,6 +2,7 @@
 
 import h5py
 import numpy as np
+import plenor as package
 import pytest
 from glowing_layers import NA, WAVELENGTH, clicks, glow, glow_in_microscope, likeness, strokes
 
@@ -98,9 +99,16 @@ def test_a_microscope_gives_its_layers_at_their_true_size(plenor):
     layers = strokes((35, 35), seed=8)
     a, b = glow_in_microscope(layers, (260, 300, 350), 300, pitch=3, frames=4096, photons=50)
     optics = {"focal": 300, "mag_b": 1 / 3, "z": "260,300,350", "wavelength": WAVELENGTH, "na": NA}
-    sections, record, _ = section(plenor, a.astype("u2"), b.astype("u2"), steps=30, **optics)
+    a, b = a.astype("u2"), b.astype("u2")
+    sections, record, _ = section(plenor, a, b, steps=30, **optics)
     assert likeness(sections, layers) > 0.85
     assert record["explained"] > 0.95
+    # This lens has so many views that they are taken in groups.
+    host, kernels = (
+        section(plenor, a, b, "--device", place, steps=1, frames="0:256", **optics)[0]
+        for place in ("host", "opencl")
+    )
+    np.testing.assert_allclose(kernels, host, atol=1e-3 * np.ptp(host))
 
 
 def test_kernels_take_the_steps_of_the_host(plenor, frames, device):
@@ -110,6 +118,24 @@ def test_kernels_take_the_steps_of_the_host(plenor, frames, device):
     found, *_ = section(plenor, a, b, *device, memory="32M", threads=1, **flags)
     assert expected.std() > 0.05 * expected.mean()
     np.testing.assert_allclose(found, expected, atol=2e-3 * expected.max())
+
+
+def test_a_field_whose_correlations_exceed_the_budget_gives_the_same_sections(plenor):
+    a, b = np.random.default_rng(0).integers(0, 2, (2, 32, 201, 173), "u1")
+    flags = {**LENS, "z_b": 16, "z": 8, "patch": 32, "steps": 1}
+    roomy, *_ = section(plenor, a, b, **flags)
+    tight, *_ = section(plenor, a, b, memory="12M", **flags)
+    np.testing.assert_allclose(tight, roomy, atol=1e-5 * roomy.max())
+
+
+def test_each_round_but_the_last_publishes_a_preview(counts):
+    previews = []
+    a, b = counts[:, :1024, :16, :16]
+    sections = package.cpi.section(
+        a, b, steps=31, smoothing=0, preview=lambda _, early: previews.append(early), **LENS
+    )
+    assert [early.shape for early in previews] == [sections.shape] * 2
+    assert likeness(previews[0], sections) < likeness(previews[1], sections) < 1
 
 
 def test_dark_frames_give_dark_sections(plenor):
