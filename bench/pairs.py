@@ -142,6 +142,6 @@ def trial(one_in: int, count: int, stage: Stage) -> Trial:
 
 
 def jobs() -> Iterator[Job]:
-    for one_in, count, target in ((512, 10240, 10), (128, 640, 0), (16, 128, 0)):
+    for one_in, count, target in ((512, 20480, 10), (128, 384, 0), (16, 96, 0)):
         name = f"{count:,} frames, 1 in {one_in} lit"
         yield Job("Photon pairs", name, partial(trial, one_in, count), target)

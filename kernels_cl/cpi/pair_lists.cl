@@ -22,6 +22,7 @@ typedef struct {
 
 #define RUN 64
 #define QUEUE 1024
+#define CARRIES 256
 #define WORDS 64
 
 #define PLACE(y, x) ((uint)(y) << 16 | (uint)(x))
@@ -54,7 +55,6 @@ INLINE ulong candidates(global const uchar* row, View view, int x) {
   ulong bits = 0;
   if (view.depth == 1) {
     global const uchar* bytes = row + ((view.left + x) >> 3);
-    if (count == 64) return as_ulong(LOAD_VECTOR(uchar, 8, bytes));
     for (int i = (count - 1) >> 3; i >= 0; --i) bits = bits << 8 | bytes[i];
   } else {
     const uint16 places = (uint16)1
@@ -67,6 +67,13 @@ INLINE ulong candidates(global const uchar* row, View view, int x) {
     }
   }
   return count == 64 ? bits : bits & (((ulong)1 << count) - 1);
+}
+
+// Keeps a word unless it is dark, and returns how many there are now.
+INLINE int gather(ulong bits, int line, int x, ulong* words, int2* origins, int count) {
+  words[count] = bits;
+  origins[count] = (int2)(line, x);
+  return count + (bits != 0);
 }
 
 // Appends the photons of `count` words of candidates to a list of that length, and counts each
@@ -83,7 +90,8 @@ INLINE int list_words(global const uchar* frames, global const uchar* live, View
       if (column < 0 || !live[(long)from * view.live_pitch + column]) continue;
       const uint value = pixel_of(row_of(frames, view, t, from), view, column);
       if (value > (uint)(lists.most - length)) return -1;
-      const int x = (view.mirror_x ? view.columns - 1 - column : column) / view.bin;
+      int x = view.mirror_x ? view.columns - 1 - column : column;
+      if (view.bin > 1) x /= view.bin;
       starts[y + 1] += value;
       for (const int end = length + value; length < end; ++length) {
         places[length] = PLACE(y, x);
@@ -115,12 +123,13 @@ kernel void list_photons(global const uchar* frames, global const uchar* live, V
   while (line < view.rows && length >= 0) {
     global const uchar* row =
         row_of(frames, view, first + t, view.mirror_y ? view.rows - 1 - line : line);
-    for (const int end = min(view.columns, x + 32 * WORDS); x < end; x += 64) {
-      const ulong bits = candidates(row, view, x);
-      words[count] = bits;
-      origins[count] = (int2)(line, x);
-      count += bits != 0;
+    const int end = min(view.columns, x + 32 * WORDS);
+    for (; view.depth == 1 && x + 64 <= end; x += 64) {
+      const ulong bits = as_ulong(LOAD_VECTOR(uchar, 8, row + ((view.left + x) >> 3)));
+      count = gather(bits, line, x, words, origins, count);
     }
+    for (; x < end; x += 64)
+      count = gather(candidates(row, view, x), line, x, words, origins, count);
     if (x >= view.columns) {
       x = left;
       ++line;
@@ -191,13 +200,26 @@ kernel void count_pairs(global const uint* places_a, global const ushort* starts
 
 #else
 
-INLINE void count_queue(global const ushort* queue, long length, global uchar* bytes,
-                        global ulong* counts) {
+// Notes the bytes that overflow in `carries`, and returns how many that holds now.
+INLINE long count_queue(global const ushort* queue, long length, global uchar* bytes,
+                        global ushort* carries, long carried) {
 #pragma unroll 8
   for (long i = 0; i < length; ++i) {
     const ushort cell = queue[i];
-    if (++bytes[cell] == 0) counts[cell] += 256;
+    if (++bytes[cell] == 0) carries[carried++] = cell;
   }
+  return carried;
+}
+
+// The counts are not in the cache, so many are fetched at once.
+INLINE void add_carries(global const ushort* carries, long carried, global ulong* counts) {
+  for (long i = 0; i < carried; ++i) counts[carries[i]] += 256;
+}
+
+INLINE void prefetch_bytes(global const void* first, int count) {
+#if NATIVE_CLANG
+  for (int i = 0; i < count; i += 64) __builtin_prefetch((global const uchar*)first + i);
+#endif
 }
 
 INLINE void count_band(global const uint* places_a, global const ushort* starts_a,
@@ -210,9 +232,17 @@ INLINE void count_band(global const uint* places_a, global const ushort* starts_
   if (lists.same) end_row = minus ? (top < lists.rows_b ? end_row : 0) : (bottom + 1) / 2;
   const int corner =
       (minus ? (lists.rows_b - 1) * lists.columns + lists.columns_b - 1 : 0) - top * lists.columns;
+  global ushort* carries = queue + QUEUE + RUN;
   long queued = 0;
+  long carried = 0;
   for (int t = 0; t < lists.frames; ++t) {
     const int end = bright[t] ? 0 : starts_a[end_row];
+    // The next frame is likely to have about as many photons.
+    if (!bright[t] && t + 1 < lists.frames) {
+      prefetch_bytes(places_a + lists.pitch + starts_a[first_row], 4 * (end - starts_a[first_row]));
+      prefetch_bytes(cells_b + lists.pitch, 2 * starts_b[lists.rows_b]);
+      prefetch_bytes(starts_b + lists.rows_b + 1, 2 * lists.rows_b);
+    }
     for (int i = bright[t] ? 0 : starts_a[first_row]; i < end; ++i) {
       const uint a = places_a[i];
       const int from = minus ? Y(a) + lists.rows_b - bottom : top - Y(a);
@@ -226,8 +256,11 @@ INLINE void count_band(global const uint* places_a, global const ushort* starts_
         }
         queued += min(last - j, RUN);
         if (queued < QUEUE) continue;
-        count_queue(queue, queued, bytes, counts);
+        carried = count_queue(queue, queued, bytes, carries, carried);
         queued = 0;
+        if (carried < CARRIES) continue;
+        add_carries(carries, carried, counts);
+        carried = 0;
       }
     }
     places_a += lists.pitch;
@@ -235,7 +268,7 @@ INLINE void count_band(global const uint* places_a, global const ushort* starts_
     starts_a += lists.rows_a + 1;
     starts_b += lists.rows_b + 1;
   }
-  count_queue(queue, queued, bytes, counts);
+  add_carries(carries, count_queue(queue, queued, bytes, carries, carried), counts);
 }
 
 // Over the bands of both projections. A cell's count is its byte plus its entry of `counts`.
@@ -246,7 +279,8 @@ kernel void count_pairs(global const uint* places_a, global const ushort* starts
   const int top = get_global_id(0) * lists.band_rows;
   const int bottom = min(top + lists.band_rows, lists.rows);
   const long offset = (get_global_id(1) * lists.rows + top) * lists.columns;
-  queues += (get_global_id(1) * get_global_size(0) + get_global_id(0)) * (QUEUE + RUN);
+  queues +=
+      (get_global_id(1) * get_global_size(0) + get_global_id(0)) * (2 * (QUEUE + RUN) + CARRIES);
   if (get_global_id(1) == 0) {
     count_band(places_a, starts_a, cells_b, starts_b, bright + first, lists, false, top, bottom,
                queues, bytes + offset, counts + offset);

@@ -11,9 +11,9 @@ namespace {
 
 using namespace plugin;
 
-/// RUN and QUEUE in pair_lists.cl.
+/// RUN, and the room for a queue and its carries, in pair_lists.cl.
 constexpr Index list_run = 64;
-constexpr Index list_queue = 1024;
+constexpr Index list_queue = 2 * (1024 + list_run) + 256;
 
 /// `Lists` in pair_lists.cl.
 struct ListsArgument {
@@ -70,7 +70,7 @@ class ListsPass : public Pass {
       footprint.allocates<std::uint16_t>(batch * (sensor.rows + 1));
     }
     footprint.scratch<std::uint8_t>("bytes", 2 * setup_.pairing.cells());
-    footprint.scratch<std::uint16_t>("queues", 2 * bands() * (list_queue + list_run));
+    footprint.scratch<std::uint16_t>("queues", 2 * bands() * list_queue);
   }
 
   void map_host(Tile& tile) const override {
@@ -171,7 +171,7 @@ class ListsPass : public Pass {
   }
   /// A band's bytes fit the first cache, and even small projections have bands for several cores.
   Index band_rows() const {
-    return std::clamp<Index>(32768 / setup_.pairing.columns, 1, divide_up(setup_.pairing.rows, 4));
+    return std::clamp<Index>(40960 / setup_.pairing.columns, 1, divide_up(setup_.pairing.rows, 4));
   }
   Index bands() const { return divide_up(setup_.pairing.rows, band_rows()); }
 
