@@ -11,13 +11,14 @@ endfunction()
 
 add_custom_target(plugins)
 
-# plenor_add_plugin(NAME [FOLDER folder] [LIBRARIES library...])
+# plenor_add_plugin(NAME [COLD] [FOLDER folder] [LIBRARIES library...])
 #
 # Builds the current folder's sources into lib/plenor/[folder/]NAME, as the target plenor_NAME. It sees the
 # ABI and MATH's headers, and links nothing of the SDK. Each kernels_cl/NAME/FILE.cl becomes the
 # text `kernels::FILE` in "kernels.hpp", with its #include "..." lines resolved from kernels_cl/.
+# COLD is for one with no hot loop of its own, and nearly halves its build.
 function(plenor_add_plugin name)
-  cmake_parse_arguments(PLUGIN "" FOLDER LIBRARIES ${ARGN})
+  cmake_parse_arguments(PLUGIN COLD FOLDER LIBRARIES ${ARGN})
   set(target plenor_${name})
   plenor_find_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
   add_library(${target} MODULE ${sources})
@@ -33,6 +34,9 @@ function(plenor_add_plugin name)
     VISIBILITY_INLINES_HIDDEN ON)
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(${target} PRIVATE LINKER:--no-undefined)
+  endif()
+  if(PLUGIN_COLD)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
   plenor_embed_kernels(${target} ${name})
   add_dependencies(plugins ${target})

@@ -7,6 +7,7 @@ add_library(plenor_format_stamp STATIC stamp.cpp)
 target_link_libraries(plenor_format_stamp
   PUBLIC plenor_format_headers plenor::abi plenor_internal
   PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(plenor_format_stamp PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(plenor_format_stamp PROPERTIES
   CXX_VISIBILITY_PRESET hidden
   VISIBILITY_INLINES_HIDDEN ON)

@@ -1,1 +1,1 @@
-plenor_add_plugin(svg LIBRARIES plenor_format_headers)
+plenor_add_plugin(svg COLD LIBRARIES plenor_format_headers)

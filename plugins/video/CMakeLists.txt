@@ -1,1 +1,1 @@
-plenor_add_plugin(video)
+plenor_add_plugin(video COLD)

@@ -119,7 +119,8 @@ void drawing(const Target& target, Text bytes) {
 
 void calibration(const Target& target, Text bytes) {
   const std::string path = target.write("rig", bytes);
-  run(target, "stereo.cloud", {{"disparity", picture(DType::float32)}}, {{"calib", path}});
+  run(target, "stereo.cloud", {{"disparity", picture(DType::float32)}},
+      {{"calib", path}, {"alpha", "none"}});
   if (bytes.find("cam0") != std::string::npos) return;
   run(target, "stereo.rectify", {{"left", picture()}, {"right", picture()}}, {{"calib", path}});
 }

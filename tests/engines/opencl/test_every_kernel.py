@@ -100,7 +100,7 @@ def test_the_checks_launch_every_kernel(checked):
     # Kernels that need fp64 have not run yet.
     idle = {c["operation"] for c in report["devices"][0]["checks"] if c["result"] == "no kernel"}
     machine.env["FAULTY_ICD"] = ""
-    require_passed(machine.selftest("--quick", *idle)[1])
+    require_passed(machine.selftest("--quick", *idle, "cpi.pairs")[1])
 
     definitions = {}
     for path in (ROOT / "kernels_cl").rglob("*.cl"):

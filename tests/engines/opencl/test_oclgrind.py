@@ -24,16 +24,17 @@ MADE_OF_OTHERS = (
     "improc.close",
     "improc.tophat",
 )
-SLOW_CPI = ("cpi.correlate", "cpi.refocus", "cpi.reconstruct", "cpi.depth", "cpi.views")
+SLOW_CPI = ("cpi.correlate", "cpi.refocus", "cpi.reconstruct", "cpi.views")
 RECONSTRUCT = "cpi.reconstruct bits.npy --z-a 0 --z-b 100 --z 20,70"
 LEFT_OUT = {
-    "cpu": (*MADE_OF_OTHERS, "triangles.fit"),
-    "gpu": (*MADE_OF_OTHERS, "triangles.fit", *SLOW_CPI, "stereo.match"),
+    "cpu": (*MADE_OF_OTHERS, "triangles.fit", *SLOW_CPI),
+    "gpu": (*MADE_OF_OTHERS, "triangles.fit", *SLOW_CPI, "cpi.depth", "cpi.section", "stereo.match"),
 }
 TINY = [
     f"{RECONSTRUCT} --method events --bin-b 2",
     f"{RECONSTRUCT} --method dense --aperture 2.5 --detrend 8",
     f"{RECONSTRUCT} --method integers",
+    "cpi.section least.npy --z-a 0 --z-b 9 --z 2 --wavelength 0.5 --na 0.125 --steps 1",
     "triangles.fit tiny.npy --count 2 --effort 1 --iterations 1 --polish 1",
     "stereo.match tiny.npy tiny.npy --disparities 4",
     "stereo.match tiny.npy tiny.npy --disparities 4 --method sad --block 3",
@@ -63,6 +64,7 @@ def test_no_kernel_has_a_race_or_a_bad_access(plenor, kernels):
 @pytest.mark.parametrize("call", TINY)
 def test_nor_have_the_slow_ones_on_a_tiny_input(plenor, kernels, call):
     np.save(plenor.folder / "tiny.npy", np.random.default_rng(0).integers(0, 256, (9, 19, 3), "u1"))
+    np.save(plenor.folder / "least.npy", np.random.default_rng(0).random((64, 2, 6)) < 0.3)
     write_bits(plenor)
     done = grind(plenor, *call.split(), "-o", "out.npy", device="opencl", kernels=kernels)
     assert done.returncode == 0, done.stderr

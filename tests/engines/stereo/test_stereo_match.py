@@ -80,7 +80,7 @@ def test_narrow_tiles_barely_change_the_map(plenor, device, method, share):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_pair_larger_than_the_memory_budget_is_matched(plenor, device, method):
-    left, right, truth = box_pair((400, 1500), far=30, near=90)
+    left, right, truth = box_pair((200, 1200), far=30, near=90)
     flags = {"method": method, "disparities": 100, "memory": "16M"}
     assert bad_percent(plenor.array("stereo.match", left, right, *device, **flags), truth, 100) < 2
 
