@@ -201,7 +201,8 @@ def main() -> None:
             failed = measure_parts(titles, record, stage, path, deadline)
     finally:
         report.save(record, path)
-        write_pages(record, folder)
+        # From the rounded figures, as --page makes them.
+        write_pages(json.loads(path.read_text(encoding="utf-8")), folder)
     if failed:
         sys.exit(f"These parts were not measured: {'; '.join(failed)}")
     return None
