@@ -2,8 +2,8 @@
 
 import h5py
 import numpy as np
-import plenor as package
 import pytest
+from conftest import SANITISED
 from glowing_layers import NA, WAVELENGTH, clicks, glow, glow_in_microscope, likeness, strokes
 
 DEPTHS = (4, 40, 76)
@@ -128,7 +128,10 @@ def test_a_field_whose_correlations_exceed_the_budget_gives_the_same_sections(pl
     np.testing.assert_allclose(tight, roomy, atol=1e-5 * roomy.max())
 
 
+@pytest.mark.skipif(SANITISED, reason="such a build has no Python package")
 def test_each_round_but_the_last_publishes_a_preview(counts):
+    import plenor as package
+
     previews = []
     a, b = counts[:, :1024, :16, :16]
     sections = package.cpi.section(
