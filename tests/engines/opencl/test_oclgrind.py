@@ -28,7 +28,14 @@ SLOW_CPI = ("cpi.correlate", "cpi.refocus", "cpi.reconstruct", "cpi.views")
 RECONSTRUCT = "cpi.reconstruct bits.npy --z-a 0 --z-b 100 --z 20,70"
 LEFT_OUT = {
     "cpu": (*MADE_OF_OTHERS, "triangles.fit", *SLOW_CPI),
-    "gpu": (*MADE_OF_OTHERS, "triangles.fit", *SLOW_CPI, "cpi.depth", "cpi.section", "stereo.match"),
+    "gpu": (
+        *MADE_OF_OTHERS,
+        "triangles.fit",
+        *SLOW_CPI,
+        "cpi.depth",
+        "cpi.section",
+        "stereo.match",
+    ),
 }
 TINY = [
     f"{RECONSTRUCT} --method events --bin-b 2",
