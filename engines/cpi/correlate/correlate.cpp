@@ -15,16 +15,9 @@ class CorrelatePass : public Pass {
 
   Layout layout() const override {
     const Acquisition& acquisition = correlation_.acquisition;
-    Layout layout;
-    layout.label = "correlating";
-    layout.domain = correlation_.domain();
-    layout.domain.push_back(acquisition.frames);
+    Layout layout = correlation_.counting_layout();
     // A tile of windows fills its rows of A for all of B.
-    layout.grain = {1, correlation_.windows ? layout.domain[1] : 1, shortest_chunk};
-    layout.chunk_axis = 2;
-    layout.cost = correlation_.cost();
-    layout.has_device_map = true;
-    layout.takes_wider_inputs = true;
+    if (correlation_.windows) layout.grain[1] = layout.domain[1];
     if (gives_sums_) layout.outputs = correlation_.sum_outputs(1);
     layout.outputs.insert(layout.outputs.begin(),
                           {Spec::array(DType::float32, acquisition.gamma_shape(), "YXyx")});

@@ -314,4 +314,17 @@ void report_chunk(Tile& tile, double part, double share) {
   tile.report(share * done / static_cast<double>(whole.size[time]));
 }
 
+plugin::Layout Correlation::counting_layout() const {
+  plugin::Layout layout;
+  layout.label = "correlating";
+  layout.domain = domain();
+  layout.domain.push_back(acquisition.frames);
+  layout.grain = {1, 1, shortest_chunk};
+  layout.chunk_axis = 2;
+  layout.cost = cost();
+  layout.has_device_map = true;
+  layout.takes_wider_inputs = true;
+  return layout;
+}
+
 }  // namespace plenor::cpi

@@ -47,6 +47,8 @@ struct Correlation {
   Aperture aperture() const { return windows ? windows->aperture : Aperture(); }
   /// The first two axes of a pass.
   Shape domain() const { return Box::domain(acquisition.gamma_shape(), windows); }
+  /// Of a pass over (rows of A, rows of B, frames) that counts all the frames. It has no outputs.
+  plugin::Layout counting_layout() const;
   Box box(const Region& tile) const { return Box::of(tile, acquisition.gamma_shape(), windows); }
   /// The work for one slab and one frame, in the units of Layout::cost.
   double cost() const;

@@ -18,15 +18,7 @@ class GammaSumsPass : public Pass {
         add_(std::move(add)) {}
 
   Layout layout() const override {
-    Layout layout;
-    layout.label = "correlating";
-    layout.domain = correlation_.domain();
-    layout.domain.push_back(correlation_.acquisition.frames);
-    layout.grain = {1, 1, shortest_chunk};
-    layout.chunk_axis = 2;
-    layout.cost = correlation_.cost();
-    layout.has_device_map = true;
-    layout.takes_wider_inputs = true;
+    Layout layout = correlation_.counting_layout();
     layout.outputs = {{Spec::array(DType::float64, {size_}), Combine::add}};
     return layout;
   }

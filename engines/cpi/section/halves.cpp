@@ -16,18 +16,10 @@ class KeepWindowsPass : public Pass {
       : correlation_(std::move(correlation)), x_(std::move(x)) {}
 
   Layout layout() const override {
-    Layout layout;
-    layout.label = "correlating";
-    layout.domain = correlation_.domain();
+    Layout layout = correlation_.counting_layout();
     layout.outputs = correlation_.sum_outputs(1);
     const Shape kept{layout.domain[0], layout.domain[1], x_.size_a, x_.window};
     layout.outputs.insert(layout.outputs.begin(), {Spec::array(DType::float32, kept)});
-    layout.domain.push_back(correlation_.acquisition.frames);
-    layout.grain = {1, 1, shortest_chunk};
-    layout.chunk_axis = 2;
-    layout.cost = correlation_.cost();
-    layout.has_device_map = true;
-    layout.takes_wider_inputs = true;
     return layout;
   }
 
