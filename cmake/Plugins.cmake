@@ -16,7 +16,7 @@ add_custom_target(plugins)
 # Builds the current folder's sources into lib/plenor/[folder/]NAME, as the target plenor_NAME. It sees the
 # ABI and MATH's headers, and links nothing of the SDK. Each kernels_cl/NAME/FILE.cl becomes the
 # text `kernels::FILE` in "kernels.hpp", with its #include "..." lines resolved from kernels_cl/.
-# COLD is for one with no hot loop of its own, and nearly halves its build.
+# COLD is for one with no hot loop of its own, which is optimised less so that it builds sooner.
 function(plenor_add_plugin name)
   cmake_parse_arguments(PLUGIN COLD FOLDER LIBRARIES ${ARGN})
   set(target plenor_${name})
