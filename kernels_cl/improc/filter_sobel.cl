@@ -3,6 +3,7 @@
 // It is bound by memory, so the CPU kernel goes straight from the input's rows to the output with
 // nothing in between, in the narrowest type that holds the sums, and streams aligned vectors. A
 // vector at the end of a row is computed like any other, and its outer lanes are then replaced.
+// A plane that fits the cache is bound by its loads, so it goes in bands of rows that share them.
 
 #include "improc/filter_patches.cl"
 
@@ -46,9 +47,9 @@ INLINE Work magnitude(Work x, Work y, Work z) {
 #endif
 #endif
 
-#if LANES == 1
-
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+
+#if LANES == 1
 
 // Neighbours that are loaded or stored as one vector, where their address allows it.
 #if RUN > 1
@@ -199,6 +200,42 @@ INLINE void sobel_row(global OUT* to, global const IN* in, const Source* source,
   }
 }
 
+#define BAND 4
+#if DEPTH == 1
+#define IN_BAND(dz, dy, dx) held[y + dy][dx]
+
+// The columns from `left` to `end` of BAND rows, whose windows start at the row `top` of a plane.
+// False if they are narrower than a vector, or take in a row of zeros.
+INLINE bool sobel_band(global OUT* to, long pitch, global const IN* plane, const Axis* rows,
+                       int top, const Source* source, int left, int end) {
+  const int first = max(left, source->inner), last = min(end, source->outer) - LANES;
+  const long above = offset_on(rows, top * rows->step);
+  const long below = offset_on(rows, (top + BAND + 1) * rows->step);
+  if (last < first || above < 0 || below < 0) return false;
+  global const IN* from[BAND + 2];
+  EACH(y, BAND + 2) from[y] = plane + (y == 0 ? above : y > BAND ? below : (top + y) * rows->step);
+  const long step = source->columns.step;
+  // All but the first and the last vector are aligned in their row.
+  for (long next = first; next < last + LANES; next = (next + LANES) & -LANES) {
+    const long x = next < last ? next : last;
+    Work held[BAND + 2][3];
+    EACH(y, BAND + 2) EACH(i, 3) held[y][i] = load_work(from[y] + (x - source->inner + i * step));
+    EACH(y, BAND) STORE(OUT, to + y * pitch + x, CONVERT(OUT, SOBEL(IN_BAND)));
+  }
+#pragma unroll 1
+  for (int x = left < first ? left : last + LANES; x < end;
+       x = x + 1 == first ? last + LANES : x + 1) {
+    WORK held[BAND + 2][3];
+    EACH(i, 3) {
+      const long column = offset_on(&source->columns, x - source->inner + i * step);
+      EACH(y, BAND + 2) held[y][i] = work_at(from[y], 0, column);
+    }
+    EACH(y, BAND) to[y * pitch + x] = (OUT)((Work)SOBEL(IN_BAND)).s0;
+  }
+  return true;
+}
+#endif
+
 kernel void sobel(global const IN* in, global OUT* out, Stencil s, Patches patches,
                   global WORK* no_scratch) {
   Source source;
@@ -212,9 +249,18 @@ kernel void sobel(global const IN* in, global OUT* out, Stencil s, Patches patch
     long planes[DEPTH];
     for (int dz = 0; dz < DEPTH; ++dz) planes[dz] = stencil_input_plane(&s, patch.plane, dz);
     global OUT* to = out + stencil_output_row(&s, patch.plane, patch.top);
-    for (int y = patch.top; y < patch.top + patch.rows; ++y, to += s.x.output * s.channels) {
+    const int end = patch.left + patch.width, bottom = patch.top + patch.rows;
+    const long pitch = stencil_width(&s);
+    for (int y = patch.top, done; y < bottom; y += done, to += done * pitch) {
+      done = BAND;
+#if DEPTH == 1
+      if (!patches.streaming && y + BAND <= bottom &&
+          sobel_band(to, pitch, in + planes[0], &rows, y + s.y.first, &source, patch.left, end))
+        continue;
+#endif
+      done = 1;
       find_rows(&source, planes, &rows, y + s.y.first, block_size);
-      sobel_row(to, in, &source, patch.left, patch.left + patch.width, patches.streaming);
+      sobel_row(to, in, &source, patch.left, end, patches.streaming);
     }
   }
   END_STREAMING();

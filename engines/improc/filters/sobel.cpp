@@ -84,7 +84,8 @@ class SobelPass : public StencilPass {
   void map_host(Tile& tile) const override {
     if (gradient_ == Gradient::magnitude) return map<double>(tile);
     const Stencil s = stencil(tile.region());
-    if (input_dtype() == DType::uint8 && s.z.window == 1 && s.x.output >= least_byte_columns) {
+    if (input_dtype() == DType::uint8 && s.z.window == 1 && s.x.output >= least_byte_columns &&
+        s.y.output >= least_byte_rows) {
       return sobel_of_bytes(tile, s, gradient_ == Gradient::x);
     }
     switch (types_.work) {

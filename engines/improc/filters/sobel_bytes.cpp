@@ -15,30 +15,44 @@ namespace {
 
 using namespace plugin;
 
-/// Along x or y in the plane, for the pixels of a row of bytes whose windows start at `rows`.
-/// `count` is at least 64.
-void inner_pixels(std::array<const std::uint8_t*, 3> rows, Index step, bool along_x, Index count,
-                  std::int16_t* __restrict result) {
-  const auto at = [&](Index along, Index across) {
-    return along_x ? rows[across] + along * step : rows[along] + across * step;
+/// The input's rows under a band of the output's, which share their loads.
+using Band = std::array<const std::uint8_t*, least_byte_rows + 2>;
+
+/// `at(row, dx)` gives a pixel of the band's windows.
+template <bool AlongX, class At>
+std::int16_t byte_gradient(const At& at, int y) {
+  const auto across = [&](int row) { return std::int16_t(at(row, 2) - at(row, 0)); };
+  const auto smooth = [&](int row) {
+    return std::int16_t(at(row, 0) + 2 * at(row, 1) + at(row, 2));
   };
-  const std::array from{at(0, 0), at(0, 1), at(0, 2)};
-  const std::array to{at(2, 0), at(2, 1), at(2, 2)};
-  // Whole blocks leave no scalar remainder; the last one overlaps the one before.
-  for (Index block = 0; block < count; block += 64) {
-    const Index first = std::min(block, count - 64);
-    for (Index i = 0; i < 64; ++i) {
-      const Index x = first + i;
-      result[x] = static_cast<std::int16_t>(to[0][x] - from[0][x] + 2 * (to[1][x] - from[1][x]) +
-                                            to[2][x] - from[2][x]);
+  return static_cast<std::int16_t>(AlongX ? across(y) + 2 * across(y + 1) + across(y + 2)
+                                          : smooth(y + 2) - smooth(y));
+}
+
+/// The elements from `first` to `end`, at least 64, whose windows start at `rows` + `offset`.
+template <bool AlongX>
+void inner_pixels(const Band rows, Index offset, Index step, Index first, Index end,
+                  std::int16_t* result, Index pitch) {
+  // Whole blocks leave no scalar remainder, and all but the outer two are aligned in their row.
+  constexpr Index block = 32;
+  for (Index next = first; next < end; next = (next + block) & -block) {
+    const Index start = std::min(next, end - block);
+#pragma GCC ivdep
+#pragma GCC unroll 1
+    for (Index x = start; x < start + block; ++x) {
+      const auto at = [&](int y, int dx) { return rows[y][offset + x + dx * step]; };
+      const std::array found{byte_gradient<AlongX>(at, 0), byte_gradient<AlongX>(at, 1),
+                             byte_gradient<AlongX>(at, 2), byte_gradient<AlongX>(at, 3)};
+      for (int y = 0; y < least_byte_rows; ++y) result[y * pitch + x] = found[y];
     }
   }
 }
 
-PLENOR_FOR_EACH_PROCESSOR
-void map_bytes(const Stencil s, bool along_x, const std::uint8_t* input, const std::uint8_t* zeros,
-               std::int16_t* result) {
+template <bool AlongX>
+void map_bands(const Stencil& s, const std::uint8_t* input, const std::uint8_t* zeros,
+               std::int16_t* output) {
   const Index step = s.channels;
+  const Index pitch = s.width();
   const Index left = s.x.first < 0 ? 1 : 0;
   const Index right = std::min<Index>(s.x.output, s.x.input - 2 - s.x.first);
   const auto column = [&](Index x) {
@@ -46,31 +60,34 @@ void map_bytes(const Stencil s, bool along_x, const std::uint8_t* input, const s
   };
   const std::array outer{std::array{column(0), column(1), column(2)},
                          std::array{column(right), column(right + 1), column(right + 2)}};
-  std::array<const std::uint8_t*, 3> rows{};
+  Band rows{};
   const auto fill_edge = [&](const std::array<Index, 3>& columns, std::int16_t* pixel) {
     for (Index c = 0; c < step; ++c) {
-      const auto at = [&](Index y, Index x) {
-        return columns[x] < 0 ? 0 : rows[y][columns[x] + c];
-      };
-      const int rising = at(2, 2) - at(0, 0);
-      const int falling = at(0, 2) - at(2, 0);
-      pixel[c] = static_cast<std::int16_t>(along_x ? rising + falling + 2 * (at(1, 2) - at(1, 0))
-                                                   : rising - falling + 2 * (at(2, 1) - at(0, 1)));
+      const auto at = [&](int y, int dx) { return columns[dx] < 0 ? 0 : rows[y][columns[dx] + c]; };
+      std::array<std::int16_t, least_byte_rows> found{};
+      for (int y = 0; y < least_byte_rows; ++y) found[y] = byte_gradient<AlongX>(at, y);
+      for (int y = 0; y < least_byte_rows; ++y) pixel[y * pitch + c] = found[y];
     }
   };
   for (Index plane = 0; plane < s.planes; ++plane) {
-    for (Index y = -2; y < s.y.output; ++y) {
-      const Index next = s.input_row(plane, 0, y + 2);
-      rows = {rows[1], rows[2], next < 0 ? zeros : input + next};
-      if (y < 0) continue;
-      const Index first = (left + s.x.first) * step;
-      inner_pixels({rows[0] + first, rows[1] + first, rows[2] + first}, step, along_x,
-                   (right - left) * step, result + left * step);
+    for (Index next = 0; next < s.y.output; next += least_byte_rows) {
+      const Index top = std::min<Index>(next, s.y.output - least_byte_rows);
+      for (std::size_t y = 0; y < rows.size(); ++y) {
+        const Index row = s.input_row(plane, 0, top + static_cast<Index>(y));
+        rows[y] = row < 0 ? zeros : input + row;
+      }
+      std::int16_t* result = output + s.output_row(plane, top);
+      inner_pixels<AlongX>(rows, s.x.first * step, step, left * step, right * step, result, pitch);
       if (left > 0) fill_edge(outer[0], result);
       if (right < s.x.output) fill_edge(outer[1], result + right * step);
-      result += s.width();
     }
   }
+}
+
+PLENOR_FOR_EACH_PROCESSOR
+void map_bytes(const Stencil s, bool along_x, const std::uint8_t* input, const std::uint8_t* zeros,
+               std::int16_t* result) {
+  along_x ? map_bands<true>(s, input, zeros, result) : map_bands<false>(s, input, zeros, result);
 }
 
 }  // namespace

@@ -8,8 +8,9 @@
 namespace plenor::improc {
 
 inline constexpr Index least_byte_columns = 66;
+inline constexpr int least_byte_rows = 4;
 
-/// For a tile of at least least_byte_columns. It allocates one padded row of bytes.
+/// For a tile of at least that size. It allocates one padded row of bytes.
 void sobel_of_bytes(plugin::Tile& tile, const plugin::Stencil& stencil, bool along_x);
 
 }  // namespace plenor::improc

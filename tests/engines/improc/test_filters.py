@@ -6,6 +6,7 @@ Set PLENOR_EVERY_TYPE=1 to run them all everywhere.
 
 import os
 import subprocess
+from functools import partial
 
 import cv2
 import h5py
@@ -81,6 +82,19 @@ def test_sobel_of_bytes_equals_opencv(plenor, device, axis):
         expected = cv2.Sobel(image, cv2.CV_16S, *orders, borderType=OPENCV_BORDERS[border])
         result = plenor.array("improc.sobel", image, *device, axis=axis, border=border)
         assert_same(result, expected)
+
+
+@pytest.mark.parametrize("device", ["host", "opencl"])
+def test_sobel_is_right_in_bands_of_rows_of_any_remainder(plenor, device):
+    random = np.random.default_rng(4)
+    for rows in range(3, 10):
+        image = noise((rows, random.integers(66, 140), random.choice([1, 3])), seed=rows).squeeze()
+        axis = "xy"[rows % 2]
+        border = list(SCIPY_MODES)[rows % 3]
+        expected = scipy_sobel(image, 1 - rows % 2, [rows % 2], SCIPY_MODES[border]).astype("i2")
+        run = partial(plenor.array, "improc.sobel", image, axis=axis, device=device)
+        assert_same(run(border=border, tile="5,67" if rows == 9 else 200), expected)
+        assert_same(run(border="valid"), expected[1:-1, 1:-1])
 
 
 def test_outputs_too_large_for_the_cache_are_as_right_as_small_ones(plenor):
