@@ -1,10 +1,19 @@
 #include "commands.hpp"
 
+#include <chrono>
+#include <thread>
+
 namespace plenor::opencl {
 
 cl_int state_of(const cl::Event& event, bool waits) {
   try {
-    const cl_int state = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+    cl_int state = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+    // Waking a thread that sleeps takes as long as a small kernel.
+    const auto until = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+    while (waits && state > CL_COMPLETE && std::chrono::steady_clock::now() < until) {
+      std::this_thread::yield();
+      state = event.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>();
+    }
     if (state <= CL_COMPLETE || !waits) return state;
     event.wait();
     return CL_COMPLETE;

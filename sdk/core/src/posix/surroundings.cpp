@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -11,7 +12,12 @@
 
 namespace plenor {
 
-std::int64_t process_id() { return getpid(); }
+std::int64_t process_id() {
+  // It is asked before every call to a driver, where a system call would show in small jobs.
+  static pid_t known = getpid();
+  [[maybe_unused]] static const int renewed = pthread_atfork({}, {}, [] { known = getpid(); });
+  return known;
+}
 
 std::string system_name() {
   utsname names{};
