@@ -7,6 +7,7 @@ option(PLENOR_UNITY "Compile each folder as one file, which halves a full build"
 
 include(cmake/Settings.cmake)
 include(cmake/Sources.cmake)
+include(cmake/Exports.cmake)
 include(cmake/Plugins.cmake)
 
 if(SKBUILD)
