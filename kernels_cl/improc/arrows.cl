@@ -2,13 +2,9 @@
 
 #include "improc/grid.cl"
 
-typedef struct {
-  float of[LAST_ARROW + 1];
-} Weights;
-
 // The same as below, for 16 pixels that have all their neighbours.
 INLINE uchar16 ascend_16(const Grid* grid, global const float* heights,
-                         const Weights* inverse_lengths) {
+                         global const float* inverse_lengths) {
   const float16 here = vload16(0, heights);
   int16 best = ARROW_TO_ITSELF;
   float16 steepest = -1;
@@ -18,7 +14,7 @@ INLINE uchar16 ascend_16(const Grid* grid, global const float* heights,
     const float16 there =
         vload16(0, heights + ALONG(grid->strides, ARROW_X(arrow), ARROW_Y(arrow), ARROW_Z(arrow)));
     const float16 slope = there == here ? (float16)(arrow > ARROW_TO_ITSELF ? 0 : -1)
-                                        : (there - here) * inverse_lengths->of[arrow];
+                                        : (there - here) * inverse_lengths[arrow];
     const int16 steeper = (there >= here) & (slope > steepest);
     best = steeper ? (int16)arrow : best;
     steepest = steeper ? slope : steepest;
@@ -28,7 +24,7 @@ INLINE uchar16 ascend_16(const Grid* grid, global const float* heights,
 
 // Points to the neighbour up the steepest slope. On a level, later pixels count as higher.
 kernel void ascend(Grid grid, global const float* restrict heights, global uchar* restrict arrows,
-                   Weights inverse_lengths) {
+                   global const float* restrict inverse_lengths) {
   FOR_GRID {
     global const float* here = heights + IN_AT(x, y, z);
     const long reach = grid.is_volume;
@@ -38,7 +34,7 @@ kernel void ascend(Grid grid, global const float* restrict heights, global uchar
       continue;
     }
     if (HAS_VECTOR && HAS_INPUT(x - 1, y - 1, z - reach) && HAS_INPUT(x + 16, y + 1, z + reach)) {
-      vstore16(ascend_16(&grid, here, &inverse_lengths), 0, arrows + OUT_AT(x, y, z));
+      vstore16(ascend_16(&grid, here, inverse_lengths), 0, arrows + OUT_AT(x, y, z));
       x += 15;
       continue;
     }
@@ -52,7 +48,7 @@ kernel void ascend(Grid grid, global const float* restrict heights, global uchar
         if (dz != 0 && reach == 0) continue;
         if (!inside && !HAS_INPUT(x + dx, y + dy, z + dz)) continue;
         const float there = here[ALONG(grid.strides, dx, dy, dz)];
-        const float slope = there > *here ? (there - *here) * inverse_lengths.of[arrow]
+        const float slope = there > *here ? (there - *here) * inverse_lengths[arrow]
                             : there == *here && arrow > ARROW_TO_ITSELF ? 0
                                                                         : -1;
         best = slope > steepest ? arrow : best;

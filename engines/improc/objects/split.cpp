@@ -55,7 +55,7 @@ class Ascending final : public NeighbourPass {
 
   void map_device(Tile& tile) const override {
     launch_on_grids(SharedWork(tile, kernels::arrows, {}), "ascend", tile.region(), tile.input(),
-                    tile.output(), inverse_lengths_);
+                    tile.output(), tile.upload(inverse_lengths_));
   }
 
  private:
@@ -83,7 +83,7 @@ class Ascending final : public NeighbourPass {
     }
   }
 
-  std::array<float, last_arrow + 1> inverse_lengths_{};
+  std::vector<float> inverse_lengths_ = std::vector<float>(last_arrow + 1);
 };
 
 /// Calls `visit(offset in the block, place in the array, length)` for each dense run of a block.
