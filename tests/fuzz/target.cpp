@@ -49,7 +49,8 @@ std::string Target::feed(std::string_view bytes) const {
   } catch (const Error& error) {
     // A plugin's boundary turns the standard library's exceptions into errors too.
     const std::string_view message = error.what();
-    for (const char* accident : {"std::", "basic_string", "vector::", "::at", "out of memory"}) {
+    for (const char* accident :
+         {"std::", "basic_string", "vector::", "map::at", "array::at", "out of memory"}) {
       const bool quoted = bytes.find(accident) != std::string::npos;
       if (!quoted && message.find(accident) != std::string::npos) report(error.what());
     }

@@ -177,6 +177,19 @@ class Measuring final : public Pass {
   bool has_intensity_;
 };
 
+/// Its sums may have come from a damaged checkpoint, and are later taken as integers.
+void require_possible(const Object& object, const Shape& image) {
+  const auto side = static_cast<double>(*std::max_element(image.begin(), image.end()));
+  const auto require = [](double sum, double most) {
+    if (!(sum >= 0 && sum <= most)) fail("a saved sum of ", sum, " is impossible");
+  };
+  require(object.area, static_cast<double>(image.volume()));
+  for (std::size_t i = 0; i < object.sums.size(); ++i) {
+    require(object.sums[i], object.area * side);
+    for (const double product : object.products[i]) require(product, object.area * side * side);
+  }
+}
+
 }  // namespace
 
 void Object::merge(const Object& part) {
@@ -207,7 +220,10 @@ std::vector<Object> objects_of(Job& job, const std::vector<Value>& inputs, int z
   Objects objects;
   objects.add_packed(job.read_content(parts)["fields"].integers());
   std::vector<Object> all = objects.list();
-  for (const Object& object : all) require_count(object.group, groups.count() - 1);
+  for (const Object& object : all) {
+    require_count(object.group, groups.count() - 1);
+    require_possible(object, inputs[0].shape());
+  }
   return all;
 }
 
