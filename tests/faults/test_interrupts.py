@@ -64,9 +64,10 @@ def test_a_parser_that_never_looks_up_is_not_waited_for(inputs, tmp_path):
 
 
 def is_writing(folder):
+    # The trial of whether the folder can be written comes first, and makes a small file.
     try:
-        return any(path.stat().st_size for path in folder.iterdir())
-    except FileNotFoundError:  # it was the trial of whether the folder can be written
+        return any(path.stat().st_size > 1000 for path in folder.iterdir())
+    except FileNotFoundError:
         return False
 
 
