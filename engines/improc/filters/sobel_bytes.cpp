@@ -37,13 +37,14 @@ void inner_pixels(const Band rows, Index offset, Index step, Index first, Index 
   constexpr Index block = 32;
   for (Index next = first; next < end; next = (next + block) & -block) {
     const Index start = std::min(next, end - block);
-#pragma GCC ivdep
-#pragma GCC unroll 1
-    for (Index x = start; x < start + block; ++x) {
-      const auto at = [&](int y, int dx) { return rows[y][offset + x + dx * step]; };
-      const std::array found{byte_gradient<AlongX>(at, 0), byte_gradient<AlongX>(at, 1),
-                             byte_gradient<AlongX>(at, 2), byte_gradient<AlongX>(at, 3)};
-      for (int y = 0; y < least_byte_rows; ++y) result[y * pitch + x] = found[y];
+    // The compiler can see that this overlaps no input, and so makes vector code.
+    std::array<std::array<std::int16_t, block>, least_byte_rows> found;
+    for (Index x = 0; x < block; ++x) {
+      const auto at = [&](int y, int dx) { return rows[y][offset + start + x + dx * step]; };
+      for (int y = 0; y < least_byte_rows; ++y) found[y][x] = byte_gradient<AlongX>(at, y);
+    }
+    for (int y = 0; y < least_byte_rows; ++y) {
+      for (Index x = 0; x < block; ++x) result[y * pitch + start + x] = found[y][x];
     }
   }
 }
