@@ -142,14 +142,14 @@ def scalar_rows(stage: Stage) -> Iterator[list[str]]:
     opencv = 1000 * harness.median_seconds(lambda: cv2.Sobel(image, cv2.CV_16S, 1, 0, whole), 1001)
     yield ["OpenCV, 1000 calls", f"{opencv * 1e3:.3g}", f"{scalar / opencv:.1f}×"]
     depth = stage.choose(1000, 10)
-    for name, planes, repeat, flags in (
+    for name, planes, repeat, place in (
         ("1000 calls", 1, 1001, []),
-        ("1000 calls on the device", 1, 1001, list(map(str, stage.on_device))),
+        ("1000 calls on the device", 1, 1001, stage.on_device),
         ("one call on a stack", depth, 5, []),
     ):
         np.save(source, np.broadcast_to(image, (planes, 512, 512)))
         words = ["improc.sobel", source, "--axis", "x", "--border", "valid", "-o", result]
-        seconds = harness.plenor(*words, *flags, repeat=repeat).compute * 1000 / planes
+        seconds = harness.plenor(*words, *place, repeat=repeat).compute * 1000 / planes
         if not np.array_equal(np.load(result)[-1], expected):
             sys.exit("sobel differs from the scalar loop")
         yield [f"plenor, {name}", f"{seconds * 1e3:.3g}", f"{scalar / seconds:.1f}×"]
